@@ -68,6 +68,26 @@ Feature: Snapshots and contexts
     And I record "c" with `context=messages[0].update(n=1.0) or messages`
     Then `[svc.get_context(each)[0]["n"] for each in (a, b, c)]` is `[1, True, 1.0]`
 
+  Scenario: An object's attributes are recorded as they are, in whatever order they were set
+    When a long conversation holds an object's attributes, set in an unusual order, as {"to": "Bob", "sender": "Ann"}
+    And the two attributes swap their values
+    Then the conversation is recorded with the attributes {"to": "Ann", "sender": "Bob"}
+
+  Scenario: NaN among an object's attributes is refused
+    Then recording the attributes of an object whose "score" is NaN is refused, naming context["score"]
+
+  @memory
+  Scenario Outline: A small value that would be written out vastly larger is refused
+    Then a context of <shape> is refused as over the limit of 67,108,864 bytes
+
+    Examples:
+      | shape                                       |
+      | lists that double 100 times                 |
+      | a date beside lists that double 100 times   |
+      | dataclasses that double 100 times           |
+      | one dict with a 1 MB key, 40,000 times      |
+      | one integer of 4,000 digits, 100,000 times  |
+
   Scenario: No change to an old message of a long conversation goes unseen
     Given a service set up with `max_context_bytes=30_000`
     Then after each of these changes to a long conversation `m`, it is recorded or refused as by a new service:

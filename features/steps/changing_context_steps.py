@@ -1,6 +1,9 @@
+import datetime
+import functools
+import json
 import math
 
-from behave import then
+from behave import then, when
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.phrases import Point, compact, nested, noise, record
@@ -9,7 +12,6 @@ import cleveragents
 
 
 def conversation():
-    """Long enough that the library stops writing its old messages again."""
     return [
         {"role": "system", "content": noise(20_000), "a": None, "b": None},
         {"role": "assistant", "n": 1, "calls": [{"arguments": [0.0, ("é", [])]}], "left": ["x", "y"], "right": []},
@@ -94,3 +96,60 @@ def check_changes(context):
             exec(row["change"], {"m": messages, "math": math, "nested": nested})
             assert answer(context.svc, plan_id, shape(messages)) != before, plan_id
             check_against_a_new_service(context.svc, plan_id, shape(messages))
+
+
+@when("a long conversation holds an object's attributes, set in an unusual order, as {attributes}")
+def hold_attributes(context, attributes):
+    class Message:
+        pass
+
+    # A class's first instance fixes the order in which Python keeps the attributes of all the others.
+    first, context.message = Message(), Message()
+    values = json.loads(attributes)
+    for name in reversed(values):
+        setattr(first, name, None)
+    for name, value in values.items():
+        setattr(context.message, name, value)
+    context.messages = [*conversation(), vars(context.message)]
+    for number in range(2):
+        context.messages.append({"role": "user", "content": f"Turn {number}"})
+        record(context.svc, plan_id="attributes", context=context.messages)
+
+
+@when("the two attributes swap their values")
+def swap_attributes(context):
+    context.message.to, context.message.sender = context.message.sender, context.message.to
+
+
+@then("the conversation is recorded with the attributes {attributes}")
+def check_attributes(context, attributes):
+    decision = record(context.svc, plan_id="attributes", context=context.messages)
+    assert json.loads(attributes) in context.svc.get_context(decision.decision_id)
+
+
+@then('recording the attributes of an object whose "{name}" is NaN is refused, naming {place}')
+def check_nan_attribute(context, name, place):
+    class State:
+        pass
+
+    state = State()
+    setattr(state, name, math.nan)
+    assert f"{place} is NaN" in str(answer(context.svc, "attributes", vars(state)))
+
+
+def doubled(pair):
+    return functools.reduce(lambda half, _: pair(half, half), range(100), 0)
+
+
+VAST = {
+    "lists that double 100 times": lambda: doubled(lambda *halves: list(halves)),
+    "a date beside lists that double 100 times": lambda: [datetime.date.min, doubled(lambda *halves: list(halves))],
+    "dataclasses that double 100 times": lambda: doubled(Point),
+    "one dict with a 1 MB key, 40,000 times": lambda: [{"k" * 10**6: 0}] * 40_000,
+    "one integer of 4,000 digits, 100,000 times": lambda: [[10**3999] * 100] * 1000,
+}
+
+
+@then("a context of {shape} is refused as over the limit of {limit} bytes")
+def check_vast(context, shape, limit):
+    assert f"over the limit of {limit} bytes" in answer(context.svc, "vast", VAST[shape]())

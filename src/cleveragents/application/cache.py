@@ -5,7 +5,6 @@ from collections import OrderedDict
 
 from cleveragents.application.locks import ForkAware
 from cleveragents.application.plan import Plan
-from cleveragents.domain.contexts.serialising import Serialised
 
 _RECENT_IDS = 4096
 
@@ -32,11 +31,6 @@ class PlanCache(ForkAware):
             with self._mutex:
                 plan = self._plans.setdefault(plan_id, Plan(plan_id, self.budget))
         return plan
-
-    def contexts_of(self, plan_id: str) -> list[Serialised]:
-        """The plan's latest contexts. Each vouches for itself, so this needs neither the plan's turn nor its head."""
-        plan = self._plans.get(plan_id)
-        return plan.contexts.latest() if plan else []
 
     def remember(self, decision_id: str, plan_id: str) -> None:
         if len(self.recent) >= _RECENT_IDS:

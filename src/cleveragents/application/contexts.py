@@ -10,7 +10,6 @@ from cleveragents.domain.contexts import delta
 from cleveragents.domain.contexts.compression import compress
 from cleveragents.domain.contexts.delta import NOTHING, Version
 from cleveragents.domain.contexts.diff import Edit, diff
-from cleveragents.domain.contexts.serialising import Serialised
 from cleveragents.domain.errors import CorruptRecordError
 from cleveragents.domain.journal import Entry
 from cleveragents.domain.settings import MIB
@@ -35,7 +34,6 @@ class Tip(NamedTuple):
     mark: int  # Just short of the end of its newest text: a context that continues it keeps this place.
     hasher: Any  # SHA-256 of the bytes before `mark`.
     size: int
-    source: Serialised | None = None
 
 
 class Encoded(NamedTuple):
@@ -60,12 +58,8 @@ class Contexts:
         # The size of the plan's largest context, if all were recorded here. A larger one has no equal.
         self._largest: float = 0
 
-    def latest(self) -> list[Serialised]:
-        return [tip.source for tip in self._tips[:_TIPS_COMPARED] if tip.source]
-
-    def encode(self, journal: Journal, position: int, context: Serialised) -> Encoded:
+    def encode(self, journal: Journal, position: int, data: bytes) -> Encoded:
         """How to store a context in the entry about to be added at `position`."""
-        data = context.data
         if self.seen < position:
             self._recall(journal, position)
         extended = self._extended_by(data)
@@ -78,7 +72,7 @@ class Contexts:
             with suppress(CorruptRecordError):
                 if holder is not None and holder < position and self.load(journal, holder, digest):
                     return Encoded(digest, holder, b"", {})
-        return self._as_edits(position, context, extended)
+        return self._as_edits(position, data, extended)
 
     def stored(self, journal: Journal, position: int, encoded: Encoded) -> None:
         if encoded.chunks:
@@ -121,7 +115,7 @@ class Contexts:
                 data = self.load(journal, position, dependent.context_hash)
             except CorruptRecordError:
                 continue  # Already lost, and no reason to refuse an erasure.
-            encoded = writer._as_edits(position, Serialised(data), writer._extended_by(data))
+            encoded = writer._as_edits(position, data, writer._extended_by(data))
             assert encoded.tip
             writer._keep(encoded.tip, encoded.continues)
             heirs[dependent.context_hash] = position
@@ -143,8 +137,7 @@ class Contexts:
                 best = tip
         return best
 
-    def _as_edits(self, position: int, context: Serialised, extended: Tip | None) -> Encoded:
-        data = context.data
+    def _as_edits(self, position: int, data: bytes, extended: Tip | None) -> Encoded:
         whole = [Edit(0, 0, 0, len(data))]
         base, edits, added, continued = None, whole, len(data), False
         others = [tip for tip in self._tips[:_TIPS_COMPARED] if tip is not extended]
@@ -164,10 +157,7 @@ class Contexts:
             base, edits, added, continued = None, whole, len(data), False
         shared = added >= (_SHARED_ANYWHERE if continued else _SHARED_OPENING)
         packed, chunks, version = delta.pack(base.version if base else NOTHING, data, edits, shared=shared)
-        # Never at the price of the tip itself, which saves far more.
-        tip = _tip(
-            position, version, mark, extended, context if 2 * (len(data) + context.weight) <= self._budget else None
-        )
+        tip = _tip(position, version, mark, extended)
         return Encoded(tip.digest, base.position if base else None, packed, chunks, tip, continues)
 
     def _keep(self, tip: Tip, instead_of: Tip | None) -> None:
@@ -225,11 +215,11 @@ def _mark(newest: Edit) -> int:
     return newest.new_end - min(32, newest.added // 2)
 
 
-def _tip(position: int, version: Version, mark: int, extended: Tip | None, source: Serialised | None = None) -> Tip:
+def _tip(position: int, version: Version, mark: int, extended: Tip | None) -> Tip:
     digest, hasher = _hashed(version.data, mark, extended)
     frame = len(version.frame.dictionary) + len(version.frame.blocks) if version.frame else 0
-    size = 1000 + len(version.data) + frame + (source.weight if source else 0)
-    return Tip(position, version, digest, mark, hasher, size, source)
+    size = 1000 + len(version.data) + frame
+    return Tip(position, version, digest, mark, hasher, size)
 
 
 def _hashed(data: bytes, mark: int, extended: Tip | None) -> tuple[bytes, Any]:

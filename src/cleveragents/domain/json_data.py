@@ -1,14 +1,13 @@
 """Users' data as compact UTF-8 JSON: it comes back equal, or it is refused with its place."""
 
 import dataclasses
-import gc
 import json
 import math
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from datetime import date, time
 from enum import Enum
-from operator import length_hint
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 from uuid import UUID
 
 import orjson
@@ -18,9 +17,8 @@ from pydantic_core import from_json
 from cleveragents.domain.errors import ValidationError
 from cleveragents.domain.settings import Settings
 
-CONTAINERS = frozenset({dict, list, tuple})
-_SIZED = CONTAINERS | {str}
-_PLAIN = _SIZED | {int, float, bool, type(None)}
+# From this many items on one level, it pays to look for containers that appear more than once.
+_MANY_ITEMS = 50_000
 # Python and Pydantic both stop converting integers at 4,300 digits.
 _INTEGER_CEILING = 10**4299
 _ADVICE: dict[type, str] = {
@@ -59,17 +57,15 @@ def encode(
     return data
 
 
+def encode_context(context: object, settings: Settings) -> bytes:
+    """A context's JSON, fit to be kept in the cache."""
+    # A copy, because orjson leaves its bytes in an allocation up to sixteen times their size.
+    return bytes(memoryview(encode(context, "context", settings, settings.max_context_bytes)))
+
+
 def decode(data: str | bytes) -> Any:
     # Not orjson, which reads an integer beyond 64 bits as a float.
     return from_json(data, allow_inf_nan=False, cache_strings="keys")
-
-
-def is_plain(value: object, nesting: int, limit: int) -> bool:
-    """Whether the value holds only JSON's own types, and is not plainly past the limits."""
-    try:
-        return _is_plain(value, nesting, limit)
-    except _TooLarge:
-        return False
 
 
 def too_large(name: str, limit: int) -> ValidationError:
@@ -105,23 +101,46 @@ def _is_ordinary(number: float) -> bool:
     return 1e-4 <= abs(number) < 1e16 or number == 0
 
 
-def _is_plain(value: object, nesting: int, limit: int) -> bool:
-    """Whether orjson would write the value faithfully. Walks a level at a time, so no Python runs per item."""
-    level: list[Any] = [value]
-    for depth in range(nesting + 1):
-        types = set(map(type, level))
-        if not types <= _PLAIN:
-            return False
-        if float in types and not all(_is_ordinary(item) for item in level if type(item) is float):
-            return False
-        limit -= sum(map(len if types <= _SIZED else length_hint, level))
-        if limit < 0:
+def _is_plain(value: object, nesting: int, room: int) -> bool:
+    """Whether orjson would write the value faithfully, and in about `room` bytes. Walks a level at a time."""
+    level: Iterable[Any] = (value,)
+    for _ in range(nesting + 1):
+        dicts, lists = [], []
+        for item in level:
+            kind = type(item)
+            if kind is str:
+                room -= len(item)
+            elif kind is dict:
+                dicts.append(item)
+            elif kind is list or kind is tuple:
+                lists.append(item)
+            elif not (item is None or kind is int or kind is bool or (kind is float and _is_ordinary(item))):
+                return False
+        containers = dicts + lists
+        count = sum(map(len, containers))
+        room -= count + len(containers)
+        if room < 0:
             raise _TooLarge
-        if types.isdisjoint(CONTAINERS):
+        if not containers:
             return True
-        if depth < nesting:
-            level = gc.get_referents(*level)
+        if count >= _MANY_ITEMS and 2 * _distinct_items(containers) <= count:
+            return False  # The converter visits a shared container once, so it finds the size sooner.
+        try:
+            room -= sum(map(len, chain.from_iterable(dicts)))
+        except TypeError:
+            return False  # A key is not text, and the converter says where.
+        level = chain(chain.from_iterable(map(dict.values, dicts)), chain.from_iterable(lists))
     return False
+
+
+def _distinct_items(containers: list[Any]) -> int:
+    return sum(map(len, dict(zip(map(id, containers), containers, strict=True)).values()))
+
+
+class _Converted(NamedTuple):
+    original: object  # Held so that no other object takes its id.
+    form: Any
+    size: int
 
 
 class _Converter:
@@ -132,31 +151,41 @@ class _Converter:
         self._redact = settings.redact
         self._nesting = settings.max_nesting
         self._room = limit
+        self._converted: dict[tuple[int, int], _Converted] = {}
 
     def convert(self, value: Any, depth: int) -> Any:
-        self._room -= 1
-        if self._room < 0:
-            raise _TooLarge
+        self._take(1)
         if isinstance(value, str):
             return self._text(value)
         if value is None or value is True or value is False:
             return value
-        if isinstance(value, dict | list | tuple | Mapping):
-            return self._container(value, depth)
         if isinstance(value, int):
             if abs(value) >= _INTEGER_CEILING:
                 raise _Refused("is an integer of 4,300 digits or more; pass it as text")
-            return orjson.Fragment(int.__repr__(value))
+            digits = int.__repr__(value)
+            self._take(len(digits) - 1)
+            return orjson.Fragment(digits)
         if isinstance(value, float):
             if not math.isfinite(value):
                 raise _Refused("is NaN or infinite, which JSON cannot hold; pass None or text")
             return orjson.Fragment(float.__repr__(value))
-        return self.convert(_json_form(value), depth)
+        # An object that appears many times is converted once and counted each time.
+        if known := self._converted.get((id(value), depth)):
+            self._take(known.size)
+            return known.form
+        room = self._room
+        is_container = isinstance(value, dict | list | tuple | Mapping)
+        form = self._container(value, depth) if is_container else self.convert(_json_form(value), depth)
+        self._converted[id(value), depth] = _Converted(value, form, room - self._room)
+        return form
 
-    def _text(self, text: str) -> str:
-        self._room -= len(text)
+    def _take(self, size: int) -> None:
+        self._room -= size
         if self._room < 0:
             raise _TooLarge
+
+    def _text(self, text: str) -> str:
+        self._take(len(text))
         if self._redact:
             text = redacted(text, self._redact)
         if not text.isascii():

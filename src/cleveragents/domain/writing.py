@@ -12,7 +12,6 @@ from pydantic import StrictStr, TypeAdapter
 
 from cleveragents.domain import json_data
 from cleveragents.domain.arguments import check_text, explained
-from cleveragents.domain.contexts.serialising import Serialised
 from cleveragents.domain.errors import ValidationError
 from cleveragents.domain.ids import id_text
 from cleveragents.domain.journal import Content
@@ -60,7 +59,7 @@ class Draft(NamedTuple):
 
     content: Content
     targets: list[tuple[str, str]]  # (field, id) for each decision that it refers to.
-    context: Serialised | None
+    context: bytes | None
 
 
 def draft(
@@ -68,7 +67,7 @@ def draft(
     parent: object,
     depends_on: object,
     metadata: object,
-    context: Serialised | None,
+    context: bytes | None,
     settings: Settings,
 ) -> Draft:
     values, given_snapshot = _checked(said, settings)
@@ -100,7 +99,7 @@ def draft(
 
     context_hash = snapshot = None
     if given_snapshot is not None:
-        context_hash, snapshot = snapshot_content(given_snapshot, settings, context.data if context else None)
+        context_hash, snapshot = snapshot_content(given_snapshot, settings, context)
         size += len(snapshot or "")
     elif context is None:
         context_hash = sha256(orjson.dumps(situation)).digest()

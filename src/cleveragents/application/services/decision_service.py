@@ -22,7 +22,6 @@ from cleveragents.domain.arguments import (
     check_text,
     check_type,
 )
-from cleveragents.domain.contexts.serialising import serialise
 from cleveragents.domain.errors import (
     DecisionNotFoundError,
     DuplicateDecisionError,
@@ -33,6 +32,7 @@ from cleveragents.domain.errors import (
 )
 from cleveragents.domain.ids import id_text, is_id, new_id
 from cleveragents.domain.journal import EMPTY, Head
+from cleveragents.domain.json_data import encode_context
 from cleveragents.domain.models.core.decision import ArtifactRef, ContextSnapshot, Decision, DecisionType
 from cleveragents.domain.models.core.results import Links, PlanSummary, VerificationReport
 from cleveragents.domain.settings import Settings
@@ -125,7 +125,7 @@ class DecisionService:
             decision_type, question, chosen_option, rationale, alternatives_considered, confidence_score, actor,
             actor_reasoning, artifacts_produced, corrects_decision_id, correction_reason, context_snapshot,
         )  # fmt: skip
-        seen = None if context is None else serialise(context, self.settings, self._ledger.cache.contexts_of(plan_id))
+        seen = None if context is None else encode_context(context, self.settings)
         draft = writing.draft(said, parent_decision_id, depends_on, metadata, seen, self.settings)
         try:
             decision = self._ledger.write(
