@@ -1,6 +1,6 @@
 @slow
 Feature: Any sequence of calls behaves as the plain model does
-  The calls record related contexts, supersede, correct, delete and nest transactions, on two services
+  The calls record related contexts, supersede, correct, search, delete and nest transactions, on two services
   that take turns and are reopened, with a cache that may be too small to hold anything.
 
   Scenario: Random calls

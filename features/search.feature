@@ -8,6 +8,41 @@ Feature: Searching for precedents
     Then `[svc.search_decisions(word) for word in ("vendor", "acme", "globex", "initech", "cheapest")]` is `[[get(a)]] * 5`
     And `svc.search_decisions("hidden") + svc.search_decisions("zebra")` lists nothing
 
+  Scenario Outline: A decision is found whichever optional field it has
+    Given <count> decisions on "Which vendor?" with only the optional field <field> set to <value>
+    Then a search for "vendor" finds <count> decisions
+
+    Examples: A few are scanned, and more are indexed
+      | count | field             | value      |
+      | 1     | actor             | "buyer"    |
+      | 40    | actor             | "buyer"    |
+      | 40    | confidence_score  | 0.5        |
+      | 40    | actor_reasoning   | "It is so" |
+      | 40    | correction_reason | "Too dear" |
+
+  @persistent
+  Scenario Outline: A damaged decision is named, and never passed over
+    Given <count> decisions on "Which vendor?" with only the optional field actor set to "buyer"
+    When the first one's stored body is overwritten with <body>
+    Then a search for "vendor" fails, naming that decision as damaged
+
+    Examples:
+      | count | body                                     |
+      | 1     | ["response", "Which vendor?"             |
+      | 40    | ["response", "Which vendor?"             |
+      | 1     | ["response", "Which vendor?", 7]         |
+      | 1     | ["response", "Which vendor?", "A", "", 7] |
+
+  @runs
+  Scenario: Real conversations are searched as a plain scan would search them
+    When I record every 8th real run through a Conversation with the actor "agent"
+    Then searches for 40 of their words, common and rare, find just what a plain scan finds
+
+  @runs @soak
+  Scenario: So are all of them
+    When I record every real run through a Conversation with the actor "agent"
+    Then searches for 400 of their words, common and rare, find just what a plain scan finds
+
   Scenario: Letter case, accents and scripts match alike
     Then these queries find the decision with this text, and no other:
       | text                          | queries                         |

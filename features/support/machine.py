@@ -14,6 +14,7 @@ from .model import Model
 from .phrases import UNKNOWN, assert_same, assert_verifies, raises, record, sha256
 
 PLANS = ("north", "south")
+FILLER = "filler"
 WORDS = ("red", "green", "blue")
 plans, words, picks = st.sampled_from(PLANS), st.sampled_from(WORDS), st.integers(0, 30)
 # Few enough to recur, within a plan and between plans, and large enough to be worth sharing.
@@ -26,6 +27,23 @@ EDITS = {
     "shrink": lambda old, new: old[:-1],
     "start again": lambda old, new: [new],
 }
+KINDS = ("strategy_choice", "tool_invocation")
+# Every field that may be left out, empty or filled. The words of those that are not searched must not be found.
+OPTIONAL = {
+    "rationale": words | st.just(""),
+    "alternatives_considered": st.lists(words, max_size=2),
+    "confidence_score": st.sampled_from([0.0, 0.5]),
+    "actor": words | st.just(""),
+    "actor_reasoning": words | st.just(""),
+    "artifacts_produced": st.lists(words.map(cleveragents.ArtifactRef), max_size=1),
+    "correction_reason": words,
+    "metadata": st.dictionaries(words, words, max_size=1),
+}
+REQUIRED = {"decision_type": st.sampled_from(KINDS), "chosen_option": words | st.just("yes")}
+sayings = st.fixed_dictionaries(REQUIRED, optional=OPTIONAL)
+PLAIN = {"decision_type": KINDS[0], "chosen_option": "yes"}
+# A database indexes nothing until this many decisions wait; fewer are scanned.
+ENOUGH_TO_INDEX = 32
 ids = (f"01{number:024d}" for number in itertools.count())
 
 
@@ -43,17 +61,18 @@ class ServiceMachine(RuleBasedStateMachine):
     def svc(self):
         return self.services[0]
 
-    @initialize(cache_bytes=st.sampled_from([1, 30_000, 2**26]), opening=messages)
-    def open(self, cache_bytes, opening):
+    @initialize(cache_bytes=st.sampled_from([1, 30_000, 2**26]), opening=messages, said=sayings)
+    def open(self, cache_bytes, opening, said):
         self.settings = cleveragents.Settings(cache_bytes=cache_bytes)
         self.services = [self.backend.open(self.settings) for _ in range(2 if self.backend.url else 1)]
         for plan in PLANS * 2:
-            self.record(plan, "red", None, [], "grow", opening, 0)
+            self.record(plan, "red", None, [], "grow", opening, 0, said)
+        self.fill_index([said])
 
     def teardown(self):
         while self.blocks:
             self.end_block(commit=False)
-        for plan in PLANS if self.services else ():
+        for plan in (*PLANS, FILLER) if self.services else ():
             self.svc.delete_plan(plan)
         for svc in self.services:
             svc.close()
@@ -81,20 +100,30 @@ class ServiceMachine(RuleBasedStateMachine):
         edit=st.sampled_from([*EDITS, None]),
         message=messages,
         base=st.integers(0, 3),
+        said=sayings,
     )
-    def record(self, plan, question, parent, rests_on, edit, message, base):
+    def record(self, plan, question, parent, rests_on, edit, message, base, said):
         parent = None if parent is None else self.pick(parent, plan)
         depends_on = sorted({self.pick(each, plan) for each in rests_on} - {None})
         earlier = self.model.entries.get(self.pick(base, plan))
         context = edit and EDITS[edit]((earlier and earlier.context) or [], message)
-        fields = {"parent_decision_id": parent, "depends_on": depends_on, "context": context}
+        fields = {"parent_decision_id": parent, "depends_on": depends_on, "context": context, **said}
         self.used.append(record(self.svc, question=question, plan_id=plan, decision_id=next(ids), **fields).decision_id)
-        self.model.add(self.used[-1], plan, question, parent, depends_on, context)
+        self.model.add(self.used[-1], plan, question, parent, depends_on, context, said)
 
     @rule(plan=plans, added=st.lists(messages, min_size=2, max_size=4))
     def converse(self, plan, added):
         for message in added:
-            self.record(plan, "green", 0, [], "grow", message, 0)
+            self.record(plan, "green", 0, [], "grow", message, 0, PLAIN)
+
+    @rule(said=st.lists(sayings, min_size=1, max_size=4))
+    def fill_index(self, said):
+        """Record enough that the search which follows moves every decision so far into the index."""
+        with self.svc.transaction():
+            for each in itertools.islice(itertools.cycle(said), ENOUGH_TO_INDEX):
+                made = record(self.svc, question="blue", plan_id=FILLER, decision_id=next(ids), **each)
+                self.model.add(made.decision_id, FILLER, "blue", None, [], None, each)
+        self.search(["blue"], None, None, superseded=True)
 
     @rule(old=picks, new=picks)
     def supersede(self, old, new):
@@ -120,7 +149,13 @@ class ServiceMachine(RuleBasedStateMachine):
             for each in [target, *self.model.impact(target)] if mode == "revert" else []:
                 self.model.entries[each].successor = fix
             old = self.model.entries[target]
-            self.model.add(fix, old.plan, old.question, old.parent, old.depends_on, old.context)
+            considered = [old.said["chosen_option"], *old.said.get("alternatives_considered", [])]
+            said = {
+                "decision_type": old.said["decision_type"],
+                "chosen_option": "no",
+                "alternatives_considered": considered,
+            }
+            self.model.add(fix, old.plan, old.question, old.parent, old.depends_on, old.context, said)
             self.used.append(fix)
 
     @rule(which=picks)
@@ -171,20 +206,28 @@ class ServiceMachine(RuleBasedStateMachine):
             self.services.append(self.backend.open(self.settings))
         self.services.reverse()
 
-    @rule(plan=plans, word=words)
-    def audit_and_search(self, plan, word):
-        live = self.model.live(plan)
-        if live:
+    @rule(plan=plans)
+    def audit(self, plan):
+        if self.model.live(plan):
             assert_verifies(self.svc, plan, self.heads.get(plan))
             self.heads[plan] = self.svc.get_head(plan)
-        found = ids_of(self.svc.search_decisions(word, plan_id=plan, limit=1000))
-        assert_same(sorted(found), sorted(e.id for e in live if e.question == word and not e.successor), "search")
+
+    @rule(
+        wanted=st.lists(words, min_size=1, max_size=2),
+        plan=st.none() | plans,
+        kind=st.sampled_from([None, *KINDS]),
+        superseded=st.booleans(),
+    )
+    def search(self, wanted, plan, kind, superseded):
+        filters = {"plan_id": plan, "decision_type": kind, "include_superseded": superseded}
+        found = ids_of(self.svc.search_decisions(" ".join(wanted), limit=10_000, **filters))
+        assert_same(sorted(found), sorted(self.model.search(wanted, plan, kind, superseded)), "search")
 
     @invariant()
     def agrees_with_the_model(self):
         svc, model = self.svc, self.model
         counts = {each.plan_id: each.count for each in svc.list_plans() if each.count}
-        assert counts == {plan: len(model.live(plan)) for plan in PLANS if model.live(plan)}
+        assert counts == {plan: len(model.live(plan)) for plan in (*PLANS, FILLER) if model.live(plan)}
         for plan in PLANS:
             live = model.live(plan)
             assert_same(svc.get_next_sequence(plan), len(model.all(plan)), "the next sequence number")

@@ -12,6 +12,7 @@ class Entry:
     parent: str | None
     depends_on: list
     context: object
+    said: dict
     successor: str | None = None
     outcome: tuple | None = None
     deleted: bool = False
@@ -30,8 +31,8 @@ class Model:
     def exists(self, id):
         return id in self.entries and not self.entries[id].deleted
 
-    def add(self, id, plan, question, parent, depends_on, context):
-        self.entries[id] = Entry(id, plan, len(self.all(plan)), question, parent, depends_on, context)
+    def add(self, id, plan, question, parent, depends_on, context, said):
+        self.entries[id] = Entry(id, plan, len(self.all(plan)), question, parent, depends_on, context, said)
 
     def path(self, id):
         if id is None:
@@ -59,6 +60,21 @@ class Model:
         while link not in (None, id):
             link = self.entries[link].successor
         return link is None and old.plan == self.entries[successor].plan and old.successor in (None, successor)
+
+    def search(self, wanted, plan, kind, superseded):
+        """A plain scan for the decisions that hold all the words."""
+
+        def words(entry):
+            said = entry.said
+            texts = [entry.question, said["chosen_option"], said.get("rationale", "")]
+            return " ".join(texts + said.get("alternatives_considered", [])).split()
+
+        return [
+            entry.id
+            for entry in self.entries.values()
+            if not entry.deleted and (superseded or not entry.successor) and set(wanted) <= set(words(entry))
+            if plan in (None, entry.plan) and kind in (None, entry.said["decision_type"])
+        ]
 
     def delete_plan(self, plan):
         self.entries = {id: entry for id, entry in self.entries.items() if entry.plan != plan}

@@ -66,12 +66,12 @@ def search(
     required = set(terms)
 
     def has_all(match: Match) -> bool:
-        return required.issubset(words.index_terms(match[0], match[3]))
+        return required.issubset(words.decision_terms(match[0], match[1], match[3]))
 
     unindexed = filter(has_all, journal.unindexed(include_superseded))
     matches = chain(journal.indexed_matches(terms, include_superseded, most), unindexed)
     ranked = heapq.nlargest(most, matches, key=lambda match: match[2])
-    ranked.sort(key=lambda match: -words.score(wanted, match[3]))
+    ranked.sort(key=lambda match: -words.score(wanted, match[1], match[3]))
     plan_ids = {match[1]: match[0] for match in islice(filter(has_all, ranked), limit)}
     nodes: dict[str, Node] = {}
     for facts in journal.facts_of(plan_ids):

@@ -7,8 +7,11 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from hashlib import sha256
+from typing import NamedTuple
 
 import orjson
+
+from cleveragents.domain.reading import damaged_entry
 
 _LONGEST_WORD = 64
 # PostgreSQL refuses a tsvector of a megabyte.
@@ -21,6 +24,20 @@ _UNSPACED = re.compile(
 _OPTIONAL_MARK = re.compile("[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u065f\u0670\ufe00-\ufe0f\u00ad]")
 _ASCII_WORDS = bytes(ord(chr(code).lower()) if chr(code).isalnum() and code < 128 else 32 for code in range(256))
 _FIELD_WEIGHTS = (3, 3, 1, 1)
+
+
+class _Searched(NamedTuple):
+    """The parts of a decision's body that a search looks at."""
+
+    decision_type: str
+    question: str
+    chosen_option: str
+    rationale: str
+    alternatives: str
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return self.question, self.chosen_option, self.rationale, self.alternatives
 
 
 class _Letters(dict[int, str]):
@@ -67,28 +84,67 @@ def query_terms(text_words: Sequence[str], plan_id: str | None, decision_type: s
 
 
 def index_terms(plan_id: str, body: str) -> list[str]:
-    decision_type, *fields = _searched_fields(body)
-    text = " ".join(fields)
+    """The terms under which a decision is found.
+
+    Args:
+        plan_id: The decision's plan.
+        body: Its stored body, or "" if it was erased.
+
+    Returns:
+        Each term once. An erased decision has none.
+
+    Raises:
+        CorruptRecordError: The body is damaged. `decision_terms` also says whose it is.
+    """
+    return _terms(plan_id, _searched(body)) if body else []
+
+
+def decision_terms(plan_id: str, decision_id: str, body: str) -> list[str]:
+    """`index_terms` for a decision that has not been erased.
+
+    Args:
+        plan_id: The decision's plan.
+        decision_id: Its id, for the error.
+        body: Its stored body.
+
+    Returns:
+        Each term once.
+
+    Raises:
+        CorruptRecordError: The body is damaged. The error names the decision.
+    """
+    return _terms(plan_id, _searched(body, decision_id))
+
+
+def _terms(plan_id: str, fields: _Searched) -> list[str]:
+    text = " ".join(fields.texts)
     found = list(dict.fromkeys(words(text)))
     if len(text) > _INDEXED_BYTES // 100:
         found = " ".join(found).encode()[:_INDEXED_BYTES].decode(errors="ignore").split()
-    return query_terms(found, plan_id, decision_type)
+    return query_terms(found, plan_id, fields.decision_type)
 
 
-def score(wanted: Sequence[str], body: str) -> float:
+def score(wanted: Sequence[str], decision_id: str, body: str) -> float:
     """Higher when the words are in the question or the choice, are repeated, and make up more of the text."""
     total = 0.0
-    for weight, text in zip(_FIELD_WEIGHTS, _searched_fields(body)[1:], strict=True):
+    for weight, text in zip(_FIELD_WEIGHTS, _searched(body, decision_id).texts, strict=True):
         found = words(text)
         padding = 0.5 + len(found) / 16
         total += weight * sum(count / (count + padding) for count in map(found.count, wanted))
     return total
 
 
-def _searched_fields(body: str) -> list[str]:
-    """The type, question, choice, rationale and alternatives."""
+def _searched(body: str, decision_id: str | None = None) -> _Searched:
     try:
-        *texts, alternatives = [*orjson.loads(body), "", ""][:5]
-        return [*map(str.__str__, texts), " ".join(alternatives)] if len(texts) == 4 else [""] * 5
-    except (ValueError, TypeError):
-        return [""] * 5  # One damaged row must not stop every search; verify() reports it.
+        said = orjson.loads(body)
+    except orjson.JSONDecodeError:
+        said = None
+    # A body leaves out the defaults at its end, and holds null for no alternatives when another field follows.
+    if isinstance(said, list) and len(said) >= 3:
+        kind, question, choice, *rest = said
+        rationale = rest[0] if rest else ""
+        alternatives = rest[1] if len(rest) > 1 and rest[1] is not None else []
+        texts = [kind, question, choice, rationale]
+        if isinstance(alternatives, list) and all(isinstance(text, str) for text in texts + alternatives):
+            return _Searched(kind, question, choice, rationale, " ".join(alternatives))
+    raise damaged_entry(decision_id)
