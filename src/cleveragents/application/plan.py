@@ -10,7 +10,7 @@ from cleveragents.domain.errors import ValidationError, not_found
 from cleveragents.domain.ids import is_id
 from cleveragents.domain.journal import EMPTY, ERASED, SNAPSHOT, Content, Entry, Head, head_of, next_entry
 from cleveragents.domain.models.core.decision import Decision
-from cleveragents.domain.reading import Node, decisions_in, fold
+from cleveragents.domain.reading import Listing, Node, fold, for_reader
 
 _BATCH = 2048
 _EMPTY_WEIGHT = 2500
@@ -26,7 +26,7 @@ class Plan:
 
     journal: Journal  # Set by whoever holds `turn`.
     _nodes: dict[str, Node]
-    _listing: list[Decision] | None
+    _listing: Listing | None
 
     def __init__(self, plan_id: str, budget: int) -> None:
         self.plan_id = plan_id
@@ -103,7 +103,7 @@ class Plan:
         node = self._nodes.get(decision_id) or self.node(decision_id, field)
         if type(node) is not Decision:
             raise not_found(decision_id, field)
-        return node
+        return for_reader(node)
 
     def history(self, decision_id: str, field: str = "decision_id") -> list[Entry]:
         history = self.journal.history(decision_id) if is_id(decision_id) else []
@@ -122,8 +122,8 @@ class Plan:
 
     def decisions(self) -> list[Decision]:
         if self._listing is None:
-            self._listing = decisions_in(self.nodes().values())
-        return self._listing
+            self._listing = Listing(self.nodes().values())
+        return self._listing.read()
 
     def later_than(self, decision: Decision) -> Iterable[Node]:
         later = self.head.recorded - decision.sequence_number - 1

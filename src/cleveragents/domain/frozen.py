@@ -1,4 +1,4 @@
-"""Read-only lists and dicts, so that the cache can hand every caller the same decision."""
+"""Read-only lists and dicts, so that changing a recorded value by mistake is an error."""
 
 from copy import deepcopy
 from typing import Any, NoReturn, TypeVar
@@ -51,9 +51,15 @@ NO_ITEMS: FrozenList[Any] = FrozenList()
 NO_KEYS: FrozenDict[Any] = FrozenDict()
 
 
+_LISTS, _DICTS = frozenset({list, FrozenList}), frozenset({dict, FrozenDict})
+_CONTAINERS = _LISTS | _DICTS
+
+
 def freeze(value: Any) -> Any:
-    if type(value) is list:
-        return FrozenList(map(freeze, value))
-    if type(value) is dict:
-        return FrozenDict(zip(value, map(freeze, value.values()), strict=True))
+    """A read-only copy of every list and dict in the value."""
+    kind = type(value)
+    if kind in _LISTS:
+        return FrozenList([freeze(item) if type(item) in _CONTAINERS else item for item in value])
+    if kind in _DICTS:
+        return FrozenDict({key: freeze(item) if type(item) in _CONTAINERS else item for key, item in value.items()})
     return value

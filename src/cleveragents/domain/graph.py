@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Reversible
 
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.results import Links
-from cleveragents.domain.reading import Gap, Node, decisions_in
+from cleveragents.domain.reading import Gap, Node, decisions_in, dependencies_of
 
 
 def breadth_first(nodes: Iterable[Node]) -> list[Decision]:
@@ -19,7 +19,7 @@ def breadth_first(nodes: Iterable[Node]) -> list[Decision]:
     order = children.pop(None, [])
     for decision in order:
         order += children.pop(decision.decision_id, ())
-    return order
+    return decisions_in(order)
 
 
 def impact(decision_id: str, later: Iterable[Node]) -> list[Decision]:
@@ -27,7 +27,7 @@ def impact(decision_id: str, later: Iterable[Node]) -> list[Decision]:
     reached = {decision_id}
     found = []
     for node in later:
-        if node.parent_decision_id in reached or not reached.isdisjoint(node.depends_on):
+        if node.parent_decision_id in reached or not reached.isdisjoint(dependencies_of(node)):
             reached.add(node.decision_id)
             if node.superseded_by is None:
                 found.append(node)
@@ -36,12 +36,12 @@ def impact(decision_id: str, later: Iterable[Node]) -> list[Decision]:
 
 def basis(decision: Decision, nodes: Reversible[Node]) -> list[Decision]:
     """The decisions that one rests on, however indirectly."""
-    wanted = {decision.parent_decision_id, *decision.depends_on}
+    wanted = {decision.parent_decision_id, *dependencies_of(decision)}
     found = []
     for node in reversed(nodes):
         if node.decision_id in wanted:
             wanted.add(node.parent_decision_id)
-            wanted.update(node.depends_on)
+            wanted.update(dependencies_of(node))
             found.append(node)
     return decisions_in(reversed(found))
 
@@ -50,7 +50,7 @@ def links(nodes: Collection[Node]) -> dict[str, Links]:
     gaps: dict[str | None, Links] = {}
     found: dict[str, Links] = {}
     for node in nodes:
-        parent, depends_on = node.parent_decision_id, tuple(node.depends_on)
+        parent, depends_on = node.parent_decision_id, tuple(dependencies_of(node))
         if gaps:
             sources: list[str | None] = []
             if parent in gaps:

@@ -1,10 +1,9 @@
 """From journal entries to decisions: a plan's state is the fold of its entries."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import orjson
-from pydantic import BaseModel
 
 from cleveragents.domain.errors import CorruptRecordError
 from cleveragents.domain.frozen import NO_ITEMS, NO_KEYS, FrozenList, freeze
@@ -17,8 +16,7 @@ from cleveragents.domain.models.core.decision import (
     DecisionType,
     Outcome,
 )
-
-Model = TypeVar("Model", bound=BaseModel)
+from cleveragents.domain.sharing import MOST_SHARED_ITEMS, is_shared, trusted
 
 
 class Gap(NamedTuple):
@@ -35,13 +33,11 @@ Node = Decision | Gap
 
 _TYPES = {member.value: member for member in DecisionType}
 _BODY_DEFAULTS = [None, None, None, "", None, None, None, None, None, None, None]
-_FIELDS: dict[type, set[str]] = {model: set(model.model_fields) for model in (ContextSnapshot, Decision, Outcome)}
-_set_values, _set_names, _set_extra, _set_private = (
-    vars(BaseModel)[slot].__set__
-    for slot in ("__dict__", "__pydantic_fields_set__", "__pydantic_extra__", "__pydantic_private__")
-)
+_PARTS = ("context_snapshot", "outcome")
 # Copying a dict of the right shape is quicker than building one.
-_BLANK = {name: None if field.is_required() else field.default for name, field in Decision.model_fields.items()}
+_BLANK: dict[str, Any] = {
+    name: None if field.is_required() else field.default for name, field in Decision.model_fields.items()
+}
 # Bytes that a cached decision takes beside its text, and a bound for each item nested in it.
 _NODE_WEIGHT = 1900
 _ITEM_WEIGHT = 200
@@ -70,9 +66,12 @@ def fold(nodes: dict[str, Node], plan_id: str, rows: Iterable[Facts]) -> int:
             values["decision_type"] = _TYPES[said[0]]
             values["question"] = said[1]
             values["chosen_option"] = said[2]
+            items = len(dependencies)
             if len(said) > 3:
                 weight += _add_details(values, said)
+                items += len(values["alternatives_considered"]) + len(values["artifacts_produced"])
             values["context_snapshot"] = _snapshot(context_hash, snapshot)
+            small = items <= MOST_SHARED_ITEMS and (snapshot is None or _has_shared_parts(values))
             values["decision_id"] = decision_id
             values["plan_id"] = plan_id
             values["sequence_number"] = recorded - 1
@@ -83,7 +82,8 @@ def fold(nodes: dict[str, Node], plan_id: str, rows: Iterable[Facts]) -> int:
                 weight += 4 * len(depends_on)
             if data is not None:
                 values["metadata"] = freeze(decode(data)) or NO_KEYS
-            nodes[decision_id] = _trusted(Decision, values)
+                small = small and _is_small(values["metadata"], data)
+            nodes[decision_id] = trusted(Decision, values, shared=small)
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError, OSError):
             raise damaged_entry(decision_id) from None
     return weight
@@ -96,7 +96,44 @@ def damaged_entry(decision_id: str | None) -> CorruptRecordError:
 
 
 def decisions_in(nodes: Iterable[Node]) -> list[Decision]:
-    return [node for node in nodes if type(node) is Decision]
+    """The decisions among some nodes, fit to be given to a reader."""
+    return [node if is_shared(node) else for_reader(node) for node in nodes if type(node) is Decision]
+
+
+def for_reader(decision: Decision) -> Decision:
+    """A cached decision itself if it is shared, and otherwise an equal one that no other reader has."""
+    if is_shared(decision):
+        return decision
+    values = vars(decision).copy()
+    for name in _PARTS:
+        if (part := values[name]) is not None and not is_shared(part):
+            values[name] = trusted(type(part), vars(part), shared=False)
+    return trusted(Decision, values, shared=False)
+
+
+class Listing:
+    """A plan's decisions in order, kept so that listing them again costs little more than copying a list."""
+
+    def __init__(self, nodes: Iterable[Node]) -> None:
+        self._decisions = [node for node in nodes if type(node) is Decision]
+        self._unshared = [at for at, decision in enumerate(self._decisions) if not is_shared(decision)]
+
+    def read(self) -> list[Decision]:
+        """The decisions, fit to be given to a reader. The list itself must not be changed."""
+        decisions = self._decisions.copy() if self._unshared else self._decisions
+        for at in self._unshared:
+            decisions[at] = for_reader(decisions[at])
+        return decisions
+
+
+def dependencies_of(node: Node) -> Sequence[str]:
+    """A node's `depends_on` without the copy that a reader gets, for walks that only look at it."""
+    found: Sequence[str] = node.depends_on if type(node) is Gap else node.__dict__["depends_on"]
+    return found
+
+
+def _has_shared_parts(values: dict[str, Any]) -> bool:
+    return all(values[name] is None or is_shared(values[name]) for name in _PARTS)
 
 
 def _add_details(values: dict[str, Any], said: list[Any]) -> int:
@@ -139,7 +176,7 @@ def _changed(
     if isinstance(node, Gap):
         return node._replace(superseded_by=link) if kind == SUPERSEDED else node
     if kind == ERASED:
-        return Gap(*(getattr(node, field) for field in Gap._fields))
+        return Gap(*(vars(node)[field] for field in Gap._fields))
     values = node.__dict__.copy()
     if kind == SUPERSEDED:
         values["superseded_by"] = link
@@ -150,36 +187,34 @@ def _changed(
     elif body is not None:
         success, error = orjson.loads(body)
         result = None if data is None else freeze(decode(data))
-        values["outcome"] = _trusted(
-            Outcome, {"success": success, "result": result, "error": error, "recorded_at": moment(created_at)}
-        )
-    return _trusted(Decision, values)
+        outcome = {"success": success, "result": result, "error": error, "recorded_at": moment(created_at)}
+        values["outcome"] = trusted(Outcome, outcome, shared=_is_small(result, data or ""))
+    return trusted(Decision, values, shared=is_shared(node) and _has_shared_parts(values))
 
 
 def _snapshot(context_hash: bytes | None, details: str | None) -> ContextSnapshot | None:
     if context_hash is None:
         return None
     if details is not None:
-        return ContextSnapshot(*orjson.loads(details))
+        values = vars(ContextSnapshot(*orjson.loads(details)))
+        return trusted(ContextSnapshot, values, shared=len(values["relevant_resources"]) <= MOST_SHARED_ITEMS)
     values = {
         "hot_context_hash": "sha256:" + context_hash.hex(),
         "hot_context_ref": "",
         "relevant_resources": NO_ITEMS,
         "actor_state_ref": "",
     }
-    return _trusted(ContextSnapshot, values)
+    return trusted(ContextSnapshot, values, shared=True)
 
 
-def _trusted(model: type[Model], values: dict[str, Any]) -> Model:
-    """`model_construct` without its loop over the fields: these values were validated on their way in."""
-    instance = object.__new__(model)
-    _set_values(instance, values)
-    _set_names(instance, _FIELDS[model])
-    _set_extra(instance, None)
-    _set_private(instance, None)
-    return instance
+def _is_small(value: object, text: str) -> bool:
+    """Whether a value is cheap to copy. Its JSON has a comma or a bracket for each item, which bounds their number."""
+    return len(text) <= MOST_SHARED_ITEMS or not isinstance(value, list | dict) or _items(text) <= MOST_SHARED_ITEMS
+
+
+def _items(text: str) -> int:
+    return text.count(",") + text.count("{") + text.count("[")
 
 
 def _weigh(text: str) -> int:
-    items = text.count(",") + text.count("{") + text.count("[")
-    return len(text) * (1 if text.isascii() else 4) + _ITEM_WEIGHT * items
+    return len(text) * (1 if text.isascii() else 4) + _ITEM_WEIGHT * _items(text)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictStr, computed_field
 
 from cleveragents.domain.frozen import NO_ITEMS, NO_KEYS, FrozenList, freeze
+from cleveragents.domain.sharing import Shareable, copied_on_access
 
 NonBlank = Annotated[StrictStr, Field(pattern=r"\S")]
 Confidence = Annotated[float, Field(strict=True, ge=0, le=1, allow_inf_nan=False)]
@@ -43,7 +44,7 @@ class DecisionType(StrEnum):
         return cls.__members__.get(value.upper()) if isinstance(value, str) else None
 
 
-class ArtifactRef(FrozenModel):
+class ArtifactRef(FrozenModel, Shareable):
     """Something that a decision produced, kept elsewhere."""
 
     artifact_path: NonBlank
@@ -60,7 +61,8 @@ class ArtifactRef(FrozenModel):
         super().__init__(artifact_path=artifact_path, artifact_type=artifact_type, content_hash=content_hash, **unknown)
 
 
-class ContextSnapshot(FrozenModel):
+@copied_on_access("relevant_resources")
+class ContextSnapshot(FrozenModel, Shareable):
     """Identifies what the agent saw. Equal contexts have equal hashes."""
 
     hot_context_hash: StrictStr = ""
@@ -85,7 +87,8 @@ class ContextSnapshot(FrozenModel):
         )
 
 
-class Outcome(FrozenModel):
+@copied_on_access("result")
+class Outcome(FrozenModel, Shareable):
     """How a decision turned out. `success` is None when that is unknown."""
 
     success: bool | None
@@ -94,7 +97,8 @@ class Outcome(FrozenModel):
     recorded_at: datetime
 
 
-class Decision(FrozenModel):
+@copied_on_access("alternatives_considered", "depends_on", "artifacts_produced", "metadata")
+class Decision(FrozenModel, Shareable):
     """One recorded choice. It is deeply read-only, so it is safe to share between threads."""
 
     # A dump holds the computed fields, and must load again.
@@ -130,7 +134,7 @@ class Decision(FrozenModel):
 
     @property
     def is_irreversible(self) -> bool:
-        return self.metadata.get("irreversible") is True
+        return vars(self)["metadata"].get("irreversible") is True
 
     def _repr_html_(self) -> str:
         from cleveragents.domain.models.core.card import render_card

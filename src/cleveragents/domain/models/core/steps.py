@@ -8,11 +8,13 @@ from pydantic import StrictStr
 
 from cleveragents.domain.frozen import NO_ITEMS
 from cleveragents.domain.models.core.decision import Confidence, Decision, FrozenModel, NonBlank, ReadOnly
+from cleveragents.domain.sharing import Shareable, copied_on_access
 
 T_co = TypeVar("T_co", covariant=True)
 
 
-class Choice(FrozenModel):
+@copied_on_access("alternatives")
+class Choice(FrozenModel, Shareable):
     """What a `decide` function returns when it has more to say than the option."""
 
     option: NonBlank
