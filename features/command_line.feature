@@ -209,6 +209,31 @@ Feature: Answer "why did it do that?" from a terminal
       Then the command fails, saying "run this again"
       And nothing in the shop plan is superseded
 
+  Rule: Erased text can be cleared from the files
+
+    Background:
+      Given the shop plan, in which a payment rests on a choice of vendor
+
+    Scenario: Compacting clears what a service left in the files
+      Given a service that does not scrub its files has deleted the shop plan
+      And the database's files still hold "The cheapest"
+      When I type: cleveragents compact
+      Then its output has "Erased text has left the database's files"
+      And the database's files no longer hold "The cheapest"
+
+    Scenario: Compacting creates no database
+      When I type: cleveragents compact --db missing.db
+      Then the command fails, saying "missing.db"
+
+    @postgres
+    Scenario: On PostgreSQL, compacting is left to the server
+      When I type: cleveragents compact
+      Then the command prints:
+        """
+        Nothing was changed: on PostgreSQL the server's vacuum clears erased text. See
+        "Make erasure final" in the guide "Run in production".
+        """
+
   Rule: Any plan can be printed
 
     Scenario: Recorded text is never read as escapes, markup or Mermaid, and fits 80 columns

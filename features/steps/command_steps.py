@@ -12,8 +12,9 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from rich.cells import cell_len
 from support.command import run_command
+from support.stored import file_bytes
 
-from cleveragents import ArtifactRef, format_tree
+from cleveragents import ArtifactRef, DecisionService, UnitOfWork, format_tree
 from cleveragents.cli import app
 from cleveragents.terminal.differences import changes
 from cleveragents.terminal.text import wrap
@@ -79,6 +80,22 @@ def only_new_plan(context):
 @given("someone edits the vendor's rationale in the database")
 def edit_rationale(context):
     context.backend.sql("UPDATE cleveragents_entries SET body = replace(body, 'cheapest', 'quickest')")
+
+
+@given("a service that does not scrub its files has deleted the shop plan")
+def delete_without_scrubbing(context):
+    with DecisionService(unit_of_work=UnitOfWork(context.backend.url, scrub_on_close=False)) as svc:
+        svc.delete_plan("shop")
+
+
+@given('the database\'s files still hold "{text}"')
+def files_hold(context, text):
+    assert text.encode() in file_bytes(context.backend)
+
+
+@then('the database\'s files no longer hold "{text}"')
+def files_lack(context, text):
+    assert text.encode() not in file_bytes(context.backend)
 
 
 @then("its exit status is {status:d}")

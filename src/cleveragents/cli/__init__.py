@@ -11,7 +11,7 @@ from io import TextIOWrapper
 
 import cleveragents
 from cleveragents.cli.app import app
-from cleveragents.cli.output import CommandError, note
+from cleveragents.cli.output import CommandError, note, showing_warnings
 
 __all__ = ["app", "main", "run"]
 
@@ -29,7 +29,8 @@ def main() -> None:
 def run() -> None:
     """Run the command in `sys.argv`, and exit with its status."""
     try:
-        app(prog_name="cleveragents")
+        with showing_warnings():
+            app(prog_name="cleveragents")
     except Exception as error:
         if os.environ.get("CLEVERAGENTS_DEBUG"):
             raise

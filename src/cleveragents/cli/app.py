@@ -12,7 +12,7 @@ _COMMANDS: list[Callable[..., None]] = [
     demo.demo,
     *(browse.plans, browse.log, browse.tree, browse.show, browse.search),
     *(explain.why, explain.impact, explain.context, explain.diff),
-    *(change.correct, change.delete, change.prune),
+    *(change.correct, change.delete, change.prune, change.compact),
     *(audit.head, audit.verify),
     *(files.report, files.export, files.import_),
 ]

@@ -1,15 +1,17 @@
-"""Commands that change the record. Each shows what it would do, then asks."""
+"""Commands that change the record. Each that would lose or supersede something shows it, then asks."""
 
 from __future__ import annotations
 
 import re
 import time
+from contextlib import closing
 from datetime import timedelta
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Option
 
+import cleveragents
 from cleveragents.cli import output
 from cleveragents.cli.lookup import find_decision, open_service, require_plan
 from cleveragents.cli.options import Database, DecisionName, Yes
@@ -110,10 +112,31 @@ def prune(
             return
         if not yes:
             output.confirm("Erase them?")
-        with output.working("Erasing"), svc:
+        with output.working("Erasing", "plans"):
             # A plan that came of age while the question stood open was not on the list.
             erased = svc.prune(older_than + timedelta(seconds=time.time() - listed_at))
-        output.say(f"Erased {counted(len(erased), 'plan')}.")
+        _finish_erasing(svc, counted(len(erased), "plan"))
+
+
+def compact(db: Database = None) -> None:
+    """Clear erased text out of a SQLite database's files."""
+    with closing(cleveragents.UnitOfWork(db, create=False)) as database:
+        if database.location.startswith("postgresql://"):
+            output.say(
+                "Nothing was changed: on PostgreSQL the server's vacuum clears erased text. "
+                'See "Make erasure final" in the guide "Run in production".'
+            )
+            return
+        with output.working("Compacting"):
+            database.compact()
+    output.say("Compacted. Erased text has left the database's files.")
+
+
+def _finish_erasing(svc: DecisionService, erased: str) -> None:
+    # The erasure is committed, so it is reported even if clearing the files then fails.
+    output.say(f"Erased {erased}.")
+    with output.working("Clearing the files"):
+        svc.close()
 
 
 def _preview_correction(
@@ -143,9 +166,9 @@ def _delete_decision(svc: DecisionService, name: str, yes: bool) -> None:
     output.write(numbered_rows(svc, [decision], output.screen()))
     if not yes:
         output.confirm("Erase it?")
-    with output.working("Erasing"), svc:  # closing scrubs a SQLite file, which takes longer than the delete
+    with output.working("Erasing"):
         svc.delete_decision(decision.decision_id)
-    output.say(f"Erased {reference(decision)}.")
+    _finish_erasing(svc, reference(decision))
 
 
 def _delete_plan(svc: DecisionService, plan_id: str, yes: bool) -> None:
@@ -153,9 +176,9 @@ def _delete_plan(svc: DecisionService, plan_id: str, yes: bool) -> None:
     output.say(f"This erases plan {plan_id!r} and its {counted(svc.count_decisions(plan_id), 'decision')} for good.")
     if not yes:
         output.confirm("Erase it?")
-    with output.working("Erasing"), svc:
+    with output.working("Erasing"):
         erased = svc.delete_plan(plan_id)
-    output.say(f"Erased {counted(erased, 'decision')}.")
+    _finish_erasing(svc, counted(erased, "decision"))
 
 
 def _ids(decisions: list[Decision]) -> set[str]:

@@ -1,6 +1,7 @@
 """Results go to standard output; notes, questions and progress go to standard error."""
 
 import json
+import logging
 import os
 import re
 import shlex
@@ -61,6 +62,22 @@ def note(text: str) -> None:
     print("\n".join(map(escape, text.split("\n"))), file=sys.stderr)
 
 
+class _WarningNotes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(f"Warning: {record.getMessage()}")
+
+
+@contextmanager
+def showing_warnings() -> Iterator[None]:
+    """Tell the person what the library logs, such as that erased text may remain in a file."""
+    logger, handler = logging.getLogger("cleveragents"), _WarningNotes(logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+
+
 def safe_json(text: str) -> str:
     """The same JSON value, with the terminal controls that JSON allows as they are written as escapes."""
     return _UNSAFE_IN_JSON.sub(lambda found: json.dumps(found[0])[1:-1].replace("\x7f", r"\u007f"), text)
@@ -107,8 +124,8 @@ def program() -> str:
 
 
 @contextmanager
-def working(description: str) -> Iterator[Callable[[int], None]]:
-    """On a terminal, show progress once the block proves slow. Yields a counter of entries handled."""
+def working(description: str, unit: str = "entries") -> Iterator[Callable[[int], None]]:
+    """On a terminal, show progress once the block proves slow. Yields a counter of the units handled."""
     handled = 0
 
     def advance(count: int) -> None:
@@ -125,7 +142,7 @@ def working(description: str) -> Iterator[Callable[[int], None]]:
         with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
             task = progress.add_task(label := escape(description))
             while not finished.wait(0.1):
-                progress.update(task, description=f"{label}: {handled:,} entries" if handled else label)
+                progress.update(task, description=f"{label}: {handled:,} {unit}" if handled else label)
 
     finished = threading.Event()
     with ExitStack() as stack:
