@@ -22,6 +22,11 @@ Feature: Importing chats and ATIF trajectories
     When I import the file as "drawing"
     Then `svc.list_decisions("drawing")[0].metadata["unseen_fields"]` is `[{"role": "assistant", "annotations": [1], "content": [{"url": "a.png"}]}]`
 
+  Scenario: A last turn's time that cannot be read is kept as it was written
+    Given a file that holds [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello", "timestamp": "teatime"}]
+    When I import the file as "greeting"
+    Then the task of "greeting" keeps the unseen fields [{"role": "assistant", "timestamp": "teatime"}]
+
   Scenario: Sub-agents hang under the call that started them, and a continuation carries on
     Given a trajectory with an embedded sub-agent, a sub-agent in a file, and a continuation
     When I import the file

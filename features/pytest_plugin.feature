@@ -29,6 +29,7 @@ Feature: The pytest plugin
       """
     Then pytest reports "3 failed, 2 passed"
     And pytest's report has one tree, of "order-17", which shows "acme"
+    And pytest's report says "Decisions could not be shown"
 
   Scenario: A run that does not use the fixture does not load the library
     When pytest runs this file

@@ -77,6 +77,12 @@ Feature: Correct one decision and redo only what depended on it
   Scenario: A result that its annotation would cut short is refused
     Then a step annotated with a base model keeps a plain subclass, and refuses one with a field of its own
 
+  @memory
+  Scenario: A model is not turned into a dict because its annotation cannot be read
+    Given a step's function is annotated with "OnlyImportedForTypeChecking"
+    Then as a step it may return a dict
+    But as a step that returns a model it is refused, saying "name 'OnlyImportedForTypeChecking' is not defined"
+
   Scenario: A failure is recorded and raised, and the next run resumes there
     Given I call `shop.broken.add("quote")`
     Then the next run raises a ConnectionError

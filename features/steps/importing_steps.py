@@ -204,6 +204,12 @@ def unanswered(context):
     assert imported(context)[0].metadata["unanswered_messages"] == chat()["messages"][-1:]
 
 
+@then('the task of "{plan_id}" keeps the unseen fields {fields}')
+def step_unseen_fields(context, plan_id, fields):
+    metadata = context.svc.list_decisions(plan_id)[0].metadata
+    assert metadata.get("unseen_fields") == json.loads(fields), metadata
+
+
 @then("the import invented no alternative or confidence")
 def nothing_invented(context):
     assert all(d.alternatives_considered == [] and d.confidence_score is None for d in imported(context))

@@ -16,6 +16,11 @@ def step_summary(context, summary):
     assert f"= {summary} in " in context.report, context.report
 
 
+@then('pytest\'s report says "{text}"')
+def step_says(context, text):
+    assert text in context.report, context.report
+
+
 @then('pytest\'s report has one tree, of "{plan_id}", which shows "{text}"')
 def step_tree(context, plan_id, text):
     _, *trees = context.report.split("Decisions in ")

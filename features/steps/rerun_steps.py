@@ -4,8 +4,10 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from unittest import TestCase
 
 import hypothesis
+import pydantic
 from behave import given, then, when
 from hypothesis import strategies as st
 from support import shop
@@ -157,3 +159,27 @@ def subclass_results(context):
     with raises(cleveragents.ValidationError) as caught:
         act("rush", Rush)
     assert "subclass" in str(caught[0])
+
+
+@given('a step\'s function is annotated with "{annotation}"')
+def step_annotated(context, annotation):
+    def fetch(kind):
+        return Total(amount=5) if kind == "model" else {"amount": 5}
+
+    fetch.__annotations__["return"] = annotation
+    context.fetch = fetch
+
+
+class Total(pydantic.BaseModel):
+    amount: int
+
+
+@then("as a step it may return a dict")
+def step_returns_dict(context):
+    assert context.svc.run(PLAN).act("dict", context.fetch, "dict").value == {"amount": 5}
+
+
+@then('as a step that returns a model it is refused, saying "{message}"')
+def step_model_refused(context, message):
+    with TestCase().assertRaisesRegex(cleveragents.ValidationError, message):
+        context.svc.run(PLAN).act("model", context.fetch, "model")

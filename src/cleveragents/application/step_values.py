@@ -64,10 +64,20 @@ class ResultType:
     """Turns a function's result into JSON data and back, keeping the models that its annotation names."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        annotation = _return_annotation(_innermost(function))
+        self._unreadable: str | None = None
+        try:
+            annotation = _return_annotation(_innermost(function))
+        except (NameError, AttributeError, TypeError, SyntaxError, ValueError) as error:
+            # An annotation may name what only a type checker imports. That matters only if the result is a model.
+            annotation, self._unreadable = None, str(error)
         self._adapter = _adapter(annotation) if _names_a_model(annotation) else None
 
     def stored(self, result: Any) -> Any:
+        if self._unreadable and _holds_a_model(result):
+            raise ValidationError(
+                f"the result would lose its type, as the function's return annotation cannot be read "
+                f"({self._unreadable}); import or define that type at the top of the function's module"
+            )
         if self._adapter is None:
             return result
         whole = _json_form(result)
@@ -125,16 +135,24 @@ def _return_annotation(function: Callable[..., Any]) -> Any:
         return function
     if not inspect.isroutine(function):
         function = type(function).__call__
-    try:
-        annotation = getattr(function, "__annotations__", {}).get("return")
-        if annotation is None or isinstance(annotation, type):
-            return annotation
-        # Only this annotation: those of the parameters may name types that exist for a type checker alone.
-        alone = SimpleNamespace(__annotations__={"return": annotation})
-        names = inspect.getclosurevars(function).nonlocals if inspect.isfunction(function) else {}
-        return typing.get_type_hints(alone, getattr(function, "__globals__", {}), dict(names))["return"]
-    except (NameError, AttributeError, TypeError, SyntaxError, ValueError):
-        return None
+    annotation = getattr(function, "__annotations__", {}).get("return")
+    if annotation is None or isinstance(annotation, type):
+        return annotation
+    # Only this annotation: those of the parameters may name types that exist for a type checker alone.
+    alone = SimpleNamespace(__annotations__={"return": annotation})
+    names = inspect.getclosurevars(function).nonlocals if inspect.isfunction(function) else {}
+    return typing.get_type_hints(alone, getattr(function, "__globals__", {}), dict(names))["return"]
+
+
+def _holds_a_model(result: Any) -> bool:
+    seen, queue = set(), [result]
+    for value in queue:
+        if _names_a_model(type(value)):
+            return True
+        if isinstance(value, dict | list | tuple) and id(value) not in seen:
+            seen.add(id(value))
+            queue += value.values() if isinstance(value, dict) else value
+    return False
 
 
 def _names_a_model(annotation: Any) -> bool:

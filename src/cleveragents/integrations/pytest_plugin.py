@@ -4,7 +4,6 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Iterator
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -32,6 +31,8 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     if report.failed and svc is not None:
         from cleveragents import CleverAgentsError, format_tree
 
-        # The test may have closed the service, and an error here would end the whole run.
-        with suppress(CleverAgentsError):
+        try:
             report.sections += [(f"Decisions in {p.plan_id!r}", format_tree(svc, p.plan_id)) for p in svc.list_plans()]
+        except CleverAgentsError as error:
+            # The test may have closed the service, and raising here would end the whole run.
+            report.sections.append(("Decisions could not be shown", str(error)))

@@ -96,8 +96,10 @@ def _take(metadata: Json, key: str, kind: type) -> Any:
 
 
 def _time(decision: Decision) -> str:
-    with suppress(KeyError, ValueError):
-        return utc_time(decision.metadata["timestamp"])
+    if "timestamp" in decision.metadata:
+        # A value that is no time is the caller's own data, and is exported with the rest of the metadata.
+        with suppress(ValueError):
+            return utc_time(decision.metadata["timestamp"])
     return decision.created_at.isoformat()
 
 

@@ -95,6 +95,8 @@ def _unseen_fields(messages: list[Message]) -> list[Message]:
     found = []
     for message in messages[last_turn:]:
         rest = {key: value for key, value in message.items() if key not in _MAPPED and value not in (None, [], {})}
+        if message.get("timestamp") is not None and not _time_of(message):
+            rest["timestamp"] = message["timestamp"]
         if message["role"] == "assistant" and not isinstance(message.get("content") or "", str):
             rest["content"] = message["content"]
         if rest and message["role"] in ("assistant", "tool", "function"):
@@ -103,7 +105,8 @@ def _unseen_fields(messages: list[Message]) -> list[Message]:
 
 
 def _time_of(message: Message) -> dict[str, str]:
-    # The chat format has no time field, so one that cannot be read is the producer's own data, not a fault.
-    with suppress(KeyError, ValueError):
-        return {"timestamp": utc_time(message["timestamp"])}
+    if "timestamp" in message:
+        # The chat format has no time field, so one that cannot be read is kept as the producer's own data.
+        with suppress(ValueError):
+            return {"timestamp": utc_time(message["timestamp"])}
     return {}

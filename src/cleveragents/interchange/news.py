@@ -25,8 +25,8 @@ class ContextReader:
 
     def _extended(self, data: bytes) -> dict[str, Any] | None:
         if self._unclosed and data.startswith(self._unclosed):
-            # This is no list if other keys follow the messages.
-            with suppress(ValueError):
+            # This is no list if other keys follow the messages. The caller then parses the whole context.
+            with suppress(json.JSONDecodeError):
                 added = json.loads(b"[" + data[len(self._unclosed) : -1])
                 return {**self._request, "messages": self._request["messages"] + added}
         return None
