@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Collection, Coroutine
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, overload
 
+from cleveragents.application.redaction import Label, Redactor
 from cleveragents.application.step_history import StepHistory
 from cleveragents.application.step_values import ResultType, fingerprint, is_async, name_of, resolved
 from cleveragents.domain.arguments import check_non_blank
@@ -156,6 +157,7 @@ class _Attempt(ABC):
     def __init__(self, history: StepHistory, call: _Call) -> None:
         key, function, args, kwargs = call
         self.history, self.service, self.function = history, history.service, function
+        self.redactor = Redactor(self.service)
         self.key = check_non_blank(key, "key")
         if not callable(function):
             raise ValidationError(f"step {key!r} needs a function, not {type(function).__name__}")
@@ -207,7 +209,7 @@ class _Attempt(ABC):
             metadata: dict[str, Any] = {"step": self.key, "fingerprint": self.prints}
             if self.irreversible:
                 metadata["irreversible"] = True
-            decision = self.service.record_decision(
+            decision = self.redactor.service(question).record_decision(
                 self.history.plan_id, kind, question, choice.option, parent.decision_id if parent else None,
                 choice.alternatives, choice.confidence, choice.rationale,
                 context=self.context, depends_on=list(self.sources), metadata=metadata,
@@ -279,7 +281,7 @@ class _Acting(_Attempt):
 
     def begin(self) -> Step[Any] | None:
         found = super().begin() or self.record(
-            DecisionType.TOOL_INVOCATION, f"Step {self.key}", Choice(name_of(self.function))
+            DecisionType.TOOL_INVOCATION, Label(f"Step {self.redactor.text(self.key)}"), Choice(name_of(self.function))
         )
         if isinstance(found, Step):
             return found
@@ -296,7 +298,7 @@ class _Acting(_Attempt):
         return Step(self.result_type.revived(done.outcome.result), done, reused=False)
 
     def fail(self, error: Exception) -> None:
-        self.service.record_outcome(self.decision_id, success=False, error=error)
+        self.redactor.service().record_outcome(self.decision_id, success=False, error=error)
 
     def value_of(self, decision: Decision) -> tuple[Any] | None:
         if decision.outcome is not None and decision.outcome.success:

@@ -126,10 +126,11 @@ def correction_body(original: Decision, choice: str, reason: str, actor: str | N
 def outcome_content(success: object, result: object, error: object, settings: Settings) -> Content:
     if success is not None and not isinstance(success, bool):
         raise ValidationError(f"success must be True, False or None, not {type(success).__name__}")
+    error_settings = settings
     if isinstance(error, BaseException):
-        error = describe(error)
+        error, error_settings = describe(error, settings), Settings()  # The description is already redacted.
     limit = settings.max_decision_bytes
-    message = json_data.encode(None if error is None else check_text(error, "error"), "error", settings, limit)
+    message = json_data.encode(None if error is None else check_text(error, "error"), "error", error_settings, limit)
     data = b"" if result is None else json_data.encode(result, "result", settings, limit)
     if len(message) + len(data) > limit:
         raise json_data.too_large("the outcome", limit)
@@ -137,9 +138,10 @@ def outcome_content(success: object, result: object, error: object, settings: Se
     return Content(body=body.decode(), data=data.decode() or None)
 
 
-def describe(error: BaseException) -> str:
-    """An exception as text that can always be stored."""
-    return f"{type(error).__name__}: {error}"[:100_000].encode(errors="backslashreplace").decode()
+def describe(error: BaseException, settings: Settings) -> str:
+    """An exception as text that can always be stored. Its message is redacted before it is cut or escaped."""
+    message = json_data.redacted(str(error), settings.redact) if settings.redact else str(error)
+    return f"{type(error).__name__}: {message}"[:100_000].encode(errors="backslashreplace").decode()
 
 
 def snapshot_content(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain, takewhile
@@ -25,6 +24,7 @@ from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from cleveragents import Decision
+from cleveragents.application.redaction import join_text
 from cleveragents.integrations.recording import (
     OnError,
     Recorder,
@@ -195,10 +195,13 @@ def _begin(track: Track, inputs: Any) -> _Agent:
 def _newest_first(state: Any) -> Iterator[BaseMessage]:
     """The messages of a graph's input or update, in whichever of LangChain's forms they were given."""
     messages = state.get("messages", []) if isinstance(state, dict) else []
-    for message in reversed(messages if isinstance(messages, list) else [messages]):
-        # A graph may keep anything under this name.
-        with suppress(ValueError, TypeError, KeyError, NotImplementedError):
-            yield convert_to_messages([message])[0]
+    for item in reversed(messages if isinstance(messages, list) else [messages]):
+        try:
+            (message,) = convert_to_messages([item])
+        except (ValueError, TypeError, KeyError, NotImplementedError):
+            # A graph may keep anything under this name. These are LangChain's ways to say that it is no message.
+            continue
+        yield message
 
 
 def _subgraph(outer: _Agent, namespace: str) -> _Agent:
@@ -216,7 +219,8 @@ def _finish(agent: _Agent, call: Decision, output: Any) -> None:
             (agent.outer or agent if command.graph == "__parent__" else agent).handoff = call
     if commands:
         messages = chain(items, *(_newest_first(command.update) for command in commands))
-        answers = (m for m in messages if isinstance(m, ToolMessage) and m.tool_call_id == call.metadata.get("call_id"))
+        call_id = agent.track.call_of(call).id
+        answers = (m for m in messages if isinstance(m, ToolMessage) and m.tool_call_id == call_id)
         result = next(map(_result, answers), Result(success=True))
     else:
         result = _result(output) if isinstance(output, ToolMessage) else Result(output, True)
@@ -278,7 +282,7 @@ def _reply(generation: Generation) -> tuple[Reply, dict[str, Result]]:
         for block in blocks
         if block["type"] == "server_tool_result"
     }
-    reasoning = "\n\n".join(b["reasoning"] for b in blocks if b["type"] == "reasoning" and b.get("reasoning"))
+    reasoning = join_text("\n\n", (b["reasoning"] for b in blocks if b["type"] == "reasoning" and b.get("reasoning")))
     counts: Mapping[str, Any] = message.usage_metadata or {}
     usage = token_usage(
         counts.get("input_tokens", 0),
@@ -286,7 +290,9 @@ def _reply(generation: Generation) -> tuple[Reply, dict[str, Result]]:
         counts.get("input_token_details", {}).get("cache_read"),
         counts.get("output_token_details", {}).get("reasoning"),
     )
-    text = str(message.text) or message.additional_kwargs.get("refusal") or ""
+    parts = [block["text"] for block in blocks if block["type"] == "text"]
+    text = join_text("", parts) if "".join(parts) == message.text else str(message.text)
+    text = text or message.additional_kwargs.get("refusal") or ""
     return Reply(text, calls, reasoning or None, usage), results
 
 
@@ -304,8 +310,9 @@ def _result(message: ToolMessage) -> Result:
 
 def _task(inputs: Any) -> str:
     """The task of a run that calls a tool before any model, from the run's input."""
-    if messages := list(_newest_first(inputs)):
-        return last_user_text([_message(message) for message in reversed(messages)])
+    messages = [_message(message) for message in _newest_first(inputs)]
+    if said := last_user_text(messages[::-1]):
+        return said
     if isinstance(inputs, dict):
         return json.dumps(without_credentials(inputs), ensure_ascii=False)
     return inputs if isinstance(inputs, str) else ""

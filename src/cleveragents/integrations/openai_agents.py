@@ -29,6 +29,7 @@ from agents.tool_context import ToolContext
 from pydantic import BaseModel
 
 from cleveragents import Decision
+from cleveragents.application.redaction import join_text
 from cleveragents.integrations import openai_runner
 from cleveragents.integrations.recording import Recorder, Request, Result, Track, logger, token_usage
 from cleveragents.integrations.storable import storable, without_credentials
@@ -110,7 +111,7 @@ class DecisionRecorder(Recorder, RunHooks[Any]):
     async def on_handoff(self, context: RunContextWrapper[Any], from_agent: Agent[Any], to_agent: Agent[Any]) -> None:
         def record(run: _AgentRun) -> None:
             waiting = list(run.track.conversation.waiting.values())
-            calls = [d for d in waiting if run.handoffs.get(d.metadata["tool"]) == to_agent.name] or waiting
+            calls = [d for d in waiting if run.handoffs.get(run.track.call_of(d).name) == to_agent.name] or waiting
             if calls:
                 run.track.finish(calls[0], Result({"assistant": to_agent.name}, True))
                 run.track.handoff(calls[0], to_agent.name)
@@ -309,7 +310,7 @@ def _reply(response: ModelResponse) -> tuple[Reply, dict[str, Result]]:
         counts.output_tokens_details.reasoning_tokens,
     )
     usage = token_usage(counts.input_tokens, counts.output_tokens, cached, reasoning)
-    return Reply("".join(texts), calls, "\n\n".join(thoughts) or None, usage), results
+    return Reply(join_text("", texts), calls, join_text("\n\n", thoughts) or None, usage), results
 
 
 def _results(items: Iterable[Mapping[str, Any]]) -> dict[str, Result]:

@@ -30,6 +30,7 @@ from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.tools import ToolDefinition
 
 from cleveragents import Decision
+from cleveragents.application.redaction import join_text
 from cleveragents.integrations.recording import Recorder, Request, Result, Track, token_usage
 from cleveragents.integrations.storable import PLAIN, class_name, storable, without_credentials
 from cleveragents.interchange.turns import Reply, ToolCall, parse_arguments
@@ -250,7 +251,7 @@ def _user_text(content: Any) -> str:
     def text(item: Any) -> str:
         return item if isinstance(item, str) else getattr(item, "content", None) or f"[{item.kind}]"
 
-    return content if isinstance(content, str) else "\n".join(map(text, content))
+    return content if isinstance(content, str) else join_text("\n", map(text, content))
 
 
 def _reply(response: ModelResponse) -> tuple[Reply, dict[str, Result]]:
@@ -260,7 +261,15 @@ def _reply(response: ModelResponse) -> tuple[Reply, dict[str, Result]]:
     usage = token_usage(
         counts.input_tokens, counts.output_tokens, counts.cache_read_tokens, counts.output_reasoning_tokens
     )
-    return Reply(response.text or "", calls, response.thinking or None, usage), _results_in(response.parts)
+    text, thinking = _joined(response.text, response, "text"), _joined(response.thinking, response, "thinking")
+    return Reply(text, calls, thinking or None, usage), _results_in(response.parts)
+
+
+def _joined(text: str | None, response: ModelResponse, kind: str) -> str:
+    """Text that the response has joined from its parts of one kind, in a form that keeps those parts."""
+    parts: list[Any] = [part for part in response.parts if part.part_kind == kind]
+    forms = (join_text(separator, (part.content for part in parts)) for separator in ("", "\n\n"))
+    return next((form for form in forms if form == text), text or "")
 
 
 def _call(part: BaseToolCallPart[Any]) -> ToolCall:

@@ -12,7 +12,9 @@ from itertools import takewhile
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, ParamSpec, Self, TypeAlias, TypeVar
 
 from cleveragents import CleverAgentsError, Decision, DecisionService, ValidationError
+from cleveragents.application.redaction import Redactor, join_text
 from cleveragents.integrations.storable import storable
+from cleveragents.interchange.labels import handoff_to
 from cleveragents.interchange.turns import Conversation, Reply, ToolCall, last_user_text, read_text
 
 if TYPE_CHECKING:
@@ -36,7 +38,7 @@ class Result(NamedTuple):
     def raised(cls, error: BaseException) -> Self:
         # A cancellation's message describes the event loop.
         message = str(error) if isinstance(error, Exception) else ""
-        return cls(None, False, f"{type(error).__name__}: {message}".removesuffix(": "))
+        return cls(None, False, join_text(": ", filter(None, [type(error).__name__, message])))
 
 
 @dataclass
@@ -141,6 +143,9 @@ class Track:
         self._opened: Conversation | None = None
         self._parent: Track | None = None
         self._unclaimed: list[Decision] = []
+        self._redactor = Redactor(run.recorder.svc)
+        self._calls: dict[str, ToolCall] = {}
+        """This run's unfinished calls as the model made them, by decision id. Their records are redacted."""
         self._greeted = False
         self._resumed = True
         """True until the run records a turn of its own; till then its sub-agents may be paused ones."""
@@ -166,6 +171,13 @@ class Track:
         """The call with this id, if it is known to lack a result. This never blocks."""
         return self._opened.waiting.get(call_id) if self._opened else None
 
+    def call_of(self, decision: Decision) -> ToolCall:
+        """The call that a decision records: as it was made if this run made it, else as it is stored."""
+        stored = decision.metadata
+        return self._calls.get(decision.decision_id) or ToolCall(
+            stored.get("tool", ""), stored.get("arguments"), stored.get("call_id")
+        )
+
     def claim_at_once(self, call: ToolCall) -> Decision | None:
         """``claim`` for the usual case, in which there is nothing to read or write."""
         decision = self.waiting(call.id or "")
@@ -189,7 +201,7 @@ class Track:
                 # With nothing left to run, the text is the answer, and no rationale for the calls.
                 self.answered(request, replace(reply, text=""), results)
                 reply = Reply(reply.text)
-            turn = self.conversation.turn(reply=reply, **request.context)
+            turn = self._turn(reply, **request.context)
             self._unclaimed[:0] = [decision for decision in turn if "tool" in decision.metadata]
             self.settle(results or {})
 
@@ -216,12 +228,13 @@ class Track:
                 self.finish(found, Result(error="not run as asked: its arguments were changed"))
             if not self._greeted:
                 self._greet(Request({}, None, task(), has_history=True))
-            return self.conversation.turn(None, Reply(calls=[call]))[0]
+            return self._turn(Reply(calls=[call]), messages=None)[0]
 
     def finish(self, decision: Decision, result: Result) -> None:
         with self.run.lock:
             self._unclaimed = [d for d in self._unclaimed if d is not decision]
             self.conversation.result(decision, storable(result.value), success=result.success, error=result.error)
+            self._calls.pop(decision.decision_id, None)
 
     def settle(self, results: Mapping[str, Result]) -> None:
         """Record those of the results whose calls still lack one."""
@@ -249,19 +262,26 @@ class Track:
             if self._parent and self._opened:
                 self._parent.conversation.join(self._opened)
 
+    def _turn(self, reply: Reply, /, **request: Any) -> list[Decision]:
+        turn = self.conversation.turn(reply=reply, **request)
+        self._calls |= {decision.decision_id: call for decision, call in zip(turn, reply.calls, strict=False)}
+        return turn
+
     def _is_edited(self, decision: Decision, call: ToolCall) -> bool:
         """Whether a person or middleware has changed the arguments that the model gave."""
-        asked, redact = decision.metadata.get("arguments"), self.run.recorder.svc.settings.redact
+        asked = self.call_of(decision).arguments
         if not (call.id and isinstance(asked, dict) and isinstance(call.arguments, dict)):
             return False
-        return bool(asked != (_redacted(call.arguments, redact) if redact else call.arguments))
+        if decision.decision_id in self._calls:
+            return asked != call.arguments
+        return bool(asked != self._redactor.data(call.arguments, "arguments"))
 
     def _match(self, call: ToolCall) -> Decision | None:
         waiting = self.conversation.waiting
         if call.id:
-            return next((d for d in self._unclaimed if d.metadata.get("call_id") == call.id), waiting.get(call.id))
-        named = [d for d in self._unclaimed if d.metadata["tool"] == call.name]
-        return next((d for d in named if d.metadata.get("arguments") == call.arguments), named[0] if named else None)
+            return next((d for d in self._unclaimed if self.call_of(d).id == call.id), waiting.get(call.id))
+        named = [d for d in self._unclaimed if self.call_of(d).name == call.name]
+        return next((d for d in named if self.call_of(d).arguments == call.arguments), named[0] if named else None)
 
     def _greet(self, request: Request) -> None:
         """Record the user's turn that began the run, unless the run takes up an earlier one."""
@@ -274,22 +294,17 @@ class Track:
         conversation.actor = request.actor
         outer = self._parent.conversation.prompt if self._parent else None
         if not conversation.prompt:
-            repeats_outer = outer and read_text(outer) == text
-            conversation.user(f"Hand over to {request.actor or 'a sub-agent'}" if repeats_outer else text)
+            repeats_outer = outer and self._says(outer, text)
+            conversation.user(handoff_to(request.actor or "a sub-agent", self._redactor) if repeats_outer else text)
             self._resumed = False
         # A run that is tried again after a failure repeats the user's turn.
-        elif request.user_spoke and not outer and (conversation.answered or read_text(conversation.prompt) != text):
+        elif request.user_spoke and not outer and (conversation.answered or not self._says(conversation.prompt, text)):
             conversation.user(text)
             self._resumed = False
         self._greeted = True
 
-
-def _redacted(value: Any, redact: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {redact(key): _redacted(item, redact) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_redacted(item, redact) for item in value]
-    return redact(value) if isinstance(value, str) else value
+    def _says(self, prompt: Decision, text: str) -> bool:
+        return read_text(prompt) in (text, self._redactor.text(text))
 
 
 def token_usage(

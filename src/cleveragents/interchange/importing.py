@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from cleveragents import BusinessRuleViolation, DecisionService, ValidationError
+from cleveragents.application.redaction import Redactor
 from cleveragents.interchange.archive import Progress, is_archive, read_archive
 from cleveragents.interchange.atif_reader import read_atif
 from cleveragents.interchange.atif_schema import Node
@@ -120,10 +121,10 @@ def _read_run(place: str, value: Any, path: Path) -> Run:
 
 
 def _import_run(svc: DecisionService, run: Run, plan_id: str | None, progress: Progress | None) -> ImportedRun:
-    redact = svc.settings.redact or str
-    fingerprint = _fingerprint(run.source, redact)
+    redactor = Redactor(svc)
+    fingerprint = _fingerprint(run.source, redactor.whole)
     limit = svc.settings.max_plan_id_length
-    names = [plan_id] if plan_id else _names(redact(run.name or ""), run.format, fingerprint, limit)
+    names = [plan_id] if plan_id else _names(redactor.text(run.name or ""), run.format, fingerprint, limit)
     # A number, since redaction may rewrite any text.
     run.transcript.metadata["import_fingerprint"] = fingerprint
     while True:

@@ -9,6 +9,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from cleveragents.application.redaction import join_text
+
 
 @dataclass(frozen=True)
 class ToolCall:
@@ -47,7 +49,7 @@ def text_of(content: Any) -> str:
     if isinstance(content, Mapping):
         text = content.get("text")
         return text if isinstance(text, str) else f"[{content.get('type', 'data')}]"
-    return "\n".join(map(text_of, content)) if isinstance(content, list | tuple) else str(content)
+    return join_text("\n", map(text_of, content)) if isinstance(content, list | tuple) else str(content)
 
 
 def last_user_text(messages: Sequence[Any]) -> str:

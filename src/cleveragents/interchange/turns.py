@@ -21,7 +21,6 @@ the caller's keys in ``metadata``. Further calls name it in ``metadata["same_tur
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from itertools import dropwhile, takewhile
@@ -30,6 +29,8 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel
 
 import cleveragents
+from cleveragents.application.redaction import Redactor
+from cleveragents.interchange import labels
 from cleveragents.interchange.replies import Reply, ToolCall, last_user_text, parse_arguments, text_of
 
 if TYPE_CHECKING:
@@ -48,8 +49,6 @@ __all__ = [
 ]
 
 NO_TEXT = "(no text)"
-_CALL_LENGTH = 200
-_QUOTE_LENGTH = 60
 
 
 class Conversation:
@@ -76,6 +75,7 @@ class Conversation:
         """The task, user turn or handoff under which the next turn will hang."""
         self.answered = False
         """Whether the model has replied since the prompt."""
+        self._redactor = Redactor(svc)
         self._thread = thread
         self._task: Decision | None = None
         self._under: Decision | None = None
@@ -99,7 +99,7 @@ class Conversation:
         option, blank = _option(text)
         actor = self.actor if kind == "subplan_spawn" else "user"
         about = {**(metadata or {}), **blank, **_known(thread=None if self._task else self._thread)}
-        return self._heard(self._record(kind, question, option, parent, actor, context=context, metadata=about))
+        return self._heard(self._record(kind, question, option, parent, actor, context=context, metadata=about), option)
 
     def turn(
         self,
@@ -122,11 +122,11 @@ class Conversation:
         about_turn = {**(metadata or {}), **_known(model=model, usage=reply.usage)}
         decisions: list[Decision] = []
         with self.svc.transaction() if len(reply.calls) > 1 else nullcontext():
-            for kind, option, about, fields in _choices(reply):
+            for kind, option, about, fields in _choices(reply, self._redactor):
                 shared = {"same_turn_as": decisions[0].decision_id} if decisions else about_turn
                 fields |= {"context": context, "metadata": shared | about}
                 decisions.append(self._record(kind, question, option, self.prompt, self.actor, **fields))
-        self._replied(decisions)
+        self._replied(decisions, [call.name for call in reply.calls])
         # By the ids as given: redaction may have rewritten those in the metadata.
         self.waiting |= {call.id: made for call, made in zip(reply.calls, decisions, strict=False) if call.id}
         return decisions
@@ -151,7 +151,8 @@ class Conversation:
         decision = self._find(call)
         if error is not None and success is None:
             success = False
-        done = self.svc.record_outcome(decision.decision_id, success=success, result=result, error=error)
+        svc = self._redactor.service(error)
+        done = svc.record_outcome(decision.decision_id, success=success, result=result, error=error)
         for call_id, waiting in reversed(self.waiting.items()):
             if waiting.decision_id == decision.decision_id:
                 del self.waiting[call_id]
@@ -160,10 +161,10 @@ class Conversation:
 
     def handoff(self, under: str | Decision, actor: str) -> Decision:
         """Let another agent take over: until the user speaks again, turns hang under this call."""
-        question, option, about = "Who takes over?", f"Hand over to {actor}", {"handoff": True}
+        question, option, about = "Who takes over?", labels.handoff_to(actor, self._redactor), {"handoff": True}
         decision = self._record("subplan_spawn", question, option, self._find(under), actor, metadata=about)
         self.actor = actor
-        return self._heard(decision)
+        return self._heard(decision, option)
 
     def subagent(self, under: str | Decision, *, actor: str | None = None, resume: bool = False) -> Conversation:
         """Begin a sub-agent's conversation under a waiting call's id, or under any decision."""
@@ -198,7 +199,8 @@ class Conversation:
         self, kind: str, question: str, option: str, parent: Decision | None, actor: str | None, **fields: Any
     ) -> Decision:
         parent_id = parent.decision_id if parent else None
-        return self.svc.record_decision(
+        svc = self._redactor.service(question, option, *fields.values())
+        return svc.record_decision(
             self.plan_id, kind, question, option, parent_id, depends_on=self._basis(), actor=actor, **fields
         )
 
@@ -209,21 +211,22 @@ class Conversation:
         if messages is None:
             return self._question, None
         said = last_user_text(messages[-1:])
+        question = labels.question_about(said, self._redactor) if said.strip() else self._question
         # The part that grows goes last, so that each context begins with the one before.
-        return _ask(said) if said.strip() else self._question, _known(model=model, **request, messages=messages)
+        return question, _known(model=model, **request, messages=messages)
 
-    def _heard(self, prompt: Decision) -> Decision:
+    def _heard(self, prompt: Decision, said: str) -> Decision:
         self.prompt, self.answered = prompt, False
         self._task = self._task or prompt
-        self._question = "What next?" if prompt.metadata.get("handoff") else _ask(prompt.chosen_option)
+        is_handoff = prompt.metadata.get("handoff")
+        self._question = "What next?" if is_handoff else labels.question_about(said, self._redactor)
         return prompt
 
-    def _replied(self, turn: Sequence[Decision]) -> None:
+    def _replied(self, turn: Sequence[Decision], tools: Iterable[object]) -> None:
         self.answered = True
         self._previous = [decision.decision_id for decision in turn]
         self._subagents = []
-        tools = ", ".join(dict.fromkeys(str(d.metadata["tool"]) for d in turn if "tool" in d.metadata))
-        self._question = f"What next after {_shorten(tools, _QUOTE_LENGTH)}?" if tools else "What next?"
+        self._question = labels.question_after(map(str, tools), self._redactor)
 
     def _basis(self) -> list[str]:
         ids = self._previous + [last for child in self._subagents for last in child._basis()]
@@ -258,12 +261,13 @@ class Conversation:
             built_on |= {last.parent_decision_id, *last.depends_on}
         else:
             return
+        # Stored text is redacted again, since it may have been recorded without a redactor.
         for prompt in filter(_is_prompt, path):
-            self._heard(prompt)
+            self._heard(prompt, prompt.chosen_option)
         if not _is_prompt(last):
             others = takewhile(lambda d: _turn_key(d) == _turn_key(last), (path[-1] for path in earlier))
             turn = [last, *others][::-1]
-            self._replied(turn)
+            self._replied(turn, [d.metadata["tool"] for d in turn if "tool" in d.metadata])
             self.waiting = {d.metadata["call_id"]: d for d in turn if "call_id" in d.metadata and not d.outcome}
         self._previous += reversed(loose_ends)
 
@@ -319,15 +323,16 @@ def read_reply(turn: Sequence[Decision]) -> Reply:
     return Reply(text, calls, first.actor_reasoning, first.metadata.get("usage"))
 
 
-def _choices(reply: Reply) -> Iterator[tuple[str, str, dict[str, Any], dict[str, Any]]]:
+def _choices(reply: Reply, redactor: Redactor) -> Iterator[tuple[str, str, dict[str, Any], dict[str, Any]]]:
     """For each decision in a reply: its type, option, own metadata and other fields."""
     if not reply.calls:
         yield "response", *_option(reply.text), {"actor_reasoning": reply.reasoning}
     fields = {"rationale": reply.text, "actor_reasoning": reply.reasoning}
-    for call in reply.calls:
+    for place, call in enumerate(reply.calls):
+        if place == 1:
+            fields = {"rationale": labels.excerpt(reply.text, redactor)}
         about = {**(call.metadata or {}), **_known(tool=call.name, arguments=call.arguments, call_id=call.id)}
-        yield "tool_invocation", _describe(call), about, fields
-        fields = {"rationale": _shorten(reply.text, _CALL_LENGTH)}
+        yield "tool_invocation", labels.describe_call(call, redactor), about, dict(fields)
 
 
 def _newest_first(svc: DecisionService, plan_id: str, floor: int) -> Iterator[Decision]:
@@ -351,10 +356,6 @@ def _is_subagent(decision: Decision) -> bool:
     return decision.decision_type == "subplan_spawn" and not decision.metadata.get("handoff")
 
 
-def _ask(said: str) -> str:
-    return f'What to do about "{_shorten(said, _QUOTE_LENGTH)}"?'
-
-
 def _known(**fields: Any) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
@@ -362,20 +363,3 @@ def _known(**fields: Any) -> dict[str, Any]:
 def _option(text: str) -> tuple[str, dict[str, str]]:
     """A choice may not be blank, so blank text moves to the metadata."""
     return (text, {}) if text.strip() else (NO_TEXT, {"blank_text": text})
-
-
-def _shorten(text: str, length: int) -> str:
-    line = " ".join(text[: 4 * length].split())
-    return line if len(line) <= length and len(text) <= 4 * length else line[: length - 1] + "…"
-
-
-def _describe(call: ToolCall) -> str:
-    def show(value: Any) -> str:
-        # Text is left unescaped: after a "\n" the next word could not be found by search.
-        return f'"{value}"' if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
-
-    if isinstance(call.arguments, Mapping):
-        arguments = ", ".join(f"{name}={show(value)}" for name, value in call.arguments.items())
-    else:
-        arguments = "" if call.arguments is None else show(call.arguments)
-    return f"{call.name}({_shorten(arguments, _CALL_LENGTH)})"
