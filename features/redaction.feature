@@ -63,3 +63,20 @@ Feature: Redaction sees text before it is shortened or rewritten
       | LangGraph     |
       | Pydantic AI   |
       | OpenAI Agents |
+
+  @frameworks @slow
+  Scenario: A redacted user turn that is tried again after a failure is recorded once
+    Given a service that hides card numbers
+    And an agent on LangGraph with threads
+    And its model answers "Pay 4111222233334444" with
+      | text | fails |
+      |      | yes   |
+      | Paid |       |
+    When the model cannot be reached as the agent is told "Pay 4111222233334444" in the thread "t"
+    And the agent is told "Pay 4111222233334444" in the thread "t"
+    Then the agent's plan reads
+      """
+      prompt_definition: Pay [card]
+        error_recovery: (no reply) -> failed: ConnectionError
+        response: Paid
+      """

@@ -91,6 +91,12 @@ def error_ends(context, ending):
     assert step.outcome.error.endswith(ending), step.outcome.error[-40:]
 
 
+@when('the model cannot be reached as the agent is told "{text}" in the thread "{thread}"')
+def model_is_unreachable(context, text, thread):
+    with TestCase().assertRaises(ConnectionError):
+        context.driver.run(text, thread=thread)
+
+
 def redactor(kind, secret):
     def token(text):
         return f"<{sha256(text.encode()).hexdigest()[:5]}>"
