@@ -76,7 +76,8 @@ def write_while_recording(context):
 
 @then("the summary gives {count:d} decisions and the file's size, as progress did")
 def summary(context, count):
-    assert context.summary == cleveragents.ReportSummary(count, 0, context.page_file.stat().st_size)
+    told = context.summary
+    assert (told.decisions, told.masked, told.size) == (count, 0, context.page_file.stat().st_size)
     assert sum(context.progress) == count
 
 
@@ -182,7 +183,18 @@ def picture_whole(context):
 @then("a page is written for 200 kB of each near miss of a credential")
 def near_misses(context):
     # A pattern that backtracked would take minutes over these.
-    tags = ("password>", "password=`", "--a", "_KEY=a", "cookie:", "mysql ", "-----BEGIN PRIVATE KEY-----")
+    tags = (
+        "password:\n",
+        "password: [",
+        "cluster_key: ",
+        "password>",
+        "password=`",
+        "--a",
+        "_KEY=a",
+        "cookie:",
+        "mysql ",
+        "-----BEGIN PRIVATE KEY-----",
+    )
     for unit in ("-sk-", "-eyJ", "://a:", "password=(", "token=a", *tags):
         assert page_of(context, unit * (200_000 // len(unit)))[0].decisions == 1
 

@@ -38,6 +38,9 @@ def report(
         page = cleveragents.write_report(svc, plan, path, contexts=not no_contexts, mask=not no_mask, progress=progress)
     masking = "credentials NOT masked" if no_mask else f"{counted(page.masked, 'credential')} masked"
     output.note(f"Wrote {path}: {counted(page.decisions, 'decision')}, {page.size / 1000:,.0f} kB, {masking}.")
+    if page.problems:
+        problems = counted(len(page.problems), "problem")
+        raise output.CommandError(f"plan {plan!r} FAILED verification, with {problems}; see the top of the page")
 
 
 def export(

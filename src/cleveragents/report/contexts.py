@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections import deque
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -26,15 +25,18 @@ class _Conversation:
     ending: bytes
     """The bytes from the list's closing bracket on."""
     items: list[int]
+    last_item: Any
     fields: dict[str, Any]
     name: str
 
     def appended_in(self, data: bytes) -> list[Any] | None:
         end = len(self.data) - len(self.ending)
         if data[end : end + 1] == b"," and data.startswith(self.data[:end]) and data.endswith(self.ending):
-            with suppress(ValueError):
+            try:
                 added: list[Any] = json.loads(b"[%b]" % data[end + 1 : -len(self.ending)])
-                return added or None
+            except ValueError:
+                return None  # More than the list changed, so the caller reads the whole context.
+            return added or None
         return None
 
 
@@ -57,7 +59,8 @@ class ContextPacker:
         for earlier in self._recent:
             if added := earlier.appended_in(data):
                 self._recent.remove(earlier)
-                return self._add(replace(earlier, data=data, items=earlier.items + self._table.number(added)))
+                items = earlier.items + self._table.number_items(added, after=earlier.last_item)
+                return self._add(replace(earlier, data=data, items=items, last_item=added[-1]))
         return None
 
     def _begin(self, decision: Decision, data: bytes) -> Cell:
@@ -65,11 +68,11 @@ class ContextPacker:
         fields = context if isinstance(context, dict) else {}
         lists = [(name, value) for name, value in fields.items() if isinstance(value, list)]
         name, items = max(lists, key=lambda field: len(field[1]), default=("", context))
-        if isinstance(items, list) and len(items) > _FEW_ITEMS:
+        if isinstance(items, list) and len(items) > _FEW_ITEMS and not self._table.masks_field(fields, name):
             ending = _ending(fields, name)
             if data.endswith(ending):
                 others = fields and {**fields, name: None}
-                return self._add(_Conversation(data, ending, self._table.number(items), others, name))
+                return self._add(_Conversation(data, ending, self._table.number_items(items), items[-1], others, name))
         return self._table.add(context)
 
     def _add(self, conversation: _Conversation) -> Cell:

@@ -30,11 +30,19 @@ _PROBLEMS_SHOWN = 50
 
 @dataclass(frozen=True)
 class ReportSummary:
-    """How many decisions the page shows, how many different credentials it masks, and its size in bytes."""
+    """What a page holds.
+
+    Attributes:
+        decisions: How many decisions it shows.
+        masked: How many different credentials it masks.
+        size: Its size in bytes.
+        problems: What is wrong with the stored plan, masked as the page is. Empty if the plan is intact.
+    """
 
     decisions: int
     masked: int
     size: int
+    problems: tuple[str, ...] = ()
 
 
 def write_report(
@@ -48,18 +56,35 @@ def write_report(
 ) -> ReportSummary:
     """Write a plan as one HTML page that needs no server and makes no request.
 
-    ``contexts=False`` leaves out what the model saw, and ``mask=False`` keeps credentials as recorded.
-    ``progress`` is called with the number of decisions just handled. The file appears whole or not at all.
-    A damaged plan gives a page that says so; an unknown one raises ``ResourceNotFoundError``.
+    Args:
+        svc: The service that holds the plan.
+        plan_id: The plan.
+        path: The file to write. It appears whole or not at all.
+        contexts: False leaves out what the model saw.
+        mask: False keeps credentials as recorded.
+        progress: Called with the number of decisions just handled.
+
+    Returns:
+        What the page holds. A damaged plan still gives a page, and both it and ``problems`` say what is wrong.
+
+    Raises:
+        ResourceNotFoundError: There is no such plan.
     """
     with private_file(Path(path)) as stream:
         masker = Masker(enabled=mask)
         reading = read_plan(svc, plan_id)
-        data = pack_plan(svc, reading, masker, contexts=contexts, progress=progress)
-        problems = list(dict.fromkeys(reading.problems))
-        texts = {"plan_id": masker.mask(plan_id), "problems": [*map(masker.mask, problems[:_PROBLEMS_SHOWN])]}
+        # Each decision is reported once, even if the plan is packed twice.
+        listeners = iter([progress])
+
+        def pack() -> tuple[str, dict[str, Any], tuple[str, ...]]:
+            name = masker.mask(plan_id)
+            data = pack_plan(svc, reading, masker, contexts=contexts, progress=next(listeners, None))
+            return name, data, tuple(map(masker.mask, dict.fromkeys(reading.problems)))
+
+        name, data, problems = masker.everywhere(pack)
         page = _render(
-            **texts,
+            plan_id=name,
+            problems=problems[:_PROBLEMS_SHOWN],
             **_totals(reading.decisions),
             problem_count=len(problems),
             head=reading.head,
@@ -69,7 +94,7 @@ def write_report(
             data=data,
         ).encode()
         stream.write(page)
-    return ReportSummary(len(reading.decisions), masker.count, len(page))
+    return ReportSummary(len(reading.decisions), masker.count, len(page), problems)
 
 
 def _totals(decisions: Sequence[Decision]) -> dict[str, Any]:

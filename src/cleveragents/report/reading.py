@@ -45,16 +45,17 @@ def read_plan(svc: DecisionService, plan_id: str) -> Reading:
     report = reading.attempt(lambda: svc.verify(plan_id, head=reading.head))
     reading.problems[:0] = report.problems if report else []
     if reading.problems:
-        reading.decisions = list(filter(_is_well_formed, reading.decisions))
+        reading.decisions = [decision for decision in reading.decisions if _is_well_formed(decision, reading)]
     return reading
 
 
-def _is_well_formed(decision: Decision) -> bool:
+def _is_well_formed(decision: Decision, reading: Reading) -> bool:
     """The service trusts what it stored, but an edit can have put any JSON in any field."""
     try:
         for model in filter(None, [decision, decision.outcome, *decision.artifacts_produced]):
             type(model).model_validate(dict(model))
     except ValueError:
+        reading.problems.append(f"decision {decision.decision_id} is left out: a field of it has the wrong type")
         return False
     return True
 
@@ -81,4 +82,8 @@ def _salvage(svc: DecisionService, plan_id: str, reading: Reading) -> list[Decis
         found += page or []
         misses = misses + 1 if not page or page[0].sequence_number <= after else 0
         after = max(page[0].sequence_number if page else 0, after + 1)
+    else:
+        reading.problems.append(
+            f"reading stopped after {_MOST_MISSES} unreadable decisions; any later ones are left out"
+        )
     return list({decision.decision_id: decision for decision in found}.values())

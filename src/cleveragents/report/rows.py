@@ -7,7 +7,6 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import chain
 from typing import TYPE_CHECKING, Any
@@ -98,7 +97,9 @@ class _Packer:
         try:
             cell = self._contexts.pack(decision)
         except cleveragents.DecisionNotFoundError:
-            return {}  # erased since the plan was read
+            # It was erased since the plan was read, and the page's header says that the plan changed.
+            self._reading.settled = False
+            return {}
         except cleveragents.CorruptRecordError as error:
             self._reading.problems.append(str(error))
             return {"contextDamaged": 1}
@@ -148,10 +149,13 @@ def _public_metadata(decision: Decision) -> dict[str, Any]:
 
 def stated_time(decision: Decision) -> datetime | None:
     """When an imported step really happened, if its source says."""
-    with suppress(TypeError, ValueError):
-        moment = datetime.fromisoformat(decision.metadata.get("timestamp", ""))
-        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-    return None
+    if not isinstance(stated := decision.metadata.get("timestamp"), str):
+        return None
+    try:
+        moment = datetime.fromisoformat(stated)
+    except ValueError:
+        return None  # The field is the user's own, and the page shows it with the other metadata.
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def _milliseconds(moment: datetime) -> int:

@@ -78,6 +78,14 @@ class ValueTable:
                 self._numbers[key] = len(self._cells) - 1
         return list(map(self._numbers.__getitem__, keys))
 
+    def number_items(self, items: list[Any], after: Any = None) -> list[int]:
+        """Number a list's items, which follow the item ``after``. One item can name the next as a secret."""
+        return self.number(self._masker.mask_items(items if after is None else [after, *items])[after is not None :])
+
+    def masks_field(self, fields: dict[str, Any], name: str) -> bool:
+        """Whether the field is under a telling name, so that it cannot be numbered apart from the others."""
+        return name in fields and self._masker.mask_fields(fields)[name] is not fields[name]
+
     def _number_fields(self, fields: dict[str, Any]) -> list[int]:
         return self.number(list(chain.from_iterable(self._masker.mask_fields(fields).items())))
 
@@ -85,9 +93,11 @@ class ValueTable:
         if isinstance(value, str):
             return self._pack_text(value)
         if isinstance(value, list):
-            return self._pack_items("l", self.number(value))
+            return self._pack_items("l", self.number_items(value))
         if isinstance(value, dict):
             return self._pack_items("d", self._number_fields(value))
+        if isinstance(value, int | float) and (masked := self._masker.mask(repr(value))) != repr(value):
+            return self._append(masked)
         if isinstance(value, float) and value.is_integer():
             return self._append(["n", repr(value)])
         if isinstance(value, int) and abs(value) >= 2**53:
@@ -116,7 +126,7 @@ class ValueTable:
             return masked if len(masked) <= _INLINE else self._append(masked)
         if _EMBEDDED_FILE.fullmatch(text):
             return self._append(text)
-        lines = self._masker.mask_private_keys(text).splitlines(keepends=True)
+        lines = self._masker.passages(text)
         known = self._masked_lines.get
         phrases = list(chain.from_iterable([known(line) or self._phrases_of(line) for line in lines]))
         overlap = self._texts.add(len(self.entries), phrases)
@@ -129,7 +139,7 @@ class ValueTable:
         if len(line) > _LONGEST_KEPT_LINE and len(parts := _BETWEEN_OBJECTS.split(line)) > 1:
             known = self._masked_lines.get
             return list(chain.from_iterable([known(part) or self._phrases_of(part) for part in parts]))
-        masked = self._masker.mask_lines(line)
+        masked = self._masker.mask_passage(line)
         phrases = _PHRASE.findall(masked) if len(masked) > _SHORT else [masked]
         phrases = list(map(self._phrases.setdefault, phrases, phrases))
         if len(line) <= _LONGEST_KEPT_LINE:
