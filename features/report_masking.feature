@@ -27,10 +27,14 @@ Feature: A telling name hides its value on a page, whatever the value looks like
       | INI                       | [db]¶password = plainletters¶port = 5432                         | plainletters          | port = 5432 |
       | TOML over several lines   | password = """¶plainletters¶"""¶port = 5432                      | plainletters          | port = 5432 |
       | JSON                      | {"DB_PASS": "plainletters", "port": 5432}                        | plainletters          | 5432        |
-      | a number in JSON          | {"password": 73915528, "port": 5432}                             | 73915528              | 5432        |
+      | a number in JSON          | {"DB_PASS": 73915528, "port": 5432}                              | 73915528              | 5432        |
       | nested JSON               | {¶ "password": {¶  "value": "plainletters"¶ },¶ "port": 5432¶}   | plainletters          | 5432        |
       | a name and value in JSON  | [{"name": "DB_PASSWORD", "value": "plainletters"}]               | plainletters          | DB_PASSWORD |
       | a list of arguments       | run(['psql', '--password', 'plainletters', 'orders'])            | plainletters          | orders      |
+      | arguments in YAML         | args:¶- --password¶- plainletters¶- orders                       | plainletters          | - orders    |
+      | a comment in Kubernetes   | - name: DB_PASS¶  # rotate¶  value: plainletters                 | plainletters          | # rotate    |
+      | JSON on the next line     | {"password":¶  "plainletters",¶"port": 5432}                     | plainletters          | 5432        |
+      | what looks like a call    | DB_PASSWORD=Tr0ub.dor(3)¶PORT=5432                               | Tr0ub.dor(3)          | PORT=5432   |
       | header pairs              | [("X-Api-Key", "plainletters"), ("Accept", "text/csv")]          | plainletters          | text/csv    |
       | a header                  | curl -H "X-Api-Key: plainletters" localhost                      | plainletters          | localhost   |
       | netrc on one line         | machine db.example login ada password plainletters               | plainletters          | login ada   |

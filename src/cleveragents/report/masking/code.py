@@ -31,7 +31,7 @@ def is_code(name: str, separator: str, before: str, rest: str) -> bool:
         return bool(_AFTER_A_FLAG.match(rest))
     call = _CALL.match(rest)
     if separator == "=" and name.isupper() and not before.endswith(("(", ", ")):
-        return bool(call and "." in call[1])
+        return bool(call and "." in call[1] and (_REFERENCE.match(rest) or re.search(r"""["']|\(\)""", call[0])))
     plain_yaml = separator.strip() == ":" and _BRACKETED_WORD.match(rest)
     if call and not plain_yaml and ("." in call[1] or not _DIGITS_IN_A_WORD.search(call[1])):
         return True

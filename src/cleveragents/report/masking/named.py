@@ -15,7 +15,7 @@ from cleveragents.report.masking.layout import MARGIN, indented_block
 from cleveragents.report.masking.names import HINT, Telling, inherits, is_pair, is_secret, scheme_length, telling
 
 _GLANCE = 200
-_NAME = re.compile(r"""(?<![\w.-])[\w.-]++(?=["'\]*>]|[ \t]*+[:=]|\s|\Z)""", re.ASCII)
+_NAME = re.compile(r"""(?<![\w.-])[\w.-]++(?=["'\]*>,]|[ \t]*+[:=]|\s|\Z)""", re.ASCII)
 _QUOTED = (
     r'"""\s*+((?s:.)*?)\s?(?:"""|\Z)'
     r"|'''\s*+((?s:.)*?)\s?(?:'''|\Z)"
@@ -27,7 +27,7 @@ _IN_QUOTES = re.compile(_QUOTED)
 # A quote inside a word belongs to it, and an escaped line break or quote ends it.
 _CHARACTER = r"""(?:[^\s"'`\\&;,]|["'`](?=\w)|\\++(?![\snrt"'])|[&;,](?![\w ]{1,40}=|&))"""
 _WORD = re.compile(rf"((?i:bearer |basic |token )?{_CHARACTER}++)")
-_GAP = r"[ \t]++(?![#\s]|\w+[=:])"
+_GAP = r"[ \t]++(?![#\s]|\w+(?:=|: ))"
 _LINE_IN_QUOTES = re.compile(rf"((?:{_CHARACTER}|[&;,]|{_GAP})++)")
 _LINE = re.compile(rf"((?:{_CHARACTER}|[&;,\\]|{_GAP})++)")
 _ENV_LINE = re.compile(
@@ -46,8 +46,10 @@ _ASSIGNMENT = re.compile(
     r"(?:\*\*(?= ))?[ \t]*+"
 )
 _NEIGHBOUR = re.compile(r"""["'],\s*+(?=b?["']|\d+\s*[\]),])""")
+_NEXT_ITEM = re.compile(rf"""(?:["']?[ \t\r]*+\n{MARGIN}- |, ?(?=[^\s,\]]{{1,200}}+[,\]]))(?!["']?-)""")
 _VALUE_FIELD = re.compile(
-    rf"""["']?,?[ \t\r]*+(?:\n{MARGIN})?(?:["']?type["']?: ?\S++\s++)?["']?[Vv]alue["']?[ \t]*+[:=][ \t]*+"""
+    rf"""["']?,?(?:[ \t\r]*+(?:#.{{0,200}}+)?\n{MARGIN}){{0,3}}[ \t]*+"""
+    r"""(?:["']?type["']?: ?\S++\s++)?["']?[Vv]alue["']?[ \t]*+[:=][ \t]*+"""
 )
 _NAME_FIELD = re.compile(r"""\b(?:[Nn]ame|[Kk]ey)["']? ?[:=] *["']?\Z""")
 _VALUE_FIRST = re.compile(
@@ -85,12 +87,15 @@ def _after_name(text: str, match: re.Match[str]) -> Iterator[Finding]:
             offset = match.start() - len(before)
             yield from _judged(text, name, offset + first.start(1), offset + first.end(1))
         elif field := _VALUE_FIELD.match(text, end):
-            yield from _block(text, name, field.end()) or _value(text, name, field.end(), _LINE_IN_QUOTES)
+            bare = _LINE if "\n" in field[0] else _WORD
+            yield from _block(text, name, field.end()) or _value(text, name, field.end(), bare)
     elif neighbour := _NEIGHBOUR.match(text, end):
         among_pairs = bool(re.search(r"""(?:\[|[\])],)\s*[\[(]\s*b?["']\Z""", before[-40:]))
         if before.endswith(("'", '"')):
             found = _value(text, name, neighbour.end(), re.compile(r"(\d+)"))
             yield from (each for each in found if is_pair(name, each.secret, among_pairs=among_pairs))
+    elif name.startswith("--") and (item := _NEXT_ITEM.match(text, end)):
+        yield from _value(text, name, item.end(), _WORD)
     elif text.startswith(">", end) and "<" in before[-20:] and not before.endswith("/"):
         yield from _value(text, name, end + 1, _IN_TAG)
     elif (space := _SPACE.match(text, end)) and _takes_next_word(text, name, before, space.end()):
@@ -117,8 +122,8 @@ def _assigned(text: str, name: str, before: str, assignment: re.Match[str]) -> l
         # In `input("Password: ")` the quote closes a text.
         closes = separator[0] not in "\"'" and re.match(r"""["'](?:[ ,)\]}\n]|\Z)""", rest)
         return [] if closes else _value(text, name, start, _WORD)
-    if separator.strip() == ":" and _BLOCK.match(rest):
-        return _block(text, name, start) if opens_line else []
+    if separator.strip("\"' \t") == ":" and _BLOCK.match(rest):
+        return _block(text, name, start) if opens_line or separator[0] in "\"'" else []
     if re.match(r"[|>][+\d-]{0,2}\\+[nr]", rest):
         return []  # The block is read once its line breaks are unescaped.
     if separator == "=" and before.endswith(";") and (found := _value(text, name, start, _IN_CONNECTION_STRING)):
@@ -145,7 +150,7 @@ def _value(text: str, name: str, start: int, bare: re.Pattern[str]) -> list[Find
         if not (match := pattern.match(text, start, limit)):
             return []
         first, last = match.span(match.lastindex or 0)
-        if pattern not in (_IN_QUOTES, _IN_TAG, _IN_CONNECTION_STRING):
+        if pattern not in (_IN_QUOTES, _IN_TAG, _IN_CONNECTION_STRING, _ENV_LINE):
             last = first + len(_without_punctuation(text[first:last]))
         if not (found := _judged(text, name, first, last)):
             break
@@ -180,7 +185,7 @@ def _block(text: str, name: str, start: int) -> list[Finding]:
             break  # The search comes to this name next.
         skipped_depth = line.depth if field and not inherits(name, field) else None
         if skipped_depth is None and not is_code(name, ": ", "", text[place : min(line.end, place + _GLANCE)]):
-            found += _scalar_block(text, name, place) or _value(text, name, place, _LINE_IN_QUOTES)
+            found += _scalar_block(text, name, place) or _value(text, name, place, _LINE)
             skipped_depth = line.depth if _BLOCK.match(text, place) and text[place] in "|>" else None
     return found
 
