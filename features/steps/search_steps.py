@@ -96,7 +96,7 @@ def compare_with_scan(context, count):
     plain = [word for word in holders if word.isascii() and len(word) < 64]
     plain.sort(key=lambda word: (-len(holders[word]), word))
     half = count // 2
-    chosen = plain[:half] + plain[half :: len(plain) // half]
+    chosen = plain[:half] + plain[half :: len(plain) // half - 1]
     assert len(chosen) >= count
     for word in chosen:
         found = context.svc.search_decisions(word, limit=10**6)

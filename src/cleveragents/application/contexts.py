@@ -11,6 +11,7 @@ from cleveragents.domain.contexts.compression import compress
 from cleveragents.domain.contexts.delta import NOTHING, Version
 from cleveragents.domain.contexts.diff import Edit, diff
 from cleveragents.domain.errors import CorruptRecordError
+from cleveragents.domain.expansion import Allowance
 from cleveragents.domain.journal import Entry
 from cleveragents.domain.settings import MIB
 
@@ -48,9 +49,10 @@ class Encoded(NamedTuple):
 class Contexts:
     """The recent contexts of one plan, within a budget of bytes."""
 
-    def __init__(self, plan_id: str, budget: int) -> None:
+    def __init__(self, plan_id: str, budget: int, allowance: Allowance | None = None) -> None:
         self._plan_id = plan_id
         self._budget = budget
+        self._allowance = allowance  # Charged for each context that is rebuilt.
         self._tips: list[Tip] = []  # Newest first.
         self.size = 0
         # Entries before this position have been looked at for tips.
@@ -84,10 +86,15 @@ class Contexts:
         """The context of the entry at `position`, checked against `digest`."""
         known = {tip.position: tip for tip in self._tips}
         tip = known.get(position)
+        kept = effort = 0
         try:
             if tip is None:
                 start, chain = self._chain(journal, position, known)
+                effort = delta.LINK_EFFORT * len(chain)
                 tip = _rebuilt(journal, start, chain)
+                if tip is not start:
+                    kept = len(tip.version.data)
+                    effort += tip.version.effort - (start.version.effort if start else 0)
                 if tip.digest == digest:
                     self._keep(tip, start)
         except (ValueError, LookupError, TypeError):
@@ -96,6 +103,8 @@ class Contexts:
             raise CorruptRecordError(
                 f"the context stored at entry {position} of its plan is damaged; run verify() and restore a backup"
             )
+        if self._allowance:
+            self._allowance.spend(kept=kept, effort=effort)
         return tip.version.data
 
     def detach(self, journal: Journal, entry: Entry) -> None:

@@ -8,10 +8,12 @@ from pydantic import BeforeValidator, ConfigDict, Field
 from pydantic_core import PydanticCustomError
 
 from cleveragents.application import changes, queries
+from cleveragents.application.contexts import Contexts
 from cleveragents.application.ledger import Ledger
 from cleveragents.application.plan import Plan
 from cleveragents.application.ports import Journal, all_entries
 from cleveragents.domain.arguments import NO_LIMIT, check_plan_id, validated
+from cleveragents.domain.audit import Audit
 from cleveragents.domain.contexts import chunks, delta
 from cleveragents.domain.contexts.compression import decompress
 from cleveragents.domain.errors import (
@@ -22,13 +24,18 @@ from cleveragents.domain.errors import (
     ValidationError,
     no_plan,
 )
+from cleveragents.domain.expansion import Allowance
 from cleveragents.domain.journal import EMPTY, ERASED, KIND_NAMES, RECORDED, Entry
 from cleveragents.domain.json_data import too_large
 from cleveragents.domain.models.core.decision import FrozenModel
-from cleveragents.domain.settings import Settings
+from cleveragents.domain.models.core.results import VerificationReport
+from cleveragents.domain.settings import MIB, Settings
 
 FORMAT = "cleveragents"
 VERSION = 1
+# What is stored has a little JSON around the values that `max_decision_bytes` was applied to.
+_WRAPPING = 100
+_CONTEXTS_AT_HAND = 32 * MIB
 
 Count = Annotated[int, Field(ge=0, le=NO_LIMIT)]
 Text = Annotated[str, Field(pattern=r"^[^\x00]+$")]
@@ -104,8 +111,10 @@ def load(ledger: Ledger, records: Iterable[Any], settings: Settings) -> tuple[st
     def restore(plan: Plan) -> int:
         known = plan.head
         changes.erase_plan(plan)
-        _store(plan, stream, settings)
-        report = queries.verify(plan.journal, plan_id, header.head)
+        allowance = Allowance(settings.max_expansion)
+        _store(plan, stream, settings, allowance)
+        allowance.start_again()
+        report = _verify(plan, header.head, settings, allowance)
         if not report.ok or report.head != header.head:
             problem = report.problems[0] if report.problems else "it goes on past the head that it names"
             raise CorruptRecordError(f"the export does not verify: {problem}")
@@ -136,17 +145,19 @@ def _read_header(record: Any) -> _Header:
     return validated(_Header, record)
 
 
-def _store(plan: Plan, records: Iterator[Any], settings: Settings) -> None:
-    """Put the records into an empty, locked plan, unverified."""
+def _store(plan: Plan, records: Iterator[Any], settings: Settings, allowance: Allowance) -> None:
+    """Put the records into an empty, locked plan, unverified. What they declare is held to the limits."""
     journal = plan.journal
     waiting: dict[bytes, bytes] = {}
+    sizes: dict[int | None, int] = {}  # The least size of the context at each position.
     position = recorded = erased = 0
     for record in records:
         if not isinstance(record, dict):
             raise ValidationError("a record must be a JSON object")
+        allowance.earn(sum(len(name) + len(value) for name, value in record.items() if _are_text(name, value)))
         if "chunk" in record:
             chunk = validated(_Chunk, record)
-            waiting[chunk.chunk] = _checked(chunk)
+            waiting[chunk.chunk] = _checked(chunk, allowance)
             continue
         fields = validated(_Entry, record).__dict__
         if fields["position"] != position:
@@ -154,15 +165,64 @@ def _store(plan: Plan, records: Iterator[Any], settings: Settings) -> None:
         kind = fields["kind"] = KIND_NAMES.index(fields["kind"])
         position, recorded, erased = position + 1, recorded + (kind == RECORDED), erased + (kind == ERASED)
         entry = Entry(**fields, plan_id=plan.plan_id, recorded=recorded, erased=erased)
+        _check_fields(entry, settings.max_decision_bytes)
+        header = _header_of(entry)
+        size = sizes.get(entry.context_base, 0)
+        if header:
+            size = delta.size_after(header.edits, size)
+            _check_context(entry, size, settings)
+            new = sum(edit.added for edit in header.edits)
+            allowance.spend(new=new, kept=size - new, effort=delta.effort(header.edits, size) - new)
+        if size:
+            sizes[entry.position] = size
         journal.append(entry)
-        try:
-            if keys := _chunk_keys(entry, settings.max_context_bytes):
-                journal.use_chunks(plan.plan_id, entry.position, keys, waiting.__getitem__)
-                waiting.clear()
-        except KeyError:
-            raise CorruptRecordError(f"entry {entry.position} needs a chunk that is missing") from None
+        if header and header.keys:
+            try:
+                journal.use_chunks(plan.plan_id, entry.position, set(header.keys), waiting.__getitem__)
+            except KeyError:
+                raise _missing_chunk(entry) from None
+            waiting.clear()
     plan.sync()
     plan.confirmed = False
+
+
+def _verify(plan: Plan, head: str, settings: Settings, allowance: Allowance) -> VerificationReport:
+    """Check a plan that was just stored, up to its first damaged context.
+
+    The limits apply again: an entry does not declare what a continuation adds, nor how often a chain is replayed.
+    """
+    audit, contexts = Audit(head), Contexts(plan.plan_id, _CONTEXTS_AT_HAND, allowance)
+    for entry in all_entries(plan.journal, plan.plan_id):
+        audit.check(entry)
+        if entry.context_delta is None:
+            continue
+        try:
+            size = len(contexts.load(plan.journal, entry.position, entry.context_hash))
+        except CorruptRecordError:
+            audit.complain(entry, "its context does not match its hash")
+            break
+        _check_context(entry, size, settings)
+    return audit.report()
+
+
+def _are_text(*values: object) -> bool:
+    return all(isinstance(value, str) for value in values)
+
+
+def _check_fields(entry: Entry, limit: int) -> None:
+    # One by one, because a correction adds its own body to the metadata and snapshot of the original.
+    for text in filter(None, (entry.body, entry.data, entry.snapshot)):
+        if len(text.encode()) > limit + _WRAPPING:
+            raise too_large(f"entry {entry.position}", limit)
+
+
+def _check_context(entry: Entry, size: int, settings: Settings) -> None:
+    if size > settings.max_context_bytes:
+        raise too_large(f"the context of entry {entry.position}", settings.max_context_bytes)
+
+
+def _missing_chunk(entry: Entry) -> CorruptRecordError:
+    return CorruptRecordError(f"entry {entry.position} needs a chunk that is missing")
 
 
 class _NotAnExtension(Exception):
@@ -172,9 +232,12 @@ class _NotAnExtension(Exception):
 def _records(journal: Journal, plan_id: str) -> Iterator[dict[str, Any]]:
     sent: set[bytes] = set()
     for entry in all_entries(journal, plan_id):
-        if keys := _chunk_keys(entry, NO_LIMIT) - sent:
+        if (header := _header_of(entry)) and (keys := set(header.keys) - sent):
             sent |= keys
-            for key, data in sorted(journal.chunks(keys).items()):
+            found = journal.chunks(keys)
+            if len(found) < len(keys):
+                raise _missing_chunk(entry)
+            for key, data in sorted(found.items()):
                 yield {"chunk": key.hex(), "data": b64encode(data).decode()}
         record = {name: value for name in _Entry.model_fields if (value := getattr(entry, name)) is not None}
         try:
@@ -188,23 +251,22 @@ def _records(journal: Journal, plan_id: str) -> Iterator[dict[str, Any]]:
         yield record
 
 
-def _chunk_keys(entry: Entry, limit: int) -> set[bytes]:
+def _header_of(entry: Entry) -> delta.Header | None:
     if not entry.context_delta or delta.is_continuation(entry.context_delta):
-        return set()
+        return None
     try:
-        edits, keys, _ = delta.unpack(entry.context_delta)
+        return delta.unpack(entry.context_delta)
     except (ValueError, TypeError):
         raise CorruptRecordError(f"the context of entry {entry.position} is damaged") from None
-    if edits[-1].new_end > limit:
-        raise too_large(f"the context of entry {entry.position}", limit)
-    return set(keys)
 
 
-def _checked(chunk: _Chunk) -> bytes:
-    # Other plans will trust a stored chunk by its key.
+def _checked(chunk: _Chunk, allowance: Allowance) -> bytes:
     try:
-        if chunks.key_of(decompress(chunk.data, chunks.LARGEST_CHUNK)) == chunk.chunk:
-            return chunk.data
+        text = decompress(chunk.data, chunks.LARGEST_CHUNK)
     except ValueError:
-        pass
-    raise CorruptRecordError("a chunk does not match its key")
+        raise CorruptRecordError("a chunk is damaged") from None
+    allowance.spend(new=len(text))
+    # Other plans will trust a stored chunk by its key.
+    if chunks.key_of(text) != chunk.chunk:
+        raise CorruptRecordError("a chunk does not match its key")
+    return chunk.data

@@ -7,8 +7,8 @@ from typer import Argument, Exit, Option
 
 import cleveragents
 from cleveragents.cli import output
-from cleveragents.cli.lookup import open_service, require_plan
-from cleveragents.cli.options import Database, Json, Plan
+from cleveragents.cli.lookup import export_limits, open_service, require_plan
+from cleveragents.cli.options import Database, Json, MaxExpansion, Plan
 from cleveragents.terminal.text import counted
 
 
@@ -30,6 +30,7 @@ def verify(
         Option("--head", metavar="HEAD", help="Also prove that this earlier history is still there."),
     ] = None,
     is_plan: Annotated[bool, Option("--plan", help="It is a plan, though it looks like a file.")] = False,
+    max_expansion: MaxExpansion = None,
     db: Database = None,
     as_json: Json = False,
 ) -> None:
@@ -37,7 +38,7 @@ def verify(
     is_file = not is_plan and _names_an_export(name)
     with output.working(f"Verifying {name}"):
         if is_file:
-            report = cleveragents.verify_archive(name, head=saved_head)
+            report = cleveragents.verify_archive(name, head=saved_head, settings=export_limits(max_expansion))
         else:
             with open_service(db) as svc:
                 report = svc.verify(name, head=saved_head)

@@ -11,8 +11,8 @@ from typer import Argument, Exit, Option
 
 import cleveragents
 from cleveragents.cli import output
-from cleveragents.cli.lookup import open_service, require_plan
-from cleveragents.cli.options import Database, Json, Output, Plan
+from cleveragents.cli.lookup import export_limits, open_service, require_plan
+from cleveragents.cli.options import Database, Json, MaxExpansion, Output, Plan
 from cleveragents.terminal.text import counted, escape
 
 if TYPE_CHECKING:
@@ -63,6 +63,7 @@ def export(
 def import_(
     paths: Annotated[list[Path], Argument(metavar="FILE...", help="The files. Reading one again adds nothing.")],
     plan: Annotated[str | None, Option("--plan", metavar="NAME", help="The name to give the plan.")] = None,
+    max_expansion: MaxExpansion = None,
     db: Database = None,
     as_json: Json = False,
 ) -> None:
@@ -73,8 +74,7 @@ def import_(
         if not path.is_file():
             raise output.CommandError(f"{path} is not a file; nothing was imported")
     imported, failed = [], False
-    # A backup is restored whatever limits it was recorded under.
-    settings = cleveragents.Settings.widest() if any(map(cleveragents.is_archive, paths)) else None
+    settings = export_limits(max_expansion) if any(map(cleveragents.is_archive, paths)) else None
     with cleveragents.DecisionService(settings, cleveragents.UnitOfWork(db)) as svc:
         for path in paths:
             try:

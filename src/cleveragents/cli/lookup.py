@@ -10,7 +10,7 @@ from cleveragents.cli.output import CommandError
 from cleveragents.terminal.rows import linked_decision, reference
 
 if TYPE_CHECKING:
-    from cleveragents import Decision, DecisionService
+    from cleveragents import Decision, DecisionService, Settings
 
 _PAGE = 2000
 _MOST_MATCHES = 5
@@ -19,6 +19,11 @@ _MOST_MATCHES = 5
 def open_service(db: str | None) -> DecisionService:
     """On an existing database. The agent that recorded there may have had higher limits than the defaults."""
     return cleveragents.DecisionService(cleveragents.Settings.widest(), cleveragents.UnitOfWork(db, create=False))
+
+
+def export_limits(max_expansion: int | None) -> Settings:
+    """A backup is read whatever limits it was recorded under, unless it unpacks out of all proportion."""
+    return cleveragents.Settings.widest(max_expansion=max_expansion or cleveragents.Settings().max_expansion)
 
 
 def require_plan(svc: DecisionService, plan_id: str) -> None:

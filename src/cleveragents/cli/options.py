@@ -16,6 +16,10 @@ Database = Annotated[
     ),
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON, with nothing cut short.")]
+MaxExpansion = Annotated[
+    int | None,
+    Option("--max-expansion", metavar="N", min=1, help="Let an export unpack to N times its size (default: 256)."),
+]
 Wide = Annotated[bool, Option("--wide", "-w", help="Do not fit lines to the screen.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first.")]
 Output = Annotated[Path, Option("--output", "-o", metavar="FILE", dir_okay=False, help="The file to write.")]

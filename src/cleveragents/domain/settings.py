@@ -20,14 +20,25 @@ class Settings(BaseModel):
     # Pydantic's JSON parser reads no deeper.
     max_nesting: int = Field(default=200, gt=0, le=200)
     max_plan_id_length: int = Field(default=255, gt=0, le=_LONGEST_PLAN_ID)
+    max_expansion: int | None = Field(
+        default=256, gt=0, description="How many times its own size an export may unpack to, or None for no limit."
+    )
     cache_bytes: int = Field(default=64 * MIB, ge=0)
     redact: Callable[[str], str] | None = None
 
     @classmethod
-    def widest(cls) -> "Settings":
-        """Settings that accept whatever any service could have stored."""
+    def widest(cls, *, max_expansion: int | None = None) -> "Settings":
+        """Settings that accept whatever any service could have stored.
+
+        Args:
+            max_expansion: A limit to keep, for reading an export that others may have made.
+
+        Returns:
+            The settings.
+        """
         return cls(
             max_context_bytes=LARGEST_VALUE,
             max_decision_bytes=LARGEST_VALUE // 2,
             max_plan_id_length=_LONGEST_PLAN_ID,
+            max_expansion=max_expansion,
         )

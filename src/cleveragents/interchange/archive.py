@@ -3,6 +3,7 @@
 import codecs
 import json
 import os
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -16,6 +17,11 @@ FilePath = str | os.PathLike[str]
 
 _as_json = json.JSONEncoder(separators=(",", ":")).encode
 _LONGEST_LINE = 1024**3
+_SHORT_LINE = 1024 * 1024
+# A byte of a decision takes up to six once it is escaped as ASCII.
+_ESCAPED_BYTES = 6
+# A record is one object of a few plain values. Parsing anything else could take fifty times its size in memory.
+_is_flat = re.compile(rb'\{(?:[^"\[{}]{1,1000}+|"(?:[^"\\]++|\\.)*+"){0,200}+\}').fullmatch
 _HEADER_BYTES = 64 * 1024
 
 
@@ -49,15 +55,18 @@ def is_archive(path: FilePath) -> bool:
 def read_archive(svc: DecisionService, path: FilePath, *, progress: Progress | None = None) -> tuple[str, int]:
     """Verify and store a file, all or nothing. Returns its plan's id and how many decisions were new."""
     line_number = 0
+    longest = _longest_line(svc.settings)
 
     def records(stream: BinaryIO) -> Iterator[Any]:
         nonlocal line_number
-        for line_number, line in enumerate(iter(lambda: stream.readline(_LONGEST_LINE), b""), 1):  # noqa: B007
+        for line_number, line in enumerate(iter(lambda: stream.readline(longest + 1), b""), 1):  # noqa: B007
+            if len(line) > longest:
+                raise ValidationError(
+                    f"the line is over the limit of {longest:,} bytes; if you trust the file, "
+                    "raise max_decision_bytes in Settings"
+                )
             if line := line.removeprefix(codecs.BOM_UTF8).strip():
-                try:
-                    yield orjson.loads(line)
-                except orjson.JSONDecodeError as error:
-                    raise CorruptRecordError(f"column {error.colno} is not valid JSON in UTF-8") from None
+                yield _parsed(line)
                 if progress:
                     progress(1)
         line_number = 0
@@ -70,9 +79,21 @@ def read_archive(svc: DecisionService, path: FilePath, *, progress: Progress | N
             raise _BrokenFile(f"{place}: {error}") from None
 
 
-def verify_archive(path: FilePath, *, head: str | None = None) -> VerificationReport:
-    """Check a file with no database. With a saved `head`, also that the history up to it is there."""
-    with DecisionService(Settings.widest()) as scratch:
+def verify_archive(path: FilePath, *, head: str | None = None, settings: Settings | None = None) -> VerificationReport:
+    """Check a file with no database.
+
+    Args:
+        path: A file that `export_plan` wrote.
+        head: A saved head. The history up to it must be there too.
+        settings: The limits to hold the file to. By default they are the widest, with the usual `max_expansion`.
+
+    Returns:
+        The report. A file that is past a limit is not `ok`, and its problem names the limit.
+
+    Raises:
+        ValidationError: The file cannot be read, or `head` is not a head.
+    """
+    with DecisionService(settings or Settings.widest(max_expansion=Settings().max_expansion)) as scratch:
         try:
             plan_id, _ = read_archive(scratch, path)
         except _BrokenFile as error:
@@ -82,6 +103,21 @@ def verify_archive(path: FilePath, *, head: str | None = None) -> VerificationRe
 
 class _BrokenFile(ValidationError):
     pass
+
+
+def _longest_line(settings: Settings) -> int:
+    # The edits of a context take a small part of its size, and its text is on other lines.
+    longest = _SHORT_LINE + _ESCAPED_BYTES * settings.max_decision_bytes + settings.max_context_bytes // 8
+    return min(longest, _LONGEST_LINE)
+
+
+def _parsed(line: bytes) -> Any:
+    if len(line) > _SHORT_LINE and not _is_flat(line):
+        raise CorruptRecordError("the line is not a record of an export")
+    try:
+        return orjson.loads(line)
+    except orjson.JSONDecodeError as error:
+        raise CorruptRecordError(f"column {error.colno} is not valid JSON in UTF-8") from None
 
 
 def _open(path: FilePath) -> BinaryIO:

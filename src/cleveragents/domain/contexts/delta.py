@@ -22,7 +22,7 @@ _DICTIONARY = 32 * 1024
 # Erasing a context re-encodes the rest of its frame, so frames are short.
 _LINKS_IN_FRAME = 32
 # Reading costs, in about nanoseconds: a byte of new text costs one.
-_FRAME_EFFORT, _LINK_EFFORT, _EDIT_EFFORT, _MOVES_PER_EFFORT = 8000, 2500, 500, 16
+_FRAME_EFFORT, LINK_EFFORT, _EDIT_EFFORT, _MOVES_PER_EFFORT = 8000, 2500, 500, 16
 
 
 class Frame(NamedTuple):
@@ -70,7 +70,7 @@ def pack(
             frame = Frame(
                 frame.dictionary, frame.blocks + more[0], frame.produced + len(text), frame.links + 1, more[1]
             )
-            return _CONTINUATION + more[0], {}, Version(data, main, base.effort + _LINK_EFFORT + len(text), frame)
+            return _CONTINUATION + more[0], {}, Version(data, main, base.effort + LINK_EFFORT + len(text), frame)
     frame, needed = None, {}
     if shared:
         pieces = chunks.split(text)
@@ -155,7 +155,7 @@ def rebuild(
             at = added.new_end
             buffer[at:at] = extra
             added, untouched = Edit(at, at, at, at + len(extra)), min(untouched, at)
-            total += _LINK_EFFORT * len(more) + len(extra)
+            total += LINK_EFFORT * len(more) + len(extra)
     return Version(bytes(buffer), added, total, frame), untouched
 
 
@@ -167,6 +167,11 @@ def effort(edits: Sequence[Edit], size: int) -> int:
         if end - start != new_end - new_start:
             total += (size - new_end) // _MOVES_PER_EFFORT
     return total
+
+
+def size_after(edits: Sequence[Edit], base_size: int) -> int:
+    """The size of the context that these edits make of a base. If `base_size` is too low, so may this be."""
+    return edits[-1].new_end + max(0, base_size - edits[-1].end)
 
 
 def main_edit(edits: Sequence[Edit]) -> Edit:
