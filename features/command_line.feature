@@ -221,6 +221,16 @@ Feature: Answer "why did it do that?" from a terminal
       Then its output has "Erased text has left the database's files"
       And the database's files no longer hold "The cheapest"
 
+    Scenario Outline: A warning from the library reaches the person who erases
+      When the library warns "Traces may remain" during: cleveragents <command>
+      Then its output has "<result>"
+      And the command succeeds, noting "Warning: Traces may remain"
+
+      Examples:
+        | command               | result              |
+        | delete --plan shop    | Erased 5 decisions. |
+        | prune --older-than 0s | Erased 1 plan.      |
+
     Scenario: Compacting creates no database
       When I type: cleveragents compact --db missing.db
       Then the command fails, saying "missing.db"

@@ -1,5 +1,6 @@
 import hashlib
 import json
+import logging
 import re
 import shlex
 import time
@@ -96,6 +97,21 @@ def files_hold(context, text):
 @then('the database\'s files no longer hold "{text}"')
 def files_lack(context, text):
     assert text.encode() not in file_bytes(context.backend)
+
+
+@when('the library warns "{message}" during: cleveragents {line}')
+def warn_meanwhile(context, message, line):
+    def answer():
+        logging.getLogger("cleveragents").warning(message)
+        return "y\n"
+
+    type_command(context, line, answer)
+
+
+@then('the command succeeds, noting "{message}"')
+def succeeds_with_note(context, message):
+    assert context.command.status == 0, context.command
+    assert context.command.errors.count(message) == 1, context.command.errors
 
 
 @then("its exit status is {status:d}")
