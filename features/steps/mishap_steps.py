@@ -67,9 +67,9 @@ def check_kills(context, count):
 @then("the service's own connection waits for the disk at each commit")
 def check_sync(context):
     setting, expected = SYNCING[context.backend.name]
-    with closing(cleveragents.UnitOfWork(context.backend.url)) as store, closing(store.connect()) as repository:
-        repository.begin()
-        assert_same(repository.fetch(setting), [(expected,)], setting)
+    with closing(cleveragents.UnitOfWork(context.backend.url)) as store, store.transaction() as transaction:
+        transaction.begin()
+        assert_same(transaction.sql.command(setting), [(expected,)], setting)
 
 
 @then("after each of {count:d} interrupts at random moments, the cache equals the store and writing goes on")

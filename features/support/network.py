@@ -17,7 +17,10 @@ from .workers import PATIENCE
 
 
 class Proxy(socketserver.ThreadingTCPServer):
-    """Relays loopback connections. Set `moment` and it cuts the connection that sends the next commit."""
+    """Relays loopback connections. Set `moment` and it cuts the connection that sends the next commit.
+
+    While `flowing` is clear it holds every byte. `holds_after_commit` clears it once the next commit is passed on.
+    """
 
     daemon_threads = True
 
@@ -29,9 +32,13 @@ class Proxy(socketserver.ThreadingTCPServer):
         self.stays_down = self.down = False
         self.meanwhile = lambda: None  # Called after the server has answered, before the client is cut off.
         self.settled = threading.Event()
+        self.holds_after_commit = False
+        self.flowing = threading.Event()
+        self.flowing.set()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def close(self):
+        self.flowing.set()
         self.shutdown()
         self.server_close()
 
@@ -46,11 +53,15 @@ class _Relay(socketserver.BaseRequestHandler):
                 source = select.select([client, server], [], [])[0][0]
                 if not (data := source.recv(1 << 20)):
                     break
+                proxy.flowing.wait()
                 if source is client:
                     commits = b"COMMIT\0" in data or (b"cleveragents_append(" in data and not in_transaction)
                     if commits and proxy.moment:
                         self.fail(server, data)
                         break
+                    if commits and proxy.holds_after_commit:
+                        proxy.holds_after_commit = False
+                        proxy.flowing.clear()
                     ends = b"COMMIT\0" in data or b"ROLLBACK\0" in data
                     in_transaction = b"BEGIN " in data or (in_transaction and not ends)
                 (server if source is client else client).sendall(data)

@@ -4,9 +4,11 @@ import atexit
 import itertools
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -79,6 +81,18 @@ class PostgresServer:
         self.stop(mode)
         self.start()
 
+    @contextmanager
+    def frozen(self):
+        """Suspend the server's processes. The system still accepts connections and bytes for them."""
+        postmaster = int((self.folder / "data" / "postmaster.pid").read_text().split()[0])
+        others = self.execute("SELECT pid FROM pg_stat_activity WHERE pid <> pg_backend_pid()")
+        processes = [postmaster, *(pid for (pid,) in others)]
+        try:
+            _signal(processes, signal.SIGSTOP)
+            yield
+        finally:
+            _signal(processes, signal.SIGCONT)
+
     def close(self):
         # A forked child inherits the exit handler, and must leave its parent's server alone.
         if self.folder is not None and os.getpid() == self._owner:
@@ -89,10 +103,11 @@ class PostgresServer:
     def url(self, database="postgres"):
         return f"postgresql://{self.user}@{self.host}:{self.port}/{database}"
 
-    def fresh_database(self, template=None):
+    def fresh_database(self, template=None, encoding="UTF8"):
         """The URL of a new database: empty, or a copy of the one at the URL `template`."""
         name = f"test_{next(self._numbers)}"
-        self.execute(f"CREATE DATABASE {name} TEMPLATE {_name(template) if template else 'template0'}")
+        source = _name(template) if template else "template0"
+        self.execute(f"CREATE DATABASE {name} TEMPLATE {source} ENCODING '{encoding}'")
         return self.url(name)
 
     def drop_database(self, url):
@@ -117,7 +132,7 @@ class PostgresServer:
         self._run("initdb", "-U", self.user, "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync")
         with (self.folder / "data" / "postgresql.conf").open("a") as settings:
             settings.write(
-                f"listen_addresses = '{self.host}'\nport = {self.port}\nunix_socket_directories = ''\n"
+                f"listen_addresses = '{self.host}'\nport = {self.port}\nunix_socket_directories = '{self.folder}'\n"
                 f"max_connections = 200\nfsync = {'on' if self._durable else 'off'}\n"
             )
 
@@ -127,6 +142,12 @@ class PostgresServer:
         if done.returncode:
             log = self.folder / "server.log"
             raise RuntimeError(f"{program} failed: {done.stderr}{log.read_text() if log.exists() else ''}")
+
+
+def _signal(processes, number):
+    for pid in processes:
+        with suppress(ProcessLookupError):
+            os.kill(pid, number)
 
 
 def _name(url):

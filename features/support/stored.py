@@ -39,7 +39,7 @@ def stored_values(backend):
     """Each text and byte string in the live rows of every table."""
     if not backend.url:
         # Not from the service, whose cache would count as stored.
-        return as_bytes(held_by(backend.svc._ledger.store))
+        return as_bytes(held_by(backend.svc._backend.store))
     with closing(backend.connect()) as connection:
         rows = [row for table in tables(backend) for row in connection.execute(f"SELECT * FROM {table}")]
     return as_bytes(value for row in rows for value in row)

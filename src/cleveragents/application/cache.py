@@ -2,11 +2,19 @@
 
 import threading
 from collections import OrderedDict
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
+from cleveragents.application.cached_plan import CachedPlan
 from cleveragents.application.locks import ForkAware
-from cleveragents.application.plan import Plan
+from cleveragents.application.ports import Transaction
+from cleveragents.domain.errors import REFUSALS, CorruptRecordError, lock_timeout
+
+T = TypeVar("T")
 
 _RECENT_IDS = 4096
+# A reader waits this long for a plan's turn, then does without: its holder may be stuck behind a transaction.
+_READER_PATIENCE = 0.005
 
 
 class PlanCache(ForkAware):
@@ -17,7 +25,7 @@ class PlanCache(ForkAware):
 
     def clear(self) -> None:
         self._mutex = threading.Lock()
-        self._plans: OrderedDict[str, Plan] = OrderedDict()
+        self._plans: OrderedDict[tuple[str | None, str], CachedPlan] = OrderedDict()
         self._size = 0
         # The plans of the latest decisions, so that recording an outcome need not look them up. Only a hint.
         self.recent: dict[str, str] = {}
@@ -25,25 +33,52 @@ class PlanCache(ForkAware):
     def after_fork_in_child(self) -> None:
         self.clear()
 
-    def get(self, plan_id: str) -> Plan:
-        plan = self._plans.get(plan_id)
+    def get(self, schema: str | None, plan_id: str) -> CachedPlan:
+        plan = self._plans.get((schema, plan_id))
         if plan is None:
             with self._mutex:
-                plan = self._plans.setdefault(plan_id, Plan(plan_id, self.budget))
+                plan = self._plans.setdefault((schema, plan_id), CachedPlan(plan_id, self.budget, schema))
         return plan
+
+    def use(self, transaction: Transaction, plan_id: str, work: Callable[[CachedPlan], T], timeout: float | None) -> T:
+        """Run `work` with the plan's turn. A writer waits `timeout` for it; a reader passes None."""
+        cached = plan = self.get(transaction.schema, plan_id)
+        try:
+            if not cached.turn.acquire(transaction, timeout or _READER_PATIENCE):
+                if timeout:
+                    raise lock_timeout(timeout)
+                plan = CachedPlan(plan_id, self.budget)
+            plan.transaction = transaction
+            result = work(plan)
+            self.settle(plan)
+            cached.turn.release(transaction)
+        except BaseException as error:
+            if cached.turn.is_held_by(transaction):
+                if not isinstance(error, REFUSALS) or isinstance(error, CorruptRecordError):
+                    cached.reset()
+                self.settle(cached)
+            cached.turn.release(transaction)
+            raise
+        return result
 
     def remember(self, decision_id: str, plan_id: str) -> None:
         if len(self.recent) >= _RECENT_IDS:
             self.recent = {}
         self.recent[decision_id] = plan_id
 
-    def settle(self, plan: Plan) -> None:
+    def forget(self, schema: str | None, plan_ids: Iterable[str]) -> None:
+        with self._mutex:
+            for plan_id in plan_ids:
+                if plan := self._plans.pop((schema, plan_id), None):
+                    self._size -= plan.charged
+
+    def settle(self, plan: CachedPlan) -> None:
         """Account for a plan after its use, and evict others to make room."""
         plan.trim()
-        size = plan.size
+        key, size = (plan.schema, plan.plan_id), plan.size
         with self._mutex:
-            if self._plans.get(plan.plan_id) is plan:
-                self._plans.move_to_end(plan.plan_id)
+            if self._plans.get(key) is plan:
+                self._plans.move_to_end(key)
                 self._size, plan.charged = self._size + size - plan.charged, size
                 while self._size > self.budget and self._plans:
                     self._size -= self._plans.popitem(last=False)[1].charged

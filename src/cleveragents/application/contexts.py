@@ -5,7 +5,7 @@ from contextlib import suppress
 from hashlib import sha256
 from typing import Any, NamedTuple
 
-from cleveragents.application.ports import Journal, Link
+from cleveragents.application.ports import ContextLink, Transaction
 from cleveragents.domain.contexts import delta
 from cleveragents.domain.contexts.compression import compress
 from cleveragents.domain.contexts.delta import NOTHING, Version
@@ -60,38 +60,40 @@ class Contexts:
         # The size of the plan's largest context, if all were recorded here. A larger one has no equal.
         self._largest: float = 0
 
-    def encode(self, journal: Journal, position: int, data: bytes) -> Encoded:
+    def encode(self, store: Transaction, position: int, data: bytes) -> Encoded:
         """How to store a context in the entry about to be added at `position`."""
         if self.seen < position:
-            self._recall(journal, position)
+            self._recall(store, position)
         extended = self._extended_by(data)
         if len(data) <= self._largest:
             digest = _hashed(data, len(data), extended)[0]
             holder = next((tip.position for tip in self._tips if tip.digest == digest), None)
             if holder is None:
-                holder = journal.holder_of(self._plan_id, digest)
+                holder = store.contexts.holder_of(self._plan_id, digest)
             # A damaged twin must not take a new context down with it.
             with suppress(CorruptRecordError):
-                if holder is not None and holder < position and self.load(journal, holder, digest):
+                if holder is not None and holder < position and self.load(store, holder, digest):
                     return Encoded(digest, holder, b"", {})
         return self._as_edits(position, data, extended)
 
-    def stored(self, journal: Journal, position: int, encoded: Encoded) -> None:
+    def stored(self, store: Transaction, position: int, encoded: Encoded) -> None:
         if encoded.chunks:
-            journal.use_chunks(self._plan_id, position, encoded.chunks, lambda key: compress(encoded.chunks[key]))
+            store.contexts.use_chunks(
+                self._plan_id, position, encoded.chunks, lambda key: compress(encoded.chunks[key])
+            )
         if encoded.tip:
             self._keep(encoded.tip, encoded.continues)
 
-    def load(self, journal: Journal, position: int, digest: bytes | None) -> bytes:
+    def load(self, store: Transaction, position: int, digest: bytes | None) -> bytes:
         """The context of the entry at `position`, checked against `digest`."""
         known = {tip.position: tip for tip in self._tips}
         tip = known.get(position)
         kept = effort = 0
         try:
             if tip is None:
-                start, chain = self._chain(journal, position, known)
+                start, chain = self._chain(store, position, known)
                 effort = delta.LINK_EFFORT * len(chain)
-                tip = _rebuilt(journal, start, chain)
+                tip = _rebuilt(store, start, chain)
                 if tip is not start:
                     kept = len(tip.version.data)
                     effort += tip.version.effort - (start.version.effort if start else 0)
@@ -107,12 +109,14 @@ class Contexts:
             self._allowance.spend(kept=kept, effort=effort)
         return tip.version.data
 
-    def detach(self, journal: Journal, entry: Entry) -> None:
+    def detach(self, store: Transaction, entry: Entry) -> None:
         """Re-encode the contexts whose stored form needs an entry's, so that it can be erased."""
         writer = Contexts(self._plan_id, self._budget)
-        waiting = [(dependent.position, dependent) for dependent in journal.built_on(self._plan_id, entry.position)]
+        waiting = [
+            (dependent.position, dependent) for dependent in store.contexts.built_on(self._plan_id, entry.position)
+        ]
         if waiting and entry.context_base is not None:
-            writer._load_quietly(journal, entry.context_base)
+            writer._load_quietly(store, entry.context_base)
         heirs: dict[bytes | None, int] = {}
         rewrites: list[tuple[Entry, Encoded]] = []
         while waiting:
@@ -121,7 +125,7 @@ class Contexts:
                 rewrites.append((dependent, Encoded(b"", heirs[dependent.context_hash], b"", {})))
                 continue
             try:
-                data = self.load(journal, position, dependent.context_hash)
+                data = self.load(store, position, dependent.context_hash)
             except CorruptRecordError:
                 continue  # Already lost, and no reason to refuse an erasure.
             encoded = writer._as_edits(position, data, writer._extended_by(data))
@@ -129,15 +133,17 @@ class Contexts:
             writer._keep(encoded.tip, encoded.continues)
             heirs[dependent.context_hash] = position
             rewrites.append((dependent, encoded._replace(tip=None, continues=None)))
-            for later in journal.built_on(self._plan_id, position):
+            for later in store.contexts.built_on(self._plan_id, position):
                 if delta.is_continuation(later.context_delta):
                     heapq.heappush(waiting, (later.position, later))
         # Only now: a continuation cannot be read once the entry before it has changed.
         for dependent, encoded in rewrites:
-            journal.release_chunks(self._plan_id, dependent.position)
-            journal.rewrite(dependent, dependent._replace(context_base=encoded.base, context_delta=encoded.delta))
-            writer.stored(journal, dependent.position, encoded)
-        journal.release_chunks(self._plan_id, entry.position)
+            store.contexts.release_chunks(self._plan_id, dependent.position)
+            store.decisions.rewrite(
+                dependent, dependent._replace(context_base=encoded.base, context_delta=encoded.delta)
+            )
+            writer.stored(store, dependent.position, encoded)
+        store.contexts.release_chunks(self._plan_id, entry.position)
 
     def _extended_by(self, data: bytes) -> Tip | None:
         best = None
@@ -177,31 +183,31 @@ class Contexts:
         self._tips, self.size = tips, size
         self._largest = max(self._largest, len(tip.version.data))
 
-    def _recall(self, journal: Journal, position: int) -> None:
+    def _recall(self, store: Transaction, position: int) -> None:
         """Pick up the conversations that another process, or this one before a restart, left off."""
         self._largest = float("inf")
-        recent = journal.context_bases(self._plan_id, max(self.seen, position - _ENTRIES_RECALLED), position)
-        bases = {base for _, base in recent}
-        for latest in [at for at, _ in recent if at not in bases][-_TIPS_COMPARED:]:
-            self._load_quietly(journal, latest)
+        recent = store.contexts.bases(self._plan_id, max(self.seen, position - _ENTRIES_RECALLED), position)
+        bases = set(recent.values())
+        for latest in [at for at in recent if at not in bases][-_TIPS_COMPARED:]:
+            self._load_quietly(store, latest)
         self.seen = position
 
-    def _load_quietly(self, journal: Journal, position: int) -> None:
+    def _load_quietly(self, store: Transaction, position: int) -> None:
         with suppress(CorruptRecordError):
-            for entry in journal.entries(self._plan_id, position, 1):
-                self.load(journal, entry.position, entry.context_hash)
+            for entry in store.decisions.entries(self._plan_id, position, 1):
+                self.load(store, entry.position, entry.context_hash)
 
-    def _chain(self, journal: Journal, position: int, known: dict[int, Tip]) -> tuple[Tip | None, list[Link]]:
+    def _chain(self, store: Transaction, position: int, known: dict[int, Tip]) -> tuple[Tip | None, list[ContextLink]]:
         """The links from the nearest context at hand, or from nothing, up to `position`."""
-        chain: list[Link] = []
+        chain: list[ContextLink] = []
         for tries in range(4, -1, -1):
             # A few tries at stopping at a known context, then the rest in one go.
             floor = max([at for at in known if at < position], default=-1) if tries else -1
-            links = journal.context_chain(self._plan_id, position, floor)
+            links = store.contexts.chain(self._plan_id, position, floor)
             if floor < 0 and known:
-                links = links[: next((n for n, link in enumerate(links, 1) if link[1] in known), None)]
+                links = links[: next((n for n, link in enumerate(links, 1) if link.base in known), None)]
             chain += links
-            base = links[-1][1]
+            base = links[-1].base
             if base is None or base in known:
                 return None if base is None else known[base], chain[::-1]
             if base >= position:
@@ -210,14 +216,14 @@ class Contexts:
         raise ValueError("the chain is broken")
 
 
-def _rebuilt(journal: Journal, start: Tip | None, chain: list[Link]) -> Tip:
-    while chain and not chain[-1][2]:
+def _rebuilt(store: Transaction, start: Tip | None, chain: list[ContextLink]) -> Tip:
+    while chain and not chain[-1].delta:
         chain.pop()
     if not chain and start:
         return start
-    deltas = [stored for _, _, stored in chain if stored]
-    version, untouched = delta.rebuild(start.version if start else NOTHING, deltas, journal.chunks)
-    return _tip(chain[-1][0], version, _mark(version.added), start if start and start.mark <= untouched else None)
+    deltas = [link.delta for link in chain if link.delta]
+    version, untouched = delta.rebuild(start.version if start else NOTHING, deltas, store.contexts.chunks)
+    return _tip(chain[-1].position, version, _mark(version.added), start if start and start.mark <= untouched else None)
 
 
 def _mark(newest: Edit) -> int:

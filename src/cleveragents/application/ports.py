@@ -1,32 +1,39 @@
-"""What the application needs of a store. It holds no rules: it keeps entries and finds them again."""
+"""What the application needs of a store. A store holds no rules: it keeps entries and finds them again."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from cleveragents.domain.journal import Entry, Facts, Head
 
-Link = tuple[int, int | None, bytes | None]  # An entry's position, context base and context delta.
-Match = tuple[str, str, int, str]  # A decision's plan id, id, time of recording and body.
+INDEX_BATCH = 2000
+
+
+class ContextLink(NamedTuple):
+    """One step in the chain from which a context is rebuilt."""
+
+    position: int
+    base: int | None
+    delta: bytes | None
+
+
+class Match(NamedTuple):
+    """A decision that a search has found, before it is checked and ranked."""
+
+    plan_id: str
+    decision_id: str
+    created_at: int
+    body: str
+
+
+class PlanRow(NamedTuple):
+    plan_id: str
+    standing: int
+    first_at: int
+    last_at: int
 
 
 class Journal(Protocol):
-    """One use of a store, by one thread at a time. Outside a transaction each call stands alone."""
-
-    def begin(self) -> None:
-        """Start a transaction, or a savepoint inside the current one."""
-
-    def begin_read(self) -> None:
-        """See one unchanging state from here until `close`."""
-
-    def commit(self) -> None: ...
-
-    def rollback(self) -> None: ...
-
-    def close(self) -> None:
-        """Undo what is uncommitted and give everything back. Safe to repeat, so that Ctrl-C leaks no lock."""
-
-    def lock(self, plan_id: str) -> None:
-        """Keep other writers off the plan until the transaction ends."""
+    """The entries of each plan."""
 
     def append_if(self, entry: Entry, previous: bytes) -> bool:
         """Commit one entry, if its plan still ends in the digest `previous` and nobody holds it."""
@@ -35,13 +42,16 @@ class Journal(Protocol):
         """Add an entry to a locked plan."""
 
     def rewrite(self, old: Entry, new: Entry) -> None:
-        """Replace an entry's erasable content, in the indexes too."""
+        """Replace an entry's erasable content."""
 
-    def remove_plan(self, plan_id: str) -> None: ...
+    def remove_plans(self, plan_ids: Collection[str]) -> None: ...
 
     def head(self, plan_id: str) -> Head: ...
 
     def entries(self, plan_id: str, start: int, limit: int) -> list[Entry]: ...
+
+    def history(self, decision_id: str) -> list[Entry]:
+        """One decision's entries, oldest first."""
 
     def facts(self, plan_id: str, start: int, end: int) -> Sequence[Facts]:
         """The entries from position `start` up to `end`, less what building decisions does not need."""
@@ -52,30 +62,38 @@ class Journal(Protocol):
     def facts_of(self, decision_ids: Collection[str]) -> Sequence[Facts]:
         """The entries of these decisions, each one's in order."""
 
-    def history(self, decision_id: str) -> list[Entry]:
-        """One decision's entries, oldest first."""
-
-    def ancestry(self, decision_id: str) -> Sequence[Facts]:
+    def ancestry(self, plan_id: str, decision_id: str) -> Sequence[Facts]:
         """The entries of a decision and of its ancestors, oldest first."""
 
-    def plans(self, after: str, limit: int) -> Sequence[tuple[str, int, int, int]]:
-        """Each plan's id, count, first time and last time, in order of id."""
+
+class Catalog(Protocol):
+    """Lookups across plans."""
+
+    def plans(self, after: str, limit: int) -> list[PlanRow]:
+        """In order of id."""
+
+    def plans_among(self, plan_ids: Collection[str]) -> list[PlanRow]: ...
 
     def ids_ending(self, ending: str, limit: int) -> list[str]: ...
 
-    def ids_with_hash(self, context_hash: bytes) -> list[str]: ...
+    def ids_with_hash(self, context_hash: bytes) -> list[str]:
+        """Oldest first."""
+
+
+class ContextStore(Protocol):
+    """The links between contexts, and the chunks of text that plans share."""
 
     def holder_of(self, plan_id: str, context_hash: bytes) -> int | None:
         """The position of the entry that holds this context in this plan."""
 
-    def context_chain(self, plan_id: str, position: int, floor: int) -> Sequence[Link]:
+    def chain(self, plan_id: str, position: int, floor: int) -> list[ContextLink]:
         """From an entry back through its bases, newest first, leaving out bases at or below `floor`."""
 
     def built_on(self, plan_id: str, position: int) -> list[Entry]:
         """The entries whose context has this one as its base, oldest first."""
 
-    def context_bases(self, plan_id: str, start: int, end: int) -> Sequence[tuple[int, int | None]]:
-        """Position and base of each entry in the range that holds a context of its own."""
+    def bases(self, plan_id: str, start: int, end: int) -> dict[int, int | None]:
+        """By position, the base of each entry in the range that holds a context of its own."""
 
     def chunks(self, keys: Collection[bytes]) -> dict[bytes, bytes]: ...
 
@@ -85,25 +103,79 @@ class Journal(Protocol):
     def release_chunks(self, plan_id: str, position: int) -> None:
         """Note that an entry needs its chunks no more, and drop those that nothing else needs."""
 
-    def update_index(self) -> None:
-        """Add unindexed decisions to the search index, if there are many and it can be done without waiting."""
+    def release_plans(self, plan_ids: Collection[str]) -> None:
+        """`release_chunks` for every entry of these plans."""
 
-    def indexed_matches(self, terms: Sequence[str], include_superseded: bool, limit: int) -> Sequence[Match]:
+
+class SearchIndex(Protocol):
+    """The words of each decision. It trails the journal, and one instance makes one pass to catch up."""
+
+    def is_behind_by(self, count: int) -> bool: ...
+
+    def index_batch(self) -> bool:
+        """Inside a transaction, index up to `INDEX_BATCH` decisions. Returns whether the pass has more to do."""
+
+    def finish_indexing(self) -> None: ...
+
+    def matches(self, terms: Sequence[str], include_superseded: bool, limit: int) -> list[Match]:
         """The newest indexed decisions that have all the terms, and perhaps a few that do not."""
 
     def unindexed(self, include_superseded: bool) -> Iterator[Match]:
         """The decisions that the index lacks."""
 
+    def forget(self, entry: Entry) -> None:
+        """Drop a decision's words. Call it while the entry still has them."""
+
+    def forget_plans(self, plan_ids: Collection[str]) -> None: ...
+
+
+class Transaction(Protocol):
+    """One use of a store, by one thread at a time. Until it is begun, each statement stands alone."""
+
+    @property
+    def decisions(self) -> Journal: ...
+
+    @property
+    def catalog(self) -> Catalog: ...
+
+    @property
+    def contexts(self) -> ContextStore: ...
+
+    @property
+    def search(self) -> SearchIndex: ...
+
+    @property
+    def schema(self) -> str | None:
+        """Where a host keeps each tenant in a schema of its own, the one that this transaction works in."""
+
+    def begin(self, patience: float | None = None) -> None:
+        """Begin to write, or set a savepoint if already writing. `patience` replaces the store's timeout."""
+
+    def begin_read(self) -> None:
+        """See one unchanging state from here until `close`."""
+
+    def lock(self, plan_ids: Collection[str]) -> None:
+        """Keep other writers off these plans until the transaction ends."""
+
+    def commit(self) -> None:
+        """End the latest `begin`, keeping its changes."""
+
+    def rollback(self) -> None:
+        """End the latest savepoint, undoing its changes."""
+
+    def close(self) -> None:
+        """Undo what is uncommitted and give everything back. Safe to repeat, so that Ctrl-C leaks no lock."""
+
 
 class Store(Protocol):
-    """Where journals live. Safe to share between threads."""
+    """A `UnitOfWork`, or its counterpart in memory. Safe to share between threads."""
 
     timeout: float
 
-    def connect(self) -> Journal: ...
+    def transaction(self) -> Transaction: ...
 
-    def compact(self) -> None:
-        """Leave no trace of erased content, and give its space back."""
+    def tidy(self) -> None:
+        """After an erasure, remove its traces and give its space back, as far as that holds nobody up."""
 
     def close(self) -> None: ...
 
@@ -114,3 +186,8 @@ def all_entries(journal: Journal, plan_id: str, start: int = -(2**62)) -> Iterat
         if not isinstance(batch[-1].position, int | float):
             return  # Edited into text, which SQLite sorts after every number.
         start = batch[-1].position + 1
+
+
+def passes_through(journal: Journal, plan_id: str, head: Head) -> bool:
+    """Whether the plan's history, as stored now, includes the one that ended in `head`."""
+    return [entry.digest for entry in journal.entries(plan_id, head.position, 1)] == [head.digest]

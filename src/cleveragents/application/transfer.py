@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, ConfigDict, Field
 from pydantic_core import PydanticCustomError
 
-from cleveragents.application import changes, queries
+from cleveragents.application import commands, queries
+from cleveragents.application.backend import Backend
+from cleveragents.application.cached_plan import CachedPlan
 from cleveragents.application.contexts import Contexts
-from cleveragents.application.ledger import Ledger
-from cleveragents.application.plan import Plan
-from cleveragents.application.ports import Journal, all_entries
+from cleveragents.application.ports import Transaction, all_entries
 from cleveragents.domain.arguments import NO_LIMIT, check_plan_id, validated
 from cleveragents.domain.audit import Audit
 from cleveragents.domain.contexts import chunks, delta
@@ -88,29 +88,29 @@ class _Entry(_Record):
     context_delta: Base64 | None = None
 
 
-def dump(ledger: Ledger, plan_id: str, write: Callable[[dict[str, Any]], object]) -> None:
-    def send(journal: Journal) -> None:
-        head = journal.head(plan_id)
+def dump(backend: Backend, plan_id: str, write: Callable[[dict[str, Any]], object]) -> None:
+    def send(store: Transaction) -> None:
+        head = store.decisions.head(plan_id)
         if head == EMPTY:
             raise no_plan(plan_id)
         write({"format": FORMAT, "version": VERSION, "plan_id": plan_id, "head": str(head)})
         try:
-            for record in _records(journal, plan_id):
+            for record in _records(store, plan_id):
                 write(record)
         except ConnectionLostError as error:
             raise StorageError(str(error)) from None  # Starting over would repeat what was written.
 
-    ledger.inspect(send, plan_id)
+    backend.read.consistent(send, plan_id)
 
 
-def load(ledger: Ledger, records: Iterable[Any], settings: Settings) -> tuple[str, int]:
+def load(backend: Backend, records: Iterable[Any], settings: Settings) -> tuple[str, int]:
     stream = iter(records)
     header = _read_header(next(stream, None))
     plan_id = check_plan_id(header.plan_id, settings)
 
-    def restore(plan: Plan) -> int:
+    def restore(plan: CachedPlan) -> int:
         known = plan.head
-        changes.erase_plan(plan)
+        commands.erase_plan(plan)
         allowance = Allowance(settings.max_expansion)
         _store(plan, stream, settings, allowance)
         allowance.start_again()
@@ -120,17 +120,14 @@ def load(ledger: Ledger, records: Iterable[Any], settings: Settings) -> tuple[st
             raise CorruptRecordError(f"the export does not verify: {problem}")
         if known != EMPTY and not plan.contains(known):
             raise _NotAnExtension
-        return sum(
-            entry.kind == RECORDED and entry.body is not None
-            for entry in all_entries(plan.journal, plan_id, known.position + 1)
-        )
+        return sum(entry.is_decision for entry in all_entries(plan.transaction.decisions, plan_id, known.position + 1))
 
     try:
         # In a block of its own, so that a lost connection is not retried on a half-read stream.
-        with ledger.transaction():
-            return plan_id, ledger.write(plan_id, restore)
+        with backend.blocks.open():
+            return plan_id, backend.write.change(plan_id, restore)
     except _NotAnExtension:
-        if ledger.inspect(lambda journal: queries.verify(journal, plan_id, header.head), plan_id).ok:
+        if backend.read.consistent(lambda store: queries.verify(store, plan_id, header.head), plan_id).ok:
             return plan_id, 0
         raise BusinessRuleViolation(
             f"plan {plan_id!r} is already here with a different history; delete it or use another database"
@@ -145,9 +142,9 @@ def _read_header(record: Any) -> _Header:
     return validated(_Header, record)
 
 
-def _store(plan: Plan, records: Iterator[Any], settings: Settings, allowance: Allowance) -> None:
+def _store(plan: CachedPlan, records: Iterator[Any], settings: Settings, allowance: Allowance) -> None:
     """Put the records into an empty, locked plan, unverified. What they declare is held to the limits."""
-    journal = plan.journal
+    store = plan.transaction
     waiting: dict[bytes, bytes] = {}
     sizes: dict[int | None, int] = {}  # The least size of the context at each position.
     position = recorded = erased = 0
@@ -175,10 +172,10 @@ def _store(plan: Plan, records: Iterator[Any], settings: Settings, allowance: Al
             allowance.spend(new=new, kept=size - new, effort=delta.effort(header.edits, size) - new)
         if size:
             sizes[entry.position] = size
-        journal.append(entry)
+        store.decisions.append(entry)
         if header and header.keys:
             try:
-                journal.use_chunks(plan.plan_id, entry.position, set(header.keys), waiting.__getitem__)
+                store.contexts.use_chunks(plan.plan_id, entry.position, set(header.keys), waiting.__getitem__)
             except KeyError:
                 raise _missing_chunk(entry) from None
             waiting.clear()
@@ -186,18 +183,18 @@ def _store(plan: Plan, records: Iterator[Any], settings: Settings, allowance: Al
     plan.confirmed = False
 
 
-def _verify(plan: Plan, head: str, settings: Settings, allowance: Allowance) -> VerificationReport:
+def _verify(plan: CachedPlan, head: str, settings: Settings, allowance: Allowance) -> VerificationReport:
     """Check a plan that was just stored, up to its first damaged context.
 
     The limits apply again: an entry does not declare what a continuation adds, nor how often a chain is replayed.
     """
     audit, contexts = Audit(head), Contexts(plan.plan_id, _CONTEXTS_AT_HAND, allowance)
-    for entry in all_entries(plan.journal, plan.plan_id):
+    for entry in all_entries(plan.transaction.decisions, plan.plan_id):
         audit.check(entry)
         if entry.context_delta is None:
             continue
         try:
-            size = len(contexts.load(plan.journal, entry.position, entry.context_hash))
+            size = len(contexts.load(plan.transaction, entry.position, entry.context_hash))
         except CorruptRecordError:
             audit.complain(entry, "its context does not match its hash")
             break
@@ -229,12 +226,12 @@ class _NotAnExtension(Exception):
     pass
 
 
-def _records(journal: Journal, plan_id: str) -> Iterator[dict[str, Any]]:
+def _records(store: Transaction, plan_id: str) -> Iterator[dict[str, Any]]:
     sent: set[bytes] = set()
-    for entry in all_entries(journal, plan_id):
+    for entry in all_entries(store.decisions, plan_id):
         if (header := _header_of(entry)) and (keys := set(header.keys) - sent):
             sent |= keys
-            found = journal.chunks(keys)
+            found = store.contexts.chunks(keys)
             if len(found) < len(keys):
                 raise _missing_chunk(entry)
             for key, data in sorted(found.items()):

@@ -112,9 +112,9 @@ def prune(
             return
         if not yes:
             output.confirm("Erase them?")
-        with output.working("Erasing", "plans"):
+        with output.working("Erasing", "plans") as progress:
             # A plan that came of age while the question stood open was not on the list.
-            erased = svc.prune(older_than + timedelta(seconds=time.time() - listed_at))
+            erased = svc.prune(older_than + timedelta(seconds=time.time() - listed_at), progress=progress)
         _finish_erasing(svc, counted(len(erased), "plan"))
 
 

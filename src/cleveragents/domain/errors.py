@@ -53,6 +53,26 @@ class ConnectionLostError(StorageError):
     """The server went away; the same call may succeed later."""
 
 
+class ServerSilentError(ConnectionLostError):
+    """The server has not answered for the whole timeout, so there is no time left to try again."""
+
+
+class CannotWriteError(StorageError):
+    """The store takes no change at present, though it may still be read."""
+
+
+class ReadOnlyError(CannotWriteError):
+    """The file, server or role allows no writing."""
+
+
+class LockTimeoutError(CannotWriteError):
+    """A lock did not come free in time."""
+
+
+# Every change checks its rules before it appends, so these leave nothing to undo while the head is unmoved.
+REFUSALS = (ValidationError, BusinessRuleViolation, ResourceNotFoundError, CorruptRecordError)
+
+
 def not_found(decision_id: str, field: str = "decision_id") -> DecisionNotFoundError:
     return DecisionNotFoundError(
         f"{field}: there is no decision {decision_id[:40]!r}; it was never recorded or has been deleted",
@@ -68,10 +88,10 @@ def duplicate(decision_id: str | None) -> DuplicateDecisionError:
 
 
 def lock_timeout(seconds: float) -> StorageError:
-    return StorageError(
-        f"another writer kept the write lock for more than {seconds:g} s; nothing was changed. End its "
-        "transaction or raise UnitOfWork(timeout=...). A thread or task started inside transaction() "
-        "cannot write until that block ends"
+    return LockTimeoutError(
+        f"another writer, or the database's maintenance, kept the write lock for more than {seconds:g} s; nothing "
+        "was changed. End its transaction or raise UnitOfWork(timeout=...). A thread or task started inside "
+        "transaction() cannot write until that block ends"
     )
 
 

@@ -40,6 +40,11 @@ class Entry(NamedTuple):
     context_base: int | None
     context_delta: bytes | None
 
+    @property
+    def is_decision(self) -> bool:
+        """Whether it recorded a decision that has not been deleted."""
+        return self.kind == RECORDED and self.body is not None
+
 
 # The leading fields of an entry: all that it takes to build a decision.
 FACT_FIELDS = Entry._fields[:10]

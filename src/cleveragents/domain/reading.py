@@ -89,10 +89,10 @@ def fold(nodes: dict[str, Node], plan_id: str, rows: Iterable[Facts]) -> int:
     return weight
 
 
-def damaged_entry(decision_id: str | None) -> CorruptRecordError:
-    """The error for an entry that cannot be read, with its decision's id if that is known."""
-    whose = "a decision" if decision_id is None else f"decision {decision_id}"
-    return CorruptRecordError(f"a stored entry of {whose} is damaged; run verify() and restore a backup", decision_id)
+def damaged_entry(decision_id: str) -> CorruptRecordError:
+    return CorruptRecordError(
+        f"a stored entry of decision {decision_id} is damaged; run verify() and restore a backup", decision_id
+    )
 
 
 def decisions_in(nodes: Iterable[Node]) -> list[Decision]:

@@ -83,40 +83,9 @@ def query_terms(text_words: Sequence[str], plan_id: str | None, decision_type: s
     return terms
 
 
-def index_terms(plan_id: str, body: str) -> list[str]:
-    """The terms under which a decision is found.
-
-    Args:
-        plan_id: The decision's plan.
-        body: Its stored body, or "" if it was erased.
-
-    Returns:
-        Each term once. An erased decision has none.
-
-    Raises:
-        CorruptRecordError: The body is damaged. `decision_terms` also says whose it is.
-    """
-    return _terms(plan_id, _searched(body)) if body else []
-
-
-def decision_terms(plan_id: str, decision_id: str, body: str) -> list[str]:
-    """`index_terms` for a decision that has not been erased.
-
-    Args:
-        plan_id: The decision's plan.
-        decision_id: Its id, for the error.
-        body: Its stored body.
-
-    Returns:
-        Each term once.
-
-    Raises:
-        CorruptRecordError: The body is damaged. The error names the decision.
-    """
-    return _terms(plan_id, _searched(body, decision_id))
-
-
-def _terms(plan_id: str, fields: _Searched) -> list[str]:
+def index_terms(plan_id: str, decision_id: str, body: str) -> list[str]:
+    """Each term under which a decision is found. Raises `CorruptRecordError` if its body is damaged."""
+    fields = _searched(body, decision_id)
     text = " ".join(fields.texts)
     found = list(dict.fromkeys(words(text)))
     if len(text) > _INDEXED_BYTES // 100:
@@ -134,7 +103,7 @@ def score(wanted: Sequence[str], decision_id: str, body: str) -> float:
     return total
 
 
-def _searched(body: str, decision_id: str | None = None) -> _Searched:
+def _searched(body: str, decision_id: str) -> _Searched:
     try:
         said = orjson.loads(body)
     except orjson.JSONDecodeError:

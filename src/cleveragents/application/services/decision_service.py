@@ -1,4 +1,4 @@
-"""The service that users call. It checks arguments and hands over; the rules are in `changes`."""
+"""The service that users call. It checks arguments and hands over; the rules are in `commands`."""
 
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -6,10 +6,11 @@ from contextlib import AbstractContextManager
 from datetime import timedelta
 from typing import Any, Self
 
-from cleveragents.application import changes, queries, transfer
-from cleveragents.application.ledger import Ledger
-from cleveragents.application.memory import MemoryStore
+from cleveragents.application import commands, queries, search, transfer
+from cleveragents.application.backend import Backend
+from cleveragents.application.memory.store import MemoryStore
 from cleveragents.application.ports import Store
+from cleveragents.application.pruning import Pruner
 from cleveragents.application.runs import Run
 from cleveragents.application.services.snapshot_store import JournalSnapshots, SnapshotStore
 from cleveragents.domain import graph, words, writing
@@ -58,11 +59,11 @@ class DecisionService:
     def __init__(self, settings: Settings | None = None, unit_of_work: Store | None = None) -> None:
         if settings is not None and not isinstance(settings, Settings):
             raise ValidationError("settings must be a Settings; pass a database as unit_of_work=UnitOfWork(...)")
-        if unit_of_work is not None and not hasattr(unit_of_work, "compact"):
+        if unit_of_work is not None and not hasattr(unit_of_work, "tidy"):
             raise ValidationError("unit_of_work must be a UnitOfWork; wrap the path, URL or Engine in one")
         self.settings = settings or Settings()
-        self._ledger = Ledger(unit_of_work or MemoryStore(), self.settings.cache_bytes)
-        self.snapshots: SnapshotStore = JournalSnapshots(self._ledger, self.settings)
+        self._backend = Backend(unit_of_work or MemoryStore(), self.settings.cache_bytes)
+        self.snapshots: SnapshotStore = JournalSnapshots(self._backend, self.settings)
 
     def __enter__(self) -> Self:
         return self
@@ -72,16 +73,16 @@ class DecisionService:
 
     def close(self) -> None:
         """Give the connections back. After a delete on SQLite, this also scrubs the files."""
-        self._ledger.close()
+        self._backend.close()
 
     def transaction(self) -> AbstractContextManager[None]:
         """All of the block's changes in one commit, or none. Blocks nest."""
-        return self._ledger.transaction()
+        return self._backend.blocks.open()
 
     @property
     def in_transaction(self) -> bool:
         """Whether this thread or task is inside `transaction()`."""
-        return self._ledger.current() is not None
+        return self._backend.blocks.current() is not None
 
     # Recording
 
@@ -128,14 +129,14 @@ class DecisionService:
         seen = None if context is None else encode_context(context, self.settings)
         draft = writing.draft(said, parent_decision_id, depends_on, metadata, seen, self.settings)
         try:
-            decision = self._ledger.write(
+            decision = self._backend.write.change(
                 plan_id,
-                lambda plan: changes.record(plan, own_id, draft, id_given, expected_sequence),
-                single=True,
+                lambda plan: commands.record(plan, own_id, draft, id_given, expected_sequence),
+                one_entry=True,
             )
         except StorageError as error:
             raise type(error)(f"{error}. To retry safely, pass decision_id={own_id!r}", own_id) from None
-        self._ledger.cache.remember(own_id, plan_id)
+        self._backend.cache.remember(own_id, plan_id)
         return decision
 
     def record_outcome(
@@ -148,17 +149,19 @@ class DecisionService:
     ) -> Decision:
         """Say how a decision turned out, once. `success=None` means unknown."""
         content = writing.outcome_content(success, result, error, self.settings)
-        return self._ledger.write_about(
-            id_text(decision_id),
-            lambda plan, found: changes.record_outcome(plan, found, content),
-            single=True,
+        wanted = id_text(decision_id)
+        return self._backend.write.change_plan_of(
+            wanted,
+            lambda plan: commands.record_outcome(plan, wanted, content),
+            one_entry=True,
         )
 
     def mark_superseded(self, decision_id: str, new_decision_id: str) -> Decision:
         """Note that another decision of the plan has taken this one's place."""
         successor = id_text(new_decision_id, "new_decision_id")
-        return self._ledger.write_about(
-            id_text(decision_id), lambda plan, found: changes.supersede(plan, found, successor), single=True
+        wanted = id_text(decision_id)
+        return self._backend.write.change_plan_of(
+            wanted, lambda plan: commands.supersede(plan, wanted, successor), one_entry=True
         )
 
     def correct_decision(
@@ -167,7 +170,7 @@ class DecisionService:
         chosen_option: str,
         reason: str,
         *,
-        mode: changes.Mode = "revert",
+        mode: commands.Mode = "revert",
         actor: str | None = None,
     ) -> Decision:
         """Give a decision's question a new answer. `revert` supersedes the decision and its impact."""
@@ -175,8 +178,9 @@ class DecisionService:
             raise ValidationError('mode must be "revert" or "append"')
         own_id = new_id()
         answer = check_non_blank(chosen_option, "chosen_option"), check_non_blank(reason, "reason"), actor
-        return self._ledger.write_about(
-            id_text(decision_id), lambda plan, found: changes.correct(plan, found, own_id, answer, mode, self.settings)
+        wanted = id_text(decision_id)
+        return self._backend.write.change_plan_of(
+            wanted, lambda plan: commands.correct(plan, wanted, own_id, answer, mode, self.settings)
         )
 
     def run(self, plan_id: str, *, repeat: Collection[str] = ()) -> Run:
@@ -188,8 +192,8 @@ class DecisionService:
     def get_decision(self, decision_id: str) -> Decision:
         wanted = id_text(decision_id)
         if self.in_transaction:
-            return self._ledger.read_about(wanted, lambda plan, found: plan.decision(found))
-        return self._ledger.query(lambda journal: queries.decision(journal, wanted))
+            return self._backend.read.plan_of(wanted, lambda plan: plan.decision(wanted))
+        return self._backend.read.lookup(lambda store: queries.decision(store, wanted))
 
     def list_decisions(self, plan_id: str, *, after: int | None = None, limit: int | None = None) -> list[Decision]:
         """In sequence order. `after` is a sequence number."""
@@ -197,7 +201,7 @@ class DecisionService:
             return self._listing(plan_id).copy()
         plan_id = check_plan_id(plan_id, self.settings)
         start, most = -1 if after is None else check_number(after, "after", -1), check_limit(limit)
-        return self._ledger.inspect(lambda journal: queries.page(journal, plan_id, start, most), plan_id)
+        return self._backend.read.consistent(lambda store: queries.page(store, plan_id, start, most), plan_id)
 
     def list_by_type(self, plan_id: str, decision_type: DecisionType | str) -> list[Decision]:
         wanted = check_type(decision_type)
@@ -213,28 +217,32 @@ class DecisionService:
     def get_tree(self, plan_id: str) -> list[Decision]:
         """One flat list, breadth first from all roots, siblings in sequence order."""
         plan_id = check_plan_id(plan_id, self.settings)
-        return self._ledger.read(plan_id, lambda plan: graph.breadth_first(plan.nodes().values()), whole=True)
+        return self._backend.read.plan(
+            plan_id, lambda plan: graph.breadth_first(plan.nodes().values()), cache_suffices=True
+        )
 
     def get_links(self, plan_id: str) -> dict[str, Links]:
         """Each decision's parent and dependencies, with deleted decisions bridged."""
         plan_id = check_plan_id(plan_id, self.settings)
-        return self._ledger.read(plan_id, lambda plan: graph.links(plan.nodes().values()), whole=True)
+        return self._backend.read.plan(plan_id, lambda plan: graph.links(plan.nodes().values()), cache_suffices=True)
 
     def get_path_to_root(self, decision_id: str) -> list[Decision]:
         """The decision first, its root last."""
         wanted = id_text(decision_id)
-        return self._ledger.inspect(lambda journal: queries.path_to_root(journal, wanted))
+        return self._backend.read.consistent(lambda store: queries.path_to_root(store, wanted))
 
     def get_impact(self, decision_id: str) -> list[Decision]:
         """Every standing decision that rests on this one, by parent or `depends_on`, in sequence order."""
-        return self._ledger.read_about(
-            id_text(decision_id),
-            lambda plan, found: graph.impact(found, plan.later_than(plan.decision(found))),
+        wanted = id_text(decision_id)
+        return self._backend.read.plan_of(
+            wanted,
+            lambda plan: graph.impact(wanted, plan.later_than(plan.decision(wanted))),
         )
 
     def get_basis(self, decision_id: str) -> list[Decision]:
         """Every decision that this one rests on, by parent or `depends_on`, in sequence order."""
-        return self._ledger.read_about(id_text(decision_id), queries.basis)
+        wanted = id_text(decision_id)
+        return self._backend.read.plan_of(wanted, lambda plan: queries.basis(plan, wanted))
 
     def count_decisions(self, plan_id: str) -> int:
         return self._head(plan_id).standing
@@ -245,14 +253,14 @@ class DecisionService:
     def list_plans(self, *, after: str | None = None, limit: int | None = None) -> list[PlanSummary]:
         """In order of plan id. `after` is a plan id."""
         start, most = "" if after is None else check_text(after, "after"), check_limit(limit)
-        return self._ledger.inspect(lambda journal: queries.plans(journal, start, most))
+        return self._backend.read.consistent(lambda store: queries.plans(store, start, most))
 
     def find_decision_ids(self, ending: str, *, limit: int = 10) -> list[str]:
         """The ids that end like this, in any letter case."""
         text, most = check_non_blank(ending, "ending").upper(), check_limit(limit)
         if not (text.isascii() and text.isalnum()):
             return []
-        return self._ledger.query(lambda journal: journal.ids_ending(text, most))
+        return self._backend.read.lookup(lambda store: store.catalog.ids_ending(text, most))
 
     def search_decisions(
         self,
@@ -276,8 +284,10 @@ class DecisionService:
         if not wanted:
             return []
         if not self.in_transaction:
-            self._ledger.query(lambda journal: journal.update_index())
-        return self._ledger.inspect(lambda journal: queries.search(journal, wanted, terms, include_superseded, most))
+            self._backend.read.lookup(search.update_index)
+        return self._backend.read.consistent(
+            lambda store: search.search(store, wanted, terms, include_superseded, most)
+        )
 
     # Contexts
 
@@ -289,8 +299,12 @@ class DecisionService:
     def get_context_bytes(self, decision_id: str) -> bytes | None:
         """Exactly the bytes that were hashed."""
         wanted = id_text(decision_id)
-        plan_id = self._ledger.query(lambda journal: queries.plan_of_context(journal, wanted))
-        return None if plan_id is None else self._ledger.read(plan_id, lambda plan: changes.context_of(plan, wanted))
+        plan_id = self._backend.read.lookup(lambda store: queries.plan_of_context(store, wanted))
+        return (
+            None
+            if plan_id is None
+            else self._backend.read.plan(plan_id, lambda plan: commands.context_of(plan, wanted))
+        )
 
     def get_snapshot(self, decision_id: str) -> ContextSnapshot | None:
         return self.snapshots.get(decision_id)
@@ -302,25 +316,22 @@ class DecisionService:
 
     def delete_decision(self, decision_id: str) -> bool:
         """Erase a decision with its snapshot, context and outcome. Its children stay."""
-        return self._ledger.write_about(id_text(decision_id), changes.erase)
+        wanted = id_text(decision_id)
+        return self._backend.write.change_plan_of(wanted, lambda plan: commands.erase(plan, wanted))
 
     def delete_plan(self, plan_id: str) -> int:
         """Erase a plan, name and all. Returns how many decisions it had."""
-        return self._ledger.write(check_plan_id(plan_id, self.settings), changes.erase_plan)
+        return self._backend.write.change(check_plan_id(plan_id, self.settings), commands.erase_plan)
 
-    def prune(self, older_than: timedelta, *, dry_run: bool = False) -> list[str]:
+    def prune(
+        self, older_than: timedelta, *, dry_run: bool = False, progress: Callable[[int], object] | None = None
+    ) -> list[str]:
         """Erase the plans that have not changed for this long, and return their ids."""
         if not isinstance(older_than, timedelta) or older_than < timedelta(0):
             raise ValidationError("older_than must be a timedelta of zero or more, such as timedelta(days=30)")
         since = time.time_ns() // 1000 - older_than // timedelta(microseconds=1)
-        plans = self._ledger.inspect(lambda journal: journal.plans("", NO_LIMIT))
-        idle = [plan_id for plan_id, _, _, last in plans if last <= since]
-        if dry_run:
-            return idle
-        erased = [p for p in idle if self._ledger.write(p, lambda plan: changes.erase_if_idle(plan, since))]
-        if erased and not self.in_transaction:
-            self._ledger.store.compact()
-        return erased
+        pruner = Pruner(self._backend)
+        return [plan.plan_id for plan in pruner.idle_plans(since)] if dry_run else pruner.prune(since, progress)
 
     # Audit
 
@@ -334,19 +345,21 @@ class DecisionService:
     def verify(self, plan_id: str, *, head: str | None = None) -> VerificationReport:
         """Check what the database holds. With an earlier `head`, also that its history is still there."""
         plan_id = check_plan_id(plan_id, self.settings)
-        return self._ledger.inspect(lambda journal: queries.verify(journal, plan_id, head), plan_id)
+        return self._backend.read.consistent(lambda store: queries.verify(store, plan_id, head), plan_id)
 
     def dump_journal(self, plan_id: str, write: Callable[[dict[str, Any]], object]) -> None:
         """Pass `write` the plan's whole journal as JSON objects. `export_plan` makes a file of them."""
-        transfer.dump(self._ledger, check_plan_id(plan_id, self.settings), write)
+        transfer.dump(self._backend, check_plan_id(plan_id, self.settings), write)
 
     def load_journal(self, records: Iterable[Any]) -> tuple[str, int]:
         """Verify and store what `dump_journal` gave. Returns the plan's id and how many decisions are new."""
-        return transfer.load(self._ledger, records, self.settings)
+        return transfer.load(self._backend, records, self.settings)
 
     def _head(self, plan_id: str) -> Head:
         plan_id = check_plan_id(plan_id, self.settings)
-        return self._ledger.query(lambda journal: journal.head(plan_id), plan_id)
+        return self._backend.read.lookup(lambda store: store.decisions.head(plan_id), plan_id)
 
     def _listing(self, plan_id: str) -> list[Decision]:
-        return self._ledger.read(check_plan_id(plan_id, self.settings), lambda plan: plan.decisions(), whole=True)
+        return self._backend.read.plan(
+            check_plan_id(plan_id, self.settings), lambda plan: plan.decisions(), cache_suffices=True
+        )

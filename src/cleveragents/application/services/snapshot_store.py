@@ -2,8 +2,8 @@
 
 import threading
 
-from cleveragents.application import changes, queries
-from cleveragents.application.ledger import Ledger
+from cleveragents.application import commands, queries
+from cleveragents.application.backend import Backend
 from cleveragents.domain.arguments import check_text
 from cleveragents.domain.errors import DecisionNotFoundError, ValidationError
 from cleveragents.domain.ids import id_text
@@ -62,22 +62,23 @@ class SnapshotStore:
 class JournalSnapshots(SnapshotStore):
     """The snapshots of a service's decisions, kept in their plans' journals."""
 
-    def __init__(self, ledger: Ledger, settings: Settings) -> None:
-        self._ledger = ledger
+    def __init__(self, backend: Backend, settings: Settings) -> None:
+        self._backend = backend
         self._settings = settings
 
     def get(self, decision_id: str) -> ContextSnapshot | None:
         wanted = id_text(decision_id)
         try:
-            return self._ledger.query(lambda journal: queries.decision(journal, wanted)).context_snapshot
+            return self._backend.read.lookup(lambda store: queries.decision(store, wanted)).context_snapshot
         except DecisionNotFoundError:
             return None
 
     def _ids_with(self, hash: str) -> list[str]:
-        return self._ledger.query(lambda journal: journal.ids_with_hash(hash_key(hash)))
+        return self._backend.read.lookup(lambda store: store.catalog.ids_with_hash(hash_key(hash)))
 
     def _replace(self, decision_id: str, snapshot: ContextSnapshot | None) -> bool:
         key, details = snapshot_content(snapshot, self._settings) if snapshot else (None, None)
-        return self._ledger.write_about(
-            id_text(decision_id), lambda plan, found: changes.replace_snapshot(plan, found, key, details)
+        wanted = id_text(decision_id)
+        return self._backend.write.change_plan_of(
+            wanted, lambda plan: commands.replace_snapshot(plan, wanted, key, details)
         )

@@ -1,39 +1,24 @@
-"""An engine and its driver connections: borrowing, errors and forks. Subclasses add what a dialect needs."""
+"""An engine: lending its connections, keeping its schema up to date, and surviving a fork."""
 
 import ctypes
 import threading
 import weakref
 from abc import ABC, abstractmethod
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
 from cleveragents.application.locks import FairLock, ForkAware, no_fork
 from cleveragents.domain.errors import CleverAgentsError, StorageError
-from cleveragents.infrastructure.database.tables import REVISIONS, VERSION_TABLE
+from cleveragents.infrastructure.database.connection import Connection
 
-if TYPE_CHECKING:
-    from cleveragents.infrastructure.database.repositories import DecisionRepository
-
-
-class Connection:
-    """A pooled driver connection with one cursor, in autocommit mode."""
-
-    __slots__ = ("cursor", "driver", "pooled", "restore", "reusable", "thread")
-
-    def __init__(self, pooled: sa.PoolProxiedConnection) -> None:
-        self.pooled = pooled
-        self.driver: Any = pooled.dbapi_connection
-        self.cursor: Any = pooled.cursor()
-        self.restore: Any = None  # How a host's connection was set before we borrowed it.
-        self.reusable = True
-        self.thread = 0  # Its latest borrower.
+T = TypeVar("T")
 
 
 class Database(ForkAware, ABC):
-    repository: type["DecisionRepository"]
-    version_table_query: str
+    """`owned` says that we made the engine. Otherwise it is the host's, and gets each connection back as it was."""
+
     most_warm: int
     can_reconnect = True
 
@@ -43,13 +28,18 @@ class Database(ForkAware, ABC):
         self.owned = owned
         self.create = create
         self.timeout = timeout
-        self.ready = False
-        self.driver_error: type[Exception] = engine.dialect.loaded_dbapi.Error
+        self.errors: tuple[type[Exception], ...] = (
+            sa.exc.DBAPIError,
+            engine.dialect.loaded_dbapi.Error,
+            UnicodeError,
+            OSError,
+        )
+        self.current_schemas: set[str | None] = set()  # Those known to be at the latest revision.
+        self.upgrading = threading.Lock()
         self.in_use: dict[object, Connection | None] = {}
         # Idle connections of our own stay out of the pool: a checkout costs a tenth of a whole write.
         self._warm: list[Connection] = []
         self._pool_line = FairLock()
-        self._opening = threading.Lock()
         if owned:
             # Left to the cycle collector, a forgotten service's connections would be open but unwatched at a fork.
             weakref.finalize(self, _disconnect, self._warm, engine)
@@ -60,34 +50,22 @@ class Database(ForkAware, ABC):
         """Set up a connection that has just left the pool."""
 
     @abstractmethod
-    def put_back(self, connection: Connection) -> None:
+    def restore(self, connection: Connection) -> None:
         """Undo `prepare` on a host's connection."""
 
     @abstractmethod
-    def migrate(self, repository: "DecisionRepository") -> None: ...
-
-    @abstractmethod
-    def explain(self, error: Exception, connection: Connection | None) -> CleverAgentsError:
+    def explain(self, error: BaseException, connection: Connection | None) -> CleverAgentsError:
         """A driver's error as one of ours, with no recorded content and no password in it."""
 
-    def check_out(self, user: object) -> sa.PoolProxiedConnection:
-        return self.engine.raw_connection()
+    def call(self, connection: Connection, action: Callable[..., T], *arguments: Any) -> T:
+        """Do something that waits for the database, with its errors explained."""
+        try:
+            return action(*arguments)
+        except self.errors as error:
+            raise self.explain(getattr(error, "orig", None) or error, connection) from None
 
-    def compact(self) -> None:
-        """Leave no trace of erased content, where that is up to us."""
-
-    def connect(self) -> "DecisionRepository":
-        if not self.ready:
-            with self._opening:
-                if not self.ready:
-                    self._open()
-                    self.ready = True
-        return self.repository(self)
-
-    def close(self) -> None:
-        if self.owned:
-            with no_fork():
-                _disconnect(self._warm, self.engine)
+    def check_out(self, user: object) -> sa.Connection:
+        return self.engine.connect()
 
     def borrow(self, user: object) -> Connection:
         self.in_use[user] = None
@@ -98,15 +76,15 @@ class Database(ForkAware, ABC):
             pass
         try:
             connection = self.in_use[user] = Connection(self.check_out(user))
-            self.prepare(connection)
         except sa.exc.TimeoutError:
             raise self.failure("no pooled connection came free in time; end long transactions") from None
-        except sa.exc.DBAPIError as error:
-            raise self.explain(error.orig if isinstance(error.orig, Exception) else error, None) from None
-        except (self.driver_error, OSError, UnicodeDecodeError) as error:
-            raise self.explain(error, self.in_use[user]) from None
+        except self.errors as error:
+            raise self.explain(getattr(error, "orig", None) or error, None) from None
         except (TypeError, ValueError) as error:
+            if not self.owned:
+                raise  # From one of the host's own listeners.
             raise self.failure(f"the driver refused the URL's options ({type(error).__name__})") from None
+        self.call(connection, self.prepare, connection)
         return connection
 
     def give_back(self, user: object, *, broken: bool) -> None:
@@ -115,8 +93,7 @@ class Database(ForkAware, ABC):
         if connection is None:
             pass
         elif (broken or not connection.reusable) and self.can_reconnect:
-            if connection.pooled.is_valid:
-                connection.pooled.invalidate()
+            _discard(connection)
         elif self.owned and len(self._warm) < self.most_warm and self._pool_line.is_free():
             self.in_use[user] = None
             self._warm.append(connection)
@@ -125,11 +102,18 @@ class Database(ForkAware, ABC):
             connection.reusable = False
             try:
                 if not self.owned:
-                    self.put_back(connection)
-                connection.pooled.close()
-            except self.driver_error:
-                connection.pooled.invalidate()
+                    self.restore(connection)
+                    if connection.committed:
+                        connection.core.commit()  # Nothing is left to commit, but the host's listeners hear of it.
+                connection.core.close()
+            except self.errors:
+                _discard(connection)
         del self.in_use[user]
+
+    def close(self) -> None:
+        if self.owned:
+            with no_fork():
+                _disconnect(self._warm, self.engine)
 
     def failure(self, problem: str, kind: type[StorageError] = StorageError) -> StorageError:
         if password := self.engine.url.password:
@@ -139,39 +123,23 @@ class Database(ForkAware, ABC):
     def after_fork_in_child(self) -> None:
         _keep_for_ever((self, self._warm.copy(), self.in_use, self.engine.pool))
         self._warm.clear()
-        self.in_use, self._pool_line, self._opening = {}, FairLock(), threading.Lock()
+        self.in_use, self._pool_line, self.upgrading = {}, FairLock(), threading.Lock()
         self.engine.dispose(close=False)
 
-    def _open(self) -> None:
-        repository = self.repository(self)
-        try:
-            revision = self._revision(repository)
-            if revision != REVISIONS[-1]:
-                if not self.create and revision is None:
-                    raise self.failure("holds no decisions; check the path or URL")
-                try:
-                    self.migrate(repository)
-                except sa.exc.DBAPIError as error:
-                    cause = error.orig if isinstance(error.orig, Exception) else error
-                    raise self.explain(cause, self.in_use.get(repository)) from None
-        finally:
-            repository.close()
 
-    def _revision(self, repository: "DecisionRepository") -> str | None:
-        if not repository.fetch(self.version_table_query, (VERSION_TABLE,)):
-            return None
-        rows = repository.fetch(f"SELECT version_num FROM {VERSION_TABLE}")
-        if rows and rows[0][0] not in REVISIONS:
-            raise self.failure(
-                f"its schema ({rows[0][0]}) is newer than this release knows ({REVISIONS[-1]}); upgrade cleveragents"
-            )
-        return rows[0][0] if rows else None
+def _discard(connection: Connection) -> None:
+    if not connection.core.closed:
+        connection.core.invalidate()
+        connection.core.close()
 
 
 def _disconnect(warm: list[Connection], engine: sa.Engine) -> None:
-    with suppress(IndexError):
-        while True:
-            warm.pop().pooled.close()
+    while True:
+        try:
+            connection = warm.pop()  # Another thread may take the last one first.
+        except IndexError:
+            break
+        _discard(connection)
     engine.dispose()
 
 

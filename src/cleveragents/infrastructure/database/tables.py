@@ -7,11 +7,20 @@ from sqlalchemy.dialects.postgresql import TSVECTOR
 
 PREFIX = "cleveragents_"
 VERSION_TABLE = "cleveragents_alembic_version"
-REVISIONS = ("0001",)
+REVISIONS = ("0001", "0002")
 
 
 def include_name(name: str | None, type_: str, parent_names: Any) -> bool:
-    """For a host's own Alembic `context.configure(include_name=...)`: it hides this library's tables."""
+    """Hide this library's tables from a host's own Alembic: `context.configure(include_name=include_name)`.
+
+    Args:
+        name: The name of the object that Alembic has found.
+        type_: What kind of object it is, such as `"table"`.
+        parent_names: Its schema and table, which make no difference here.
+
+    Returns:
+        Whether autogenerate should look at the object.
+    """
     return not (type_ == "table" and (name or "").startswith(PREFIX))
 
 
@@ -93,3 +102,14 @@ def metadata_for(dialect: str) -> sa.MetaData:
             sa.Index(PREFIX + "by_term", "terms", postgresql_using="gin", postgresql_with={"fastupdate": "off"}),
         )
     return metadata
+
+
+# Statements that both databases run are built on SQLite's tables, which have all of PostgreSQL's columns.
+_on_sqlite, _on_postgres = metadata_for("sqlite").tables, metadata_for("postgresql").tables
+entries = _on_sqlite["cleveragents_entries"]
+chunks = _on_sqlite["cleveragents_chunks"]
+chunk_uses = _on_sqlite["cleveragents_chunk_uses"]
+upkeep = _on_sqlite["cleveragents_upkeep"]
+unindexed = _on_postgres["cleveragents_unindexed"]
+search_terms = _on_postgres["cleveragents_search"]
+versions = sa.Table(VERSION_TABLE, sa.MetaData(), sa.Column("version_num", sa.Text))

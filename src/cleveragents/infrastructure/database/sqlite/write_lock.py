@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from cleveragents.application.locks import FairLock, ForkAware, no_fork
-from cleveragents.infrastructure.database.inherited import adopt_connections
+from cleveragents.infrastructure.database.sqlite.inherited import adopt_connections
 
 _TURNSTILE, _WRITER = 0, 1
 # How long a process may keep coming back for the lock before it queues at the turnstile again.
@@ -82,6 +82,16 @@ class WriteLock(ForkAware):
                 self._drop(byte)
         self._threads.release(owner)
 
+    def close_file(self) -> None:
+        """Unless the lock is in use. Whoever next needs the file opens it again."""
+        owner = object()
+        try:
+            if self._threads.acquire(owner, 0) and self._file is not None:
+                self._file = None
+                self._close()
+        finally:
+            self._threads.release(owner)
+
     def _wait(self, byte: int, deadline: float, pause: float) -> bool:
         while not self._try(byte):
             if time.monotonic() > deadline:
@@ -116,7 +126,7 @@ class WriteLock(ForkAware):
         # Read and write for whoever may write the database.
         mode = 0o600 | (like.st_mode & 0o066)
         self._file = os.open(f"{self._database}-lock", os.O_RDWR | os.O_CREAT | getattr(os, "O_NOFOLLOW", 0), mode)
-        weakref.finalize(self, os.close, self._file)
+        self._close = weakref.finalize(self, os.close, self._file)
         if sys.platform != "win32" and os.geteuid() in (0, os.fstat(self._file).st_uid):
             os.fchmod(self._file, mode)
             if os.geteuid() == 0:

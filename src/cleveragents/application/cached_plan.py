@@ -5,7 +5,7 @@ from itertools import islice
 
 from cleveragents.application.contexts import Contexts
 from cleveragents.application.locks import FairLock
-from cleveragents.application.ports import Journal, all_entries
+from cleveragents.application.ports import Transaction, all_entries, passes_through
 from cleveragents.domain.errors import ValidationError, not_found
 from cleveragents.domain.ids import is_id
 from cleveragents.domain.journal import EMPTY, ERASED, SNAPSHOT, Content, Entry, Head, head_of, next_entry
@@ -20,19 +20,20 @@ class NeedsLock(Exception):
     """A change tried without the plan's lock has to be made again with it."""
 
 
-class Plan:
+class CachedPlan:
     """Everything here is true as of `head`, whose digest commits to the whole history. Comparing heads
     therefore catches every kind of staleness: other writers, a rollback, a deleted plan, a restored backup."""
 
-    journal: Journal  # Set by whoever holds `turn`.
+    transaction: Transaction  # Set by whoever holds `turn`.
     _nodes: dict[str, Node]
     _listing: Listing | None
 
-    def __init__(self, plan_id: str, budget: int) -> None:
+    def __init__(self, plan_id: str, budget: int, schema: str | None = None) -> None:
         self.plan_id = plan_id
+        self.schema = schema
         self.turn = FairLock()
         self.locked = False
-        self.sent: Entry | None = None  # An entry on its way to the store, in case the answer is lost.
+        self.in_flight: Entry | None = None  # An entry on its way to the store, in case the answer is lost.
         self.charged = 0
         self._budget = budget
         self.reset()
@@ -52,13 +53,13 @@ class Plan:
         return _EMPTY_WEIGHT + self._weight + self.contexts.size
 
     def sync(self) -> None:
-        head, known = self.journal.head(self.plan_id), self.head
+        head, known = self.transaction.decisions.head(self.plan_id), self.head
         if head != known:
             behind = head.position - known.position
             if known == EMPTY or not 0 < behind <= max(_BATCH, len(self._nodes)) or not self.contains(known):
                 self.reset(head)
             else:
-                for entry in islice(all_entries(self.journal, self.plan_id, known.position + 1), behind):
+                for entry in islice(all_entries(self.transaction.decisions, self.plan_id, known.position + 1), behind):
                     self._absorb(entry)
                     if entry.kind in (ERASED, SNAPSHOT):
                         self.forget_contexts()
@@ -67,17 +68,17 @@ class Plan:
         self.confirmed = True
 
     def contains(self, head: Head) -> bool:
-        return [entry.digest for entry in self.journal.entries(self.plan_id, head.position, 1)] == [head.digest]
+        return passes_through(self.transaction.decisions, self.plan_id, head)
 
     def append(self, kind: int, decision_id: str, content: Content) -> Entry:
         head = self.head
         entry = next_entry(self.plan_id, head, kind, decision_id, content)
         if self.locked:
-            self.journal.append(entry)
+            self.transaction.decisions.append(entry)
         else:
-            self.sent = entry
-            appended = self.journal.append_if(entry, head.digest)
-            self.sent = None
+            self.in_flight = entry
+            appended = self.transaction.decisions.append_if(entry, head.digest)
+            self.in_flight = None
             if not appended:
                 raise NeedsLock
         if self.contexts.seen == entry.position:
@@ -106,7 +107,7 @@ class Plan:
         return for_reader(node)
 
     def history(self, decision_id: str, field: str = "decision_id") -> list[Entry]:
-        history = self.journal.history(decision_id) if is_id(decision_id) else []
+        history = self.transaction.decisions.history(decision_id) if is_id(decision_id) else []
         if not history or (history[0].plan_id != self.plan_id and history[0].body is None):
             raise not_found(decision_id, field)
         if history[0].plan_id != self.plan_id:
@@ -151,7 +152,7 @@ class Plan:
         # Positions are dense unless someone has tampered with them, and then they may be anything.
         step = max(_BATCH, end // 10_000)
         for at in range(start, end, step):
-            weight += fold(nodes, self.plan_id, self.journal.facts(self.plan_id, at, min(at + step, end)))
+            weight += fold(nodes, self.plan_id, self.transaction.decisions.facts(self.plan_id, at, min(at + step, end)))
         return nodes, weight
 
     def _absorb(self, entry: Entry) -> None:

@@ -33,6 +33,7 @@ def adopt_connections(database: Path) -> bool:
 
 
 def _descriptor_of(path: Path) -> int | None:
+    # The file may not exist yet, and the listing's own descriptor is closed by the time it is looked at.
     with suppress(OSError):
         wanted = path.stat()
         for descriptor in Path("/dev/fd").iterdir():

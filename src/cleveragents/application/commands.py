@@ -1,8 +1,10 @@
 """Every change to a plan, with its rules. Each checks all that it must before it appends anything."""
 
+from collections.abc import Collection
 from typing import Literal
 
-from cleveragents.application.plan import NeedsLock, Plan
+from cleveragents.application.cached_plan import CachedPlan, NeedsLock
+from cleveragents.application.ports import Transaction
 from cleveragents.domain import graph
 from cleveragents.domain.errors import (
     BusinessRuleViolation,
@@ -12,6 +14,7 @@ from cleveragents.domain.errors import (
     not_found,
 )
 from cleveragents.domain.journal import (
+    EMPTY,
     ERASED,
     OUTCOME,
     RECORDED,
@@ -29,9 +32,9 @@ from cleveragents.domain.writing import Draft, correction_body
 Mode = Literal["revert", "append"]
 
 
-def record(plan: Plan, decision_id: str, draft: Draft, id_given: bool, expected: int | None) -> Decision:
+def record(plan: CachedPlan, decision_id: str, draft: Draft, id_given: bool, expected: int | None) -> Decision:
     content, targets, context = draft
-    if id_given and plan.journal.history(decision_id):
+    if id_given and plan.locked and plan.transaction.decisions.history(decision_id):
         raise duplicate(decision_id)
     if expected is not None and expected != plan.head.recorded:
         raise SequenceConflictError(
@@ -42,23 +45,23 @@ def record(plan: Plan, decision_id: str, draft: Draft, id_given: bool, expected:
     if context is None:
         plan.append(RECORDED, decision_id, content)
     else:
-        encoded = plan.contexts.encode(plan.journal, plan.head.position + 1, context)
+        encoded = plan.contexts.encode(plan.transaction, plan.head.position + 1, context)
         if encoded.chunks and not plan.locked:
             raise NeedsLock
         content = Content(*content[:4], encoded.digest, content.snapshot, encoded.base, encoded.delta)
         entry = plan.append(RECORDED, decision_id, content)
-        plan.contexts.stored(plan.journal, entry.position, encoded)
+        plan.contexts.stored(plan.transaction, entry.position, encoded)
     return plan.decision(decision_id)
 
 
-def record_outcome(plan: Plan, decision_id: str, content: Content) -> Decision:
+def record_outcome(plan: CachedPlan, decision_id: str, content: Content) -> Decision:
     if plan.decision(decision_id).outcome is not None:
         raise BusinessRuleViolation(f"decision {decision_id} already has an outcome", decision_id)
     plan.append(OUTCOME, decision_id, content)
     return plan.decision(decision_id)
 
 
-def supersede(plan: Plan, decision_id: str, successor_id: str) -> Decision:
+def supersede(plan: CachedPlan, decision_id: str, successor_id: str) -> Decision:
     decision = plan.decision(decision_id)
     if decision.superseded_by == successor_id:
         return decision
@@ -83,7 +86,7 @@ def supersede(plan: Plan, decision_id: str, successor_id: str) -> Decision:
 
 
 def correct(
-    plan: Plan,
+    plan: CachedPlan,
     decision_id: str,
     correction_id: str,
     answer: tuple[str, str, str | None],
@@ -108,7 +111,7 @@ def correct(
     return plan.decision(correction_id)
 
 
-def replace_snapshot(plan: Plan, decision_id: str, context_hash: bytes | None, snapshot: str | None) -> bool:
+def replace_snapshot(plan: CachedPlan, decision_id: str, context_hash: bytes | None, snapshot: str | None) -> bool:
     """Returns whether the decision had one. Its context survives only under the same hash."""
     old = _snapshot_entry(_undeleted_history(plan, decision_id))
     if old is None and context_hash is None:
@@ -120,7 +123,7 @@ def replace_snapshot(plan: Plan, decision_id: str, context_hash: bytes | None, s
     return old is not None
 
 
-def erase(plan: Plan, decision_id: str) -> bool:
+def erase(plan: CachedPlan, decision_id: str) -> bool:
     history = _undeleted_history(plan, decision_id)
     plan.append(ERASED, decision_id, Content())
     for entry in history:
@@ -128,27 +131,27 @@ def erase(plan: Plan, decision_id: str) -> bool:
     return True
 
 
-def erase_plan(plan: Plan) -> int:
+def erase_plan(plan: CachedPlan) -> int:
     count = plan.head.standing
-    plan.journal.remove_plan(plan.plan_id)
+    if plan.head != EMPTY:
+        remove_plans(plan.transaction, [plan.plan_id])
     plan.reset()
     return count
 
 
-def erase_if_idle(plan: Plan, since: int) -> bool:
-    """Checked under the lock, so a plan that has just woken up is spared."""
-    last = plan.journal.entries(plan.plan_id, plan.head.position, 1)
-    if not last or last[0].created_at > since:
-        return False
-    erase_plan(plan)
-    return True
+def remove_plans(transaction: Transaction, plan_ids: Collection[str]) -> None:
+    """The caller has locked them."""
+    if plan_ids:
+        transaction.search.forget_plans(plan_ids)
+        transaction.contexts.release_plans(plan_ids)
+        transaction.decisions.remove_plans(plan_ids)
 
 
-def context_of(plan: Plan, decision_id: str) -> bytes | None:
+def context_of(plan: CachedPlan, decision_id: str) -> bytes | None:
     entry = _snapshot_entry(_undeleted_history(plan, decision_id))
     if entry is None or entry.context_delta is None:
         return None
-    return plan.contexts.load(plan.journal, entry.position, entry.context_hash)
+    return plan.contexts.load(plan.transaction, entry.position, entry.context_hash)
 
 
 def _check_standing(decision: Decision) -> None:
@@ -159,7 +162,7 @@ def _check_standing(decision: Decision) -> None:
         )
 
 
-def _undeleted_history(plan: Plan, decision_id: str) -> list[Entry]:
+def _undeleted_history(plan: CachedPlan, decision_id: str) -> list[Entry]:
     # Not through the decision: one whose body is damaged must still be erasable.
     history = plan.history(decision_id)
     if history[-1].kind == ERASED:
@@ -181,9 +184,11 @@ def _sharing_context(entry: Entry | None) -> Content:
     return content._replace(context_base=holder, context_delta=b"")
 
 
-def _blank(plan: Plan, entry: Entry, blanked: Entry) -> None:
+def _blank(plan: CachedPlan, entry: Entry, blanked: Entry) -> None:
     if entry.context_delta is not None:
-        plan.contexts.detach(plan.journal, entry)
+        plan.contexts.detach(plan.transaction, entry)
         plan.forget_contexts()
     if blanked is not entry:
-        plan.journal.rewrite(entry, blanked)
+        if entry.is_decision and not blanked.is_decision:
+            plan.transaction.search.forget(entry)
+        plan.transaction.decisions.rewrite(entry, blanked)

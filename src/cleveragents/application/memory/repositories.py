@@ -1,0 +1,182 @@
+"""The journal, the catalog and the contexts in memory. Their ports say what each method promises."""
+
+import heapq
+from bisect import bisect_right
+from collections.abc import Callable, Collection
+from itertools import islice
+
+from cleveragents.application.memory.tables import StoredChunk, Tables, members_to_change, remove_member
+from cleveragents.application.memory.view import View
+from cleveragents.application.ports import ContextLink, PlanRow
+from cleveragents.domain.errors import duplicate
+from cleveragents.domain.journal import EMPTY, RECORDED, Entry, Facts, Head, head_of
+
+
+class MemoryJournal:
+    __slots__ = ("_view",)
+
+    def __init__(self, view: View) -> None:
+        self._view = view
+
+    def append_if(self, entry: Entry, previous: bytes) -> bool:
+        tables = self._view.tables
+        if self._view.shared.writer is not None or tables.lengths.get(entry.plan_id, 0) != entry.position:
+            return False
+        if entry.position and tables.entries[entry.plan_id, entry.position - 1].digest != previous:
+            return False
+        if entry.kind == RECORDED and entry.decision_id in tables.by_decision:
+            return False
+        try:
+            _add(tables, entry)
+        except BaseException:
+            _add(tables, entry)  # After an interrupt there is no way back, so finish.
+            raise
+        return True
+
+    def append(self, entry: Entry) -> None:
+        tables = self._view.tables
+        if entry.kind == RECORDED and entry.decision_id in tables.by_decision:
+            raise duplicate(entry.decision_id)
+        _add(tables, entry)
+
+    def rewrite(self, old: Entry, new: Entry) -> None:
+        _unlist_context(self._view.tables, old)
+        _put(self._view.tables, new)
+
+    def remove_plans(self, plan_ids: Collection[str]) -> None:
+        tables = self._view.tables
+        for plan_id in plan_ids:
+            for entry in self._view.entries(plan_id, 0):
+                _unlist_context(tables, entry)
+                tables.by_decision.pop(entry.decision_id, None)
+                del tables.entries[plan_id, entry.position]
+            tables.lengths.pop(plan_id, None)
+
+    def head(self, plan_id: str) -> Head:
+        tables = self._view.tables
+        length = tables.lengths.get(plan_id)
+        return head_of(tables.entries[plan_id, length - 1]) if length else EMPTY
+
+    def entries(self, plan_id: str, start: int, limit: int) -> list[Entry]:
+        return list(islice(self._view.entries(plan_id, start), limit))
+
+    def history(self, decision_id: str) -> list[Entry]:
+        return self._view.history(decision_id)
+
+    def facts(self, plan_id: str, start: int, end: int) -> list[Facts]:
+        return [entry[:10] for entry in self._view.entries(plan_id, start, end)]
+
+    def page(self, plan_id: str, after: int, limit: int) -> list[Facts]:
+        tables = self._view.tables
+        positions = range(tables.lengths.get(plan_id, 0))
+        start = bisect_right(positions, after + 1, key=lambda position: tables.entries[plan_id, position].recorded)
+        standing = (entry.decision_id for entry in self._view.entries(plan_id, start) if entry.is_decision)
+        return self.facts_of(list(islice(standing, limit)))
+
+    def facts_of(self, decision_ids: Collection[str]) -> list[Facts]:
+        return [entry[:10] for decision_id in decision_ids for entry in self.history(decision_id)]
+
+    def ancestry(self, plan_id: str, decision_id: str) -> list[Facts]:
+        found: list[Facts] = []
+        while history := self.history(decision_id):
+            found += [entry[:10] for entry in reversed(history)]
+            decision_id = history[0].link or ""
+        return found[::-1]
+
+
+class MemoryCatalog:
+    def __init__(self, view: View) -> None:
+        self._view = view
+
+    def plans(self, after: str, limit: int) -> list[PlanRow]:
+        return self.plans_among(heapq.nsmallest(limit, [name for name in self._view.tables.lengths if name > after]))
+
+    def plans_among(self, plan_ids: Collection[str]) -> list[PlanRow]:
+        tables, found = self._view.tables, []
+        for plan_id in plan_ids:
+            if length := tables.lengths.get(plan_id):
+                first, last = tables.entries[plan_id, 0], tables.entries[plan_id, length - 1]
+                found.append(PlanRow(plan_id, head_of(last).standing, first.created_at, last.created_at))
+        return found
+
+    def ids_ending(self, ending: str, limit: int) -> list[str]:
+        ids = sorted(decision_id for decision_id in self._view.tables.by_decision if decision_id.endswith(ending))
+        return [decision_id for decision_id in ids if self._view.history(decision_id)[0].is_decision][:limit]
+
+    def ids_with_hash(self, context_hash: bytes) -> list[str]:
+        tables = self._view.tables
+        entries = [tables.entries[place] for place in tables.by_hash.get(context_hash, ())]
+        return [e.decision_id for e in sorted(entries, key=lambda e: (e.created_at, e.plan_id, e.position))]
+
+
+class MemoryContexts:
+    def __init__(self, view: View) -> None:
+        self._view = view
+
+    def holder_of(self, plan_id: str, context_hash: bytes) -> int | None:
+        tables = self._view.tables
+        entries = (tables.entries[place] for place in tables.by_hash.get(context_hash, ()))
+        return next((entry.position for entry in entries if entry.plan_id == plan_id and entry.context_delta), None)
+
+    def chain(self, plan_id: str, position: int, floor: int) -> list[ContextLink]:
+        entries, chain = self._view.tables.entries, []
+        while entry := entries.get((plan_id, position)):
+            chain.append(ContextLink(position, entry.context_base, entry.context_delta))
+            if entry.context_base is None or not floor < entry.context_base < position:
+                break
+            position = entry.context_base
+        return chain
+
+    def built_on(self, plan_id: str, position: int) -> list[Entry]:
+        tables = self._view.tables
+        return [tables.entries[plan_id, later] for later in sorted(tables.by_base.get((plan_id, position), ()))]
+
+    def bases(self, plan_id: str, start: int, end: int) -> dict[int, int | None]:
+        return {e.position: e.context_base for e in self._view.entries(plan_id, start, end) if e.context_delta}
+
+    def chunks(self, keys: Collection[bytes]) -> dict[bytes, bytes]:
+        stored = self._view.tables.chunks
+        return {key: stored[key].data for key in keys if key in stored}
+
+    def use_chunks(self, plan_id: str, position: int, keys: Collection[bytes], make: Callable[[bytes], bytes]) -> None:
+        tables = self._view.tables
+        tables.chunk_uses[plan_id, position] = tuple(keys)
+        for key in keys:
+            data, users = tables.chunks.get(key) or StoredChunk(make(key), 0)
+            tables.chunks[key] = StoredChunk(data, users + 1)
+
+    def release_chunks(self, plan_id: str, position: int) -> None:
+        tables = self._view.tables
+        for key in tables.chunk_uses.pop((plan_id, position), ()):
+            data, users = tables.chunks.pop(key)
+            if users > 1:
+                tables.chunks[key] = StoredChunk(data, users - 1)
+
+    def release_plans(self, plan_ids: Collection[str]) -> None:
+        for plan_id in plan_ids:
+            for entry in self._view.entries(plan_id, 0):
+                self.release_chunks(plan_id, entry.position)
+
+
+def _add(tables: Tables, entry: Entry) -> None:
+    place = (entry.plan_id, entry.position)
+    _put(tables, entry)
+    if place not in (known := tables.by_decision.get(entry.decision_id, ())):
+        tables.by_decision[entry.decision_id] = (*known, place)
+    tables.lengths[entry.plan_id] = entry.position + 1
+
+
+def _put(tables: Tables, entry: Entry) -> None:
+    place = (entry.plan_id, entry.position)
+    tables.entries[place] = entry
+    if entry.context_hash is not None:
+        members_to_change(tables.by_hash, entry.context_hash)[place] = None
+    if entry.context_base is not None:
+        members_to_change(tables.by_base, (entry.plan_id, entry.context_base))[entry.position] = None
+
+
+def _unlist_context(tables: Tables, entry: Entry) -> None:
+    if entry.context_hash is not None:
+        remove_member(tables.by_hash, entry.context_hash, (entry.plan_id, entry.position))
+    if entry.context_base is not None:
+        remove_member(tables.by_base, (entry.plan_id, entry.context_base), entry.position)

@@ -1,0 +1,50 @@
+"""Finds decisions by their words: in the index, and by scanning what the index lacks."""
+
+import heapq
+from collections.abc import Sequence
+from itertools import chain, islice
+
+from cleveragents.application.ports import Match, Transaction
+from cleveragents.domain import words
+from cleveragents.domain.errors import CannotWriteError
+from cleveragents.domain.models.core.decision import Decision
+from cleveragents.domain.reading import Node, decisions_in, fold
+
+# Fewer unindexed decisions than this are quicker to scan than to index, and a search then writes nothing.
+_BACKLOG_SCANNED = 32
+_INDEX_PATIENCE = 0.1
+# Ranking reads each match, so a word that is everywhere is ranked among its newest matches.
+_MATCHES_RANKED = 2000
+
+
+def update_index(transaction: Transaction) -> None:
+    index = transaction.search
+    has_more = index.is_behind_by(_BACKLOG_SCANNED)
+    try:
+        while has_more:
+            transaction.begin(_INDEX_PATIENCE)
+            has_more = index.index_batch()
+            transaction.commit()
+        index.finish_indexing()
+    except CannotWriteError:
+        pass  # The store is read-only, full or busy. The search scans what is not indexed, so it misses nothing.
+
+
+def search(
+    store: Transaction, wanted: Sequence[str], terms: Sequence[str], include_superseded: bool, limit: int
+) -> list[Decision]:
+    most = max(limit, _MATCHES_RANKED)
+    required = set(terms)
+
+    def has_all(match: Match) -> bool:
+        return required.issubset(words.index_terms(match.plan_id, match.decision_id, match.body))
+
+    unindexed = filter(has_all, store.search.unindexed(include_superseded))
+    matches = chain(store.search.matches(terms, include_superseded, most), unindexed)
+    ranked = heapq.nlargest(most, matches, key=lambda match: match.created_at)
+    ranked.sort(key=lambda match: -words.score(wanted, match.decision_id, match.body))
+    plan_ids = {match.decision_id: match.plan_id for match in islice(filter(has_all, ranked), limit)}
+    nodes: dict[str, Node] = {}
+    for facts in store.decisions.facts_of(plan_ids):
+        fold(nodes, plan_ids[facts[1]], [facts])
+    return decisions_in(nodes[decision_id] for decision_id in plan_ids)

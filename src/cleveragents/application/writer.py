@@ -1,0 +1,97 @@
+"""Makes a change to a plan exactly once: in the caller's block if one is open, else in a commit of its own."""
+
+from collections.abc import Callable
+from typing import Generic, NamedTuple, TypeVar, cast
+
+from cleveragents.application.blocks import Blocks
+from cleveragents.application.cache import PlanCache
+from cleveragents.application.cached_plan import CachedPlan, NeedsLock
+from cleveragents.application.reader import Reader
+from cleveragents.application.retries import Retrier, has_landed, in_doubt
+from cleveragents.domain.errors import REFUSALS, ConnectionLostError, StorageError
+from cleveragents.domain.journal import Entry, Head, head_of
+
+T = TypeVar("T")
+
+
+class _Unanswered(NamedTuple, Generic[T]):
+    """A commit whose answer was lost with the connection."""
+
+    before: Head
+    after: Head
+    result_if_kept: Callable[[CachedPlan], T]
+
+
+class Writer:
+    def __init__(self, retrier: Retrier, cache: PlanCache, blocks: Blocks, reader: Reader) -> None:
+        self._retrier = retrier
+        self._cache = cache
+        self._blocks = blocks
+        self._reader = reader
+
+    def change(self, plan_id: str, command: Callable[[CachedPlan], T], *, one_entry: bool = False) -> T:
+        """`one_entry` promises that the command appends at most one entry, and returns that entry's decision.
+
+        Such a command is first tried on the cached head without a lock, which takes a single statement.
+        """
+        if block := self._blocks.current():
+            return block.run_on_plan(plan_id, command)
+        unanswered: list[_Unanswered[T]] = []
+
+        def attempt(plan: CachedPlan) -> T:
+            if one_entry and not unanswered and (result := _without_lock(plan, command, unanswered)) is not None:
+                return result
+            return _under_lock(plan, command, unanswered)
+
+        timeout = self._retrier.store.timeout
+        try:
+            return self._retrier.run(lambda transaction: self._cache.use(transaction, plan_id, attempt, timeout))
+        except StorageError as error:
+            if unanswered:
+                raise in_doubt(error) from None
+            raise
+
+    def change_plan_of(self, decision_id: str, command: Callable[[CachedPlan], T], *, one_entry: bool = False) -> T:
+        """`change`, for the plan that a decision belongs to."""
+        return self._reader.with_plan_id_of(
+            decision_id, lambda plan_id: self.change(plan_id, command, one_entry=one_entry)
+        )
+
+
+def _without_lock(plan: CachedPlan, command: Callable[[CachedPlan], T], unanswered: list[_Unanswered[T]]) -> T | None:
+    """None if nothing was appended. The cache may be behind, so only the locked plan can refuse a change."""
+    if not plan.confirmed:
+        plan.sync()
+    before = plan.head
+    plan.locked, plan.in_flight = False, None
+    try:
+        result = command(plan)
+    except (NeedsLock, *REFUSALS):
+        return None
+    except ConnectionLostError:
+        if entry := cast(Entry | None, plan.in_flight):
+            unanswered.append(
+                _Unanswered(before, head_of(entry), lambda kept: cast(T, kept.decision(entry.decision_id)))
+            )
+        raise
+    return None if plan.head is before else result
+
+
+def _under_lock(plan: CachedPlan, command: Callable[[CachedPlan], T], unanswered: list[_Unanswered[T]]) -> T:
+    transaction = plan.transaction
+    transaction.begin()
+    transaction.lock([plan.plan_id])
+    plan.sync()
+    plan.locked, plan.confirmed = True, False
+    for commit in unanswered:
+        if has_landed(transaction, plan.plan_id, commit.before, commit.after):
+            return commit.result_if_kept(plan)
+    before = plan.head
+    result = command(plan)
+    try:
+        transaction.commit()
+    except ConnectionLostError:
+        unanswered.append(_Unanswered(before, plan.head, lambda _: result))
+        raise
+    plan.confirmed = True
+    return result

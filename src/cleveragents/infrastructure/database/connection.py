@@ -1,0 +1,23 @@
+"""A connection while the library has it."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+
+class Connection:
+    """SQLAlchemy's connection with the driver's beneath it, which is kept in autocommit mode.
+
+    Transactions are begun by statement, so that a lone append or read costs one round trip.
+    """
+
+    def __init__(self, core: sa.Connection) -> None:
+        self.core = core
+        self.driver: Any = core.connection.dbapi_connection
+        self.cursor: Any = core.connection.cursor()
+        self.schema: str | None = None  # The one that a host has chosen for this checkout.
+        self.options: dict[str, Any] = {}  # For Core, to send each statement to that schema.
+        self.host_settings: dict[str, Any] = {}  # What we changed on a host's connection, as it was before.
+        self.reusable = True
+        self.committed = False
+        self.thread = 0  # Its latest borrower.

@@ -1,0 +1,1 @@
+"""What PostgreSQL needs beyond the shared statements."""

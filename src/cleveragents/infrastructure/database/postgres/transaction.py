@@ -1,0 +1,63 @@
+"""A transaction on PostgreSQL, where a writer holds an advisory lock for each plan."""
+
+from collections.abc import Collection
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql
+
+from cleveragents.infrastructure.database.clauses import stored_id
+from cleveragents.infrastructure.database.postgres.database import PostgresDatabase
+from cleveragents.infrastructure.database.postgres.executor import JOURNAL_NUMBER, PostgresExecutor
+from cleveragents.infrastructure.database.postgres.repositories import PostgresDecisionRepository
+from cleveragents.infrastructure.database.postgres.search import PostgresSearchRepository
+from cleveragents.infrastructure.database.tables import entries
+from cleveragents.infrastructure.database.transaction import Transaction
+
+# Every statement of ours walks an index. Tables grow faster than their statistics, and a scan picked for a
+# table that looked empty turns a recursive query quadratic.
+BY_INDEX = dict.fromkeys(("enable_seqscan", "enable_hashjoin", "enable_mergejoin", "jit"), "off")
+# Or a client whose machine vanished would keep its plans locked for two hours.
+_KEEPALIVES = {"tcp_keepalives_idle": "5", "tcp_keepalives_interval": "2"}
+_plans = sa.func.unnest(sa.bindparam("plans", type_=postgresql.ARRAY(sa.Text))).column_valued("plan")
+# The same key as in cleveragents_append.
+_LOCK_PLANS = sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtextextended(_plans, JOURNAL_NUMBER)))
+_IDLE = 0  # libpq's transaction status outside a transaction.
+
+
+class PostgresTransaction(Transaction):
+    sql: PostgresExecutor
+
+    def __init__(self, database: PostgresDatabase) -> None:
+        sql = PostgresExecutor(database)
+        super().__init__(sql, PostgresDecisionRepository(sql))
+
+    @property
+    def search(self) -> PostgresSearchRepository:
+        return PostgresSearchRepository(self.sql)
+
+    @property
+    def schema(self) -> str | None:
+        return None if self.sql.database.owned else self.sql.connection.schema
+
+    def lock(self, plan_ids: Collection[str]) -> None:
+        self.sql.rows(_LOCK_PLANS, plans=sorted(map(stored_id, plan_ids)), journal=self.sql.qualified(entries.name))
+
+    def _begin_write(self, patience: float) -> None:
+        self._begin("READ COMMITTED", lock_setting(patience) | BY_INDEX | _KEEPALIVES)
+
+    def _begin_read(self) -> None:
+        self._begin("REPEATABLE READ READ ONLY", lock_setting(self.sql.database.timeout) | BY_INDEX)
+
+    def _begin(self, level: str, settings: dict[str, str]) -> None:
+        local = "".join([f"; SET LOCAL {name} = {value}" for name, value in settings.items()])
+        self.sql.command(f"BEGIN ISOLATION LEVEL {level}{local}")
+
+    def _undo_all(self) -> None:
+        sql = self.sql
+        if not sql.broken and sql.connection.driver.info.transaction_status != _IDLE:
+            sql.drop_batch()
+            sql.command("ROLLBACK")
+
+
+def lock_setting(patience: float) -> dict[str, str]:
+    return {"lock_timeout": str(max(1, int(patience * 1000)))}

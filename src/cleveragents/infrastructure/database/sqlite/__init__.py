@@ -1,0 +1,1 @@
+"""What SQLite needs beyond the shared statements."""

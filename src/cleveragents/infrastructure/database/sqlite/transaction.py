@@ -1,0 +1,47 @@
+"""A transaction on SQLite, where a writer holds the whole file."""
+
+from collections.abc import Collection
+
+from cleveragents.infrastructure.database.sqlite.database import SqliteDatabase
+from cleveragents.infrastructure.database.sqlite.executor import SqliteExecutor
+from cleveragents.infrastructure.database.sqlite.repositories import SqliteDecisionRepository
+from cleveragents.infrastructure.database.sqlite.search import SqliteSearchRepository
+from cleveragents.infrastructure.database.transaction import Transaction
+
+
+class SqliteTransaction(Transaction):
+    sql: SqliteExecutor
+    schema = None
+
+    def __init__(self, database: SqliteDatabase) -> None:
+        sql = SqliteExecutor(database)
+        super().__init__(sql, SqliteDecisionRepository(sql))
+
+    @property
+    def search(self) -> SqliteSearchRepository:
+        return SqliteSearchRepository(self.sql)
+
+    def lock(self, plan_ids: Collection[str]) -> None:
+        """The transaction already holds the one write lock."""
+
+    def commit(self) -> None:
+        super().commit()
+        if not self._depth:
+            self.sql.release_write_lock()
+
+    def _begin_write(self, patience: float) -> None:
+        self.sql.take_write_lock(patience)
+        if patience < self.sql.database.timeout:
+            with self.sql.impatient(patience):
+                self.sql.command("BEGIN IMMEDIATE")
+        else:
+            self.sql.command("BEGIN IMMEDIATE")
+
+    def _begin_read(self) -> None:
+        self.sql.command("BEGIN")
+
+    def _undo_all(self) -> None:
+        # Straight on the driver, and also after an interrupt: closing a connection with unread rows frees no lock.
+        connection = self.sql.connection
+        if not connection.core.invalidated and not connection.core.closed and connection.driver.in_transaction:
+            self.sql.database.call(connection, connection.driver.execute, "ROLLBACK")
