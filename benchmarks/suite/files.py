@@ -9,7 +9,7 @@ import cleveragents
 from benchmarks.plans import PLAN, RARE_WORD, fill
 from benchmarks.suite.trial import Case, Effect
 from benchmarks.workloads import generate_run
-from cleveragents.terminal import format_tree
+from cleveragents.presentation.terminal import format_tree
 
 CHAT_STEPS = 50
 # An ATIF file is one conversation, and every step's context is all of it so far: time grows with the square.

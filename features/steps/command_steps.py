@@ -16,9 +16,9 @@ from support.command import run_command
 from support.stored import file_bytes
 
 from cleveragents import ArtifactRef, DecisionService, UnitOfWork, format_tree
-from cleveragents.cli import app
-from cleveragents.terminal.differences import changes
-from cleveragents.terminal.text import wrap
+from cleveragents.presentation.cli import app
+from cleveragents.presentation.terminal.differences import changes
+from cleveragents.presentation.terminal.text import wrap
 
 AWKWARD = '[red]x[/red] \x1b[2J\x9b1m\r\u202e\x00\x7f"]-->%%{init}<img>`$$a$$` direction LR\n' + "漢字🙂" * 40
 CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]")

@@ -11,7 +11,7 @@ from support.stored import engine_for
 
 import cleveragents
 from benchmarks.workloads import generate_run
-from cleveragents.domain.contexts.compression import compress
+from cleveragents.codec.contexts.compression import compress
 
 
 def craft(context, contexts, chunk_texts=()):

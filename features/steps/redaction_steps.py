@@ -12,7 +12,7 @@ from support import frameworks
 from support.leaks import SOURCES, stored_texts
 
 from cleveragents import DecisionService, Settings
-from cleveragents.interchange.turns import Conversation, Reply, ToolCall
+from cleveragents.formats.turns import Conversation, Reply, ToolCall
 
 CARD = re.compile(r"\d{16}")
 # Each is spoilt by another rewriting: a cut, collapsed spaces, escaped letters and escaped quotes.

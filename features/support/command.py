@@ -6,7 +6,7 @@ from contextlib import chdir, redirect_stderr, redirect_stdout
 from typing import NamedTuple
 from unittest import mock
 
-from cleveragents.cli import run
+from cleveragents.presentation.cli import run
 
 
 class Result(NamedTuple):

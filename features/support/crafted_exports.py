@@ -5,7 +5,7 @@ import json
 from functools import cache
 from hashlib import sha256
 
-from cleveragents.domain.contexts import chunks, compression
+from cleveragents.codec.contexts import chunks, compression
 from cleveragents.domain.ids import new_id
 from cleveragents.domain.journal import EMPTY, RECORDED, Content, head_of, next_entry
 

@@ -9,7 +9,7 @@ from support import frameworks
 from support.outlines import decisions_of
 
 from cleveragents import import_file
-from cleveragents.interchange.turns import Conversation
+from cleveragents.formats.turns import Conversation
 
 
 def arguments_with(text):

@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from cleveragents.application.runs import AsyncRun as AsyncRun
-    from cleveragents.application.runs import Run as Run
+    from cleveragents.application.runs.run import AsyncRun as AsyncRun
+    from cleveragents.application.runs.run import Run as Run
     from cleveragents.application.services.async_service import AsyncDecisionService as AsyncDecisionService
     from cleveragents.application.services.decision_service import DecisionService as DecisionService
     from cleveragents.application.services.snapshot_store import SnapshotStore as SnapshotStore
@@ -30,26 +30,26 @@ if TYPE_CHECKING:
     from cleveragents.domain.models.core.steps import Choice as Choice
     from cleveragents.domain.models.core.steps import Step as Step
     from cleveragents.domain.settings import Settings as Settings
+    from cleveragents.formats.archive import is_archive as is_archive
+    from cleveragents.formats.archive import read_archive as read_archive
+    from cleveragents.formats.archive import verify_archive as verify_archive
+    from cleveragents.formats.archive import write_archive as write_archive
+    from cleveragents.formats.exporting import export_plan as export_plan
+    from cleveragents.formats.importing import ImportedRun as ImportedRun
+    from cleveragents.formats.importing import import_file as import_file
+    from cleveragents.formats.turns import Conversation as Conversation
+    from cleveragents.formats.turns import Reply as Reply
+    from cleveragents.formats.turns import ToolCall as ToolCall
     from cleveragents.infrastructure.database.repositories import DecisionRepository as DecisionRepository
     from cleveragents.infrastructure.database.tables import include_name as include_name
     from cleveragents.infrastructure.database.unit_of_work import UnitOfWork as UnitOfWork
-    from cleveragents.interchange.archive import is_archive as is_archive
-    from cleveragents.interchange.archive import read_archive as read_archive
-    from cleveragents.interchange.archive import verify_archive as verify_archive
-    from cleveragents.interchange.archive import write_archive as write_archive
-    from cleveragents.interchange.exporting import export_plan as export_plan
-    from cleveragents.interchange.importing import ImportedRun as ImportedRun
-    from cleveragents.interchange.importing import import_file as import_file
-    from cleveragents.interchange.turns import Conversation as Conversation
-    from cleveragents.interchange.turns import Reply as Reply
-    from cleveragents.interchange.turns import ToolCall as ToolCall
-    from cleveragents.report import ReportSummary as ReportSummary
-    from cleveragents.report import write_report as write_report
-    from cleveragents.terminal import format_tree as format_tree
+    from cleveragents.presentation.terminal import format_tree as format_tree
+    from cleveragents.presentation.web import ReportSummary as ReportSummary
+    from cleveragents.presentation.web import write_report as write_report
 
 # Names load on first use, so the in-memory mode and `--help` never pay for the database stack.
 _EXPORTS = {
-    "application.runs": "AsyncRun Run",
+    "application.runs.run": "AsyncRun Run",
     "application.services.async_service": "AsyncDecisionService",
     "application.services.decision_service": "DecisionService",
     "application.services.snapshot_store": "SnapshotStore",
@@ -65,12 +65,12 @@ _EXPORTS = {
     "infrastructure.database.repositories": "DecisionRepository",
     "infrastructure.database.tables": "include_name",
     "infrastructure.database.unit_of_work": "UnitOfWork",
-    "interchange.archive": "is_archive read_archive verify_archive write_archive",
-    "interchange.exporting": "export_plan",
-    "interchange.importing": "ImportedRun import_file",
-    "interchange.turns": "Conversation Reply ToolCall",
-    "report": "ReportSummary write_report",
-    "terminal": "format_tree",
+    "formats.archive": "is_archive read_archive verify_archive write_archive",
+    "formats.exporting": "export_plan",
+    "formats.importing": "ImportedRun import_file",
+    "formats.turns": "Conversation Reply ToolCall",
+    "presentation.web": "ReportSummary write_report",
+    "presentation.terminal": "format_tree",
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 

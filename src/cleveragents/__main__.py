@@ -1,4 +1,4 @@
-from cleveragents.cli import main
+from cleveragents.presentation.cli import main
 
 if __name__ == "__main__":
     main()

@@ -6,11 +6,11 @@ from itertools import islice
 from cleveragents.application.contexts import Contexts
 from cleveragents.application.locks import FairLock
 from cleveragents.application.ports import Transaction, all_entries, passes_through
+from cleveragents.codec.decoding import Listing, Node, fold, for_reader
 from cleveragents.domain.errors import ValidationError, not_found
 from cleveragents.domain.ids import is_id
 from cleveragents.domain.journal import EMPTY, ERASED, SNAPSHOT, Content, Entry, Head, head_of, next_entry
 from cleveragents.domain.models.core.decision import Decision
-from cleveragents.domain.reading import Listing, Node, fold, for_reader
 
 _BATCH = 2048
 _EMPTY_WEIGHT = 2500

@@ -5,6 +5,7 @@ from typing import Literal
 
 from cleveragents.application.cached_plan import CachedPlan, NeedsLock
 from cleveragents.application.ports import Transaction
+from cleveragents.codec.encoding import Draft, correction_body
 from cleveragents.domain import graph
 from cleveragents.domain.errors import (
     BusinessRuleViolation,
@@ -27,7 +28,6 @@ from cleveragents.domain.journal import (
 )
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.settings import Settings
-from cleveragents.domain.writing import Draft, correction_body
 
 Mode = Literal["revert", "append"]
 

@@ -6,12 +6,12 @@ from hashlib import sha256
 from typing import Any, NamedTuple
 
 from cleveragents.application.ports import ContextLink, Transaction
-from cleveragents.domain.contexts import delta
-from cleveragents.domain.contexts.compression import compress
-from cleveragents.domain.contexts.delta import NOTHING, Version
-from cleveragents.domain.contexts.diff import Edit, diff
+from cleveragents.codec.contexts import delta
+from cleveragents.codec.contexts.compression import compress
+from cleveragents.codec.contexts.delta import NOTHING, Version
+from cleveragents.codec.contexts.diff import Edit, diff
+from cleveragents.codec.expansion import Allowance
 from cleveragents.domain.errors import CorruptRecordError
-from cleveragents.domain.expansion import Allowance
 from cleveragents.domain.journal import Entry
 from cleveragents.domain.settings import MIB
 

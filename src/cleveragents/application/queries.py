@@ -6,14 +6,15 @@ from typing import Any
 from cleveragents.application.cached_plan import CachedPlan
 from cleveragents.application.contexts import Contexts
 from cleveragents.application.ports import Transaction, all_entries
-from cleveragents.domain import graph, json_data
+from cleveragents.codec import json_data
+from cleveragents.codec.decoding import Node, decisions_in, fold
+from cleveragents.domain import graph
 from cleveragents.domain.audit import Audit
 from cleveragents.domain.errors import CorruptRecordError, not_found
 from cleveragents.domain.ids import is_id
 from cleveragents.domain.journal import Entry, Facts, moment
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.results import PlanSummary, VerificationReport
-from cleveragents.domain.reading import Node, decisions_in, fold
 from cleveragents.domain.settings import MIB
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from copy import copy
 from typing import TYPE_CHECKING, Any
 
-from cleveragents.domain.json_data import decode, encode, redacted
+from cleveragents.codec.json_data import decode, encode, redacted
 
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService

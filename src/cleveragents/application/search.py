@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import chain, islice
 
 from cleveragents.application.ports import Match, Transaction
+from cleveragents.codec.decoding import Node, decisions_in, fold
 from cleveragents.domain import words
 from cleveragents.domain.errors import CannotWriteError
 from cleveragents.domain.models.core.decision import Decision
-from cleveragents.domain.reading import Node, decisions_in, fold
 
 # Fewer unindexed decisions than this are quicker to scan than to index, and a search then writes nothing.
 _BACKLOG_SCANNED = 32

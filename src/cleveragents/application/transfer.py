@@ -12,10 +12,12 @@ from cleveragents.application.backend import Backend
 from cleveragents.application.cached_plan import CachedPlan
 from cleveragents.application.contexts import Contexts
 from cleveragents.application.ports import Transaction, all_entries
+from cleveragents.codec.contexts import chunks, delta
+from cleveragents.codec.contexts.compression import decompress
+from cleveragents.codec.expansion import Allowance
+from cleveragents.codec.json_data import too_large
 from cleveragents.domain.arguments import NO_LIMIT, check_plan_id, validated
 from cleveragents.domain.audit import Audit
-from cleveragents.domain.contexts import chunks, delta
-from cleveragents.domain.contexts.compression import decompress
 from cleveragents.domain.errors import (
     BusinessRuleViolation,
     ConnectionLostError,
@@ -24,9 +26,7 @@ from cleveragents.domain.errors import (
     ValidationError,
     no_plan,
 )
-from cleveragents.domain.expansion import Allowance
 from cleveragents.domain.journal import EMPTY, ERASED, KIND_NAMES, RECORDED, Entry
-from cleveragents.domain.json_data import too_large
 from cleveragents.domain.models.core.decision import FrozenModel
 from cleveragents.domain.models.core.results import VerificationReport
 from cleveragents.domain.settings import MIB, Settings

@@ -1,1 +1,1 @@
-"""Models, rules and stored formats. Nothing here does I/O."""
+"""Models and rules. Nothing here does I/O, or knows how anything is stored or shown."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from cleveragents.codec.decoding import Node, fold
 from cleveragents.domain.errors import CorruptRecordError
 from cleveragents.domain.ids import is_id
 from cleveragents.domain.journal import (
@@ -19,7 +20,6 @@ from cleveragents.domain.journal import (
     parse_head,
 )
 from cleveragents.domain.models.core.results import VerificationReport
-from cleveragents.domain.reading import Node, fold
 
 _MOST_PROBLEMS = 1000
 _HAS_CONTENT, _HAS_SNAPSHOT, _IS_ERASED, _IS_SUPERSEDED, _HAS_OUTCOME = (1 << bit for bit in range(5))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import orjson
 
-from cleveragents.domain.reading import damaged_entry
+from cleveragents.codec.decoding import damaged_entry
 
 _LONGEST_WORD = 64
 # PostgreSQL refuses a tsvector of a megabyte.

@@ -25,6 +25,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from cleveragents import Decision
 from cleveragents.application.redaction import join_text
+from cleveragents.formats.turns import Reply, ToolCall, last_user_text, text_of
 from cleveragents.integrations.recording import (
     OnError,
     Recorder,
@@ -35,7 +36,6 @@ from cleveragents.integrations.recording import (
     token_usage,
 )
 from cleveragents.integrations.storable import storable, without_credentials
-from cleveragents.interchange.turns import Reply, ToolCall, last_user_text, text_of
 
 # The other fields (ids, usage, artifacts, response headers) stay with the program.
 _SENT_FIELDS = ("role", "name", "status", "tool_calls", "invalid_tool_calls", "tool_call_id", "additional_kwargs")

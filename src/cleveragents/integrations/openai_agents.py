@@ -30,10 +30,10 @@ from pydantic import BaseModel
 
 from cleveragents import Decision
 from cleveragents.application.redaction import join_text
+from cleveragents.formats.turns import Reply, ToolCall, last_user_text, parse_arguments, text_of
 from cleveragents.integrations import openai_runner
 from cleveragents.integrations.recording import Recorder, Request, Result, Track, logger, token_usage
 from cleveragents.integrations.storable import storable, without_credentials
-from cleveragents.interchange.turns import Reply, ToolCall, last_user_text, parse_arguments, text_of
 
 _ARGUMENT_FIELDS = ("arguments", "input", "action", "actions", "operation", "queries", "code")
 _RESULT_FIELDS = ("output", "outputs", "results", "result", "tools")

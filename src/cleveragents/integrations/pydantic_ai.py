@@ -31,9 +31,9 @@ from pydantic_ai.tools import ToolDefinition
 
 from cleveragents import Decision
 from cleveragents.application.redaction import join_text
+from cleveragents.formats.turns import Reply, ToolCall, parse_arguments
 from cleveragents.integrations.recording import Recorder, Request, Result, Track, token_usage
 from cleveragents.integrations.storable import PLAIN, class_name, storable, without_credentials
-from cleveragents.interchange.turns import Reply, ToolCall, parse_arguments
 
 # These fields of a message's parts stay with the program.
 _UNSENT = frozenset({"timestamp", "metadata", "dynamic_ref", "ui_visibility", "answered_by"})

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, ParamSpec, Self, Typ
 
 from cleveragents import CleverAgentsError, Decision, DecisionService, ValidationError
 from cleveragents.application.redaction import Redactor, join_text
+from cleveragents.formats.labels import handoff_to
+from cleveragents.formats.turns import Conversation, Reply, ToolCall, last_user_text, read_text
 from cleveragents.integrations.storable import storable
-from cleveragents.interchange.labels import handoff_to
-from cleveragents.interchange.turns import Conversation, Reply, ToolCall, last_user_text, read_text
 
 if TYPE_CHECKING:
     from cleveragents import AsyncDecisionService

@@ -10,7 +10,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from cleveragents.application.locks import ForkAware
 from cleveragents.application.ports import Store
-from cleveragents.application.runs import AsyncRun
+from cleveragents.application.runs.run import AsyncRun
 from cleveragents.application.services.decision_service import DecisionService
 from cleveragents.application.services.snapshot_store import SnapshotStore
 from cleveragents.domain.settings import Settings

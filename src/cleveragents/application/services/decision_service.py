@@ -11,9 +11,11 @@ from cleveragents.application.backend import Backend
 from cleveragents.application.memory.store import MemoryStore
 from cleveragents.application.ports import Store
 from cleveragents.application.pruning import Pruner
-from cleveragents.application.runs import Run
+from cleveragents.application.runs.run import Run
 from cleveragents.application.services.snapshot_store import JournalSnapshots, SnapshotStore
-from cleveragents.domain import graph, words, writing
+from cleveragents.codec import encoding
+from cleveragents.codec.json_data import encode_context
+from cleveragents.domain import graph, words
 from cleveragents.domain.arguments import (
     NO_LIMIT,
     check_limit,
@@ -33,7 +35,6 @@ from cleveragents.domain.errors import (
 )
 from cleveragents.domain.ids import id_text, is_id, new_id
 from cleveragents.domain.journal import EMPTY, Head
-from cleveragents.domain.json_data import encode_context
 from cleveragents.domain.models.core.decision import ArtifactRef, ContextSnapshot, Decision, DecisionType
 from cleveragents.domain.models.core.results import Links, PlanSummary, VerificationReport
 from cleveragents.domain.settings import Settings
@@ -127,7 +128,7 @@ class DecisionService:
             actor_reasoning, artifacts_produced, corrects_decision_id, correction_reason, context_snapshot,
         )  # fmt: skip
         seen = None if context is None else encode_context(context, self.settings)
-        draft = writing.draft(said, parent_decision_id, depends_on, metadata, seen, self.settings)
+        draft = encoding.draft(said, parent_decision_id, depends_on, metadata, seen, self.settings)
         try:
             decision = self._backend.write.change(
                 plan_id,
@@ -148,7 +149,7 @@ class DecisionService:
         error: str | BaseException | None = None,
     ) -> Decision:
         """Say how a decision turned out, once. `success=None` means unknown."""
-        content = writing.outcome_content(success, result, error, self.settings)
+        content = encoding.outcome_content(success, result, error, self.settings)
         wanted = id_text(decision_id)
         return self._backend.write.change_plan_of(
             wanted,

@@ -4,12 +4,12 @@ import threading
 
 from cleveragents.application import commands, queries
 from cleveragents.application.backend import Backend
+from cleveragents.codec.encoding import hash_key, snapshot_content
 from cleveragents.domain.arguments import check_text
 from cleveragents.domain.errors import DecisionNotFoundError, ValidationError
 from cleveragents.domain.ids import id_text
 from cleveragents.domain.models.core.decision import ContextSnapshot
 from cleveragents.domain.settings import Settings
-from cleveragents.domain.writing import hash_key, snapshot_content
 
 
 class SnapshotStore:

@@ -137,6 +137,6 @@ class Decision(FrozenModel, Shareable):
         return vars(self)["metadata"].get("irreversible") is True
 
     def _repr_html_(self) -> str:
-        from cleveragents.domain.models.core.card import render_card
+        from cleveragents.presentation.notebook import render_card
 
         return render_card(self)

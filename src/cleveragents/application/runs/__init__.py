@@ -1,0 +1,1 @@
+"""Plans written as steps, which are reused while their decisions stand."""

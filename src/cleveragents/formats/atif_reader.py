@@ -1,0 +1,200 @@
+"""Read an ATIF trajectory with its sub-agents and continuations."""
+
+from __future__ import annotations
+
+import os
+from collections import ChainMap
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cleveragents import ValidationError
+from cleveragents.formats.atif_content import as_text
+from cleveragents.formats.atif_schema import MAX_DEPTH, USAGE_NAMES, Reference, Result, Step, Trajectory
+from cleveragents.formats.documents import at, read_documents
+from cleveragents.formats.transcript import Delegation, Message, Run, Transcript, Turn
+from cleveragents.formats.turns import Reply, ToolCall, parse_arguments, text_of
+
+# Token ids repeat the whole context at every step, in a form that redaction cannot see.
+_PER_TOKEN = ("prompt_token_ids", "completion_token_ids", "logprobs")
+_MAPPED = ("source", "message", "timestamp", "model_name", "reasoning_content", "tool_calls", "observation")
+
+
+def read_atif(place: str, document: Any, path: Path) -> Run:
+    reader = _Reader(path)
+    root = reader.parse(place, document, path.parent)
+    transcript = reader.transcribe(root, depth=0)
+    name = root.trajectory.session_id or root.trajectory.trajectory_id
+    return Run("atif", name, transcript, reader.read, reader.warnings)
+
+
+@dataclass(eq=False)
+class _Segment:
+    """One trajectory object, and what its references are resolved against."""
+
+    place: str
+    trajectory: Trajectory
+    folder: Path
+    by_id: ChainMap[str | None, _Segment]
+    taken: bool = False
+
+    def __post_init__(self) -> None:
+        self.by_id = self.by_id.new_child()
+        self.embedded = [
+            _Segment(f"{self.place}: subagent_trajectories[{index}]", inner, self.folder, self.by_id)
+            for index, inner in enumerate(self.trajectory.subagent_trajectories or ())
+        ]
+        self.by_id.update({s.trajectory.trajectory_id: s for s in self.embedded if s.trajectory.trajectory_id})
+
+
+class _Reader:
+    """Takes each trajectory once, so that cycles end and repeated references cannot multiply."""
+
+    def __init__(self, path: Path) -> None:
+        self.read: list[Trajectory] = []
+        self.warnings: list[str] = []
+        self._folder = path.parent.resolve()
+        self._files = {path.resolve()}
+
+    def parse(self, place: str, document: Any, folder: Path) -> _Segment:
+        with at(place):
+            self.read.append(Trajectory.model_validate(document))
+        return _Segment(place, self.read[-1], folder, ChainMap())
+
+    def transcribe(self, first: _Segment, depth: int) -> Transcript:
+        if depth > MAX_DEPTH:
+            raise ValidationError(f"{first.place}: sub-agents are nested more than {MAX_DEPTH} deep")
+        transcript = Transcript(first.place, {"source": _header(first.trajectory)}, first.trajectory.agent.name)
+        segment = first
+        while True:
+            self._add_segment(transcript, segment, depth)
+            if not (name := segment.trajectory.continued_trajectory_ref):
+                return transcript
+            place = f"{segment.place}: continued_trajectory_ref"
+            if not (following := self._follow(transcript, place, Reference(trajectory_path=name), segment)):
+                return transcript
+            # A continuation repeats, as copied steps, whatever the model still saw.
+            transcript.forget()
+            transcript.metadata.setdefault("continuations", []).append(_header(following.trajectory))
+            segment = following
+
+    def _add_segment(self, transcript: Transcript, segment: _Segment, depth: int) -> None:
+        segment.taken = True
+        for index, step in enumerate(segment.trajectory.steps):
+            place = f"{segment.place}: steps[{index}]"
+            turn = _add_step(transcript, place, step, segment.trajectory)
+            for result in step.observation.results if step.observation else ():
+                call = _add_result(transcript, step, turn, result)
+                # A copied step's sub-agents belong to the trajectory that it was copied from.
+                for reference in () if step.is_copied_context else result.subagent_trajectory_ref or ():
+                    if inner := self._follow(transcript, place, reference, segment):
+                        under = call or ((turn, 0) if turn and len(turn.reply.calls) < 2 else None)
+                        transcript.events.append(Delegation(self.transcribe(inner, depth + 1), under))
+        for inner in segment.embedded:
+            if not inner.taken:
+                transcript.events.append(Delegation(self.transcribe(inner, depth + 1), None))
+
+    def _follow(self, transcript: Transcript, place: str, to: Reference, segment: _Segment) -> _Segment | None:
+        found = self._resolve(to, segment)
+        if isinstance(found, _Segment):
+            return found
+        self.warnings.append(f"{place}: a reference was not followed, as {found}")
+        transcript.metadata.setdefault("unfollowed_references", []).append({**to.given(), "reason": found})
+        return None
+
+    def _resolve(self, to: Reference, segment: _Segment) -> _Segment | str:
+        """The trajectory referred to, or the reason to leave it."""
+        if embedded := segment.by_id.get(to.trajectory_id):
+            return "its trajectory is already part of this run" if embedded.taken else embedded
+        if not to.trajectory_path:
+            return "it names neither a file nor an embedded trajectory"
+        if "://" in to.trajectory_path or "\0" in to.trajectory_path:
+            return "it is not the name of a local file"
+        path = Path(os.path.realpath(segment.folder / to.trajectory_path.replace("\\", "/")))
+        if not path.is_relative_to(self._folder):
+            return "it leads out of the imported file's folder"
+        if path in self._files:
+            return "its trajectory is already part of this run"
+        if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for a name that is too long
+            return "its file is missing"
+        self._files.add(path)
+        (place, document), *others = read_documents(path)
+        if others:
+            raise ValidationError(f"{others[0][0]}: a file that is referred to should hold one trajectory")
+        return self.parse(place, document, path.parent)
+
+
+def _header(trajectory: Trajectory) -> dict[str, Any]:
+    agent = trajectory.agent.given("tool_definitions")
+    return {**trajectory.given("steps", "subagent_trajectories"), "agent": agent}
+
+
+def _add_step(transcript: Transcript, place: str, step: Step, trajectory: Trajectory) -> Turn | None:
+    if step.replaces_context:
+        transcript.forget()
+        return None
+    time = {"timestamp": step.timestamp} if step.timestamp else {}
+    message = _as_message(step)
+    if step.source != "agent" or step.is_copied_context:
+        if step.source == "user" and not transcript.events:
+            transcript.metadata |= time
+        transcript.hear(message)
+        return None
+    calls = [
+        ToolCall(
+            call.function_name,
+            parse_arguments(call.arguments),
+            call.tool_call_id,
+            {"source_call": rest} if (rest := call.given("function_name", "arguments", "tool_call_id")) else None,
+        )
+        for call in step.tool_calls or ()
+    ]
+    metrics = step.metrics.given(*_PER_TOKEN) if step.metrics else {}
+    usage = {USAGE_NAMES.get(name, name): value for name, value in metrics.items()}
+    reply = Reply(text_of(step.message), calls, step.reasoning_content, usage or None)
+    agent = trajectory.agent
+    default_model = None if step.llm_call_count == 0 else agent.model_name
+    request = {"model": step.model_name or default_model, "tools": agent.tool_definitions}
+    turn = Turn(place, reply, request, {**time, "source": step.given(*_MAPPED, "metrics")}, agent.name)
+    transcript.say(message, turn)
+    return turn
+
+
+def _add_result(transcript: Transcript, step: Step, turn: Turn | None, result: Result) -> tuple[Turn, int] | None:
+    """Add what the environment answered, and return the call or response that it answers."""
+    call_id, call = result.source_call_id, None
+    # Some producers name no call. A lone result of a lone action leaves no doubt.
+    if call_id is None and step.observation and len(step.observation.results) == 1:
+        if step.tool_calls and len(step.tool_calls) == 1:
+            call_id = step.tool_calls[0].tool_call_id
+        elif turn and not step.tool_calls:
+            call = turn, 0
+    if call_id is not None and not step.is_copied_context:
+        call = transcript.claim(call_id)
+    if call_id is not None:
+        message = {"role": "tool", "tool_call_id": call_id, "content": result.content}
+    else:
+        message = {"role": "system" if step.source == "system" else "user", "content": result.content}
+    if result.content is not None or call_id is not None:
+        transcript.answer(call, message, (result.extra or {}).get("is_error"))
+    return call
+
+
+def _as_message(step: Step) -> Message:
+    message: Message = {
+        "role": "assistant" if step.source == "agent" else step.source,
+        "content": step.message,
+    }
+    if step.tool_calls:
+        message["tool_calls"] = [
+            {
+                "id": call.tool_call_id,
+                "type": "function",
+                "function": {
+                    "name": call.function_name,
+                    "arguments": as_text({} if call.arguments is None else call.arguments),
+                },
+            }
+            for call in step.tool_calls
+        ]
+    return message

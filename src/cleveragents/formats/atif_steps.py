@@ -1,0 +1,151 @@
+"""Shape decisions and messages as ATIF steps.
+
+Hand-recorded metadata may hold anything under any key, so a value goes into a field of the format only if it
+has that field's type. Otherwise it stays under ``extra``.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from cleveragents import Decision
+from cleveragents.formats.atif_content import as_content
+from cleveragents.formats.atif_schema import USAGE_NAMES
+from cleveragents.formats.documents import utc_time
+from cleveragents.formats.turns import parse_arguments, read_text
+
+Json = dict[str, Any]
+
+_COUNTS = ("prompt_tokens", "completion_tokens", "cached_tokens")
+_METRIC_NAMES = {ours: theirs for theirs, ours in USAGE_NAMES.items()}
+_ELSEWHERE = {"plan_id", "chosen_option", "actor_reasoning", "outcome", "metadata", "is_superseded"}
+
+
+def prompt_step(decision: Decision) -> Json:
+    metadata = dict(decision.metadata)
+    if isinstance(metadata.get("unanswered_messages"), list):
+        del metadata["unanswered_messages"]
+    extra = _extra(decision, metadata)
+    unplaced = present(actor_reasoning=decision.actor_reasoning)
+    extra["cleveragents"] |= unplaced | decision.model_dump(mode="json", include={"outcome"}, exclude_none=True)
+    return {"timestamp": _time(decision), "source": "user", "message": read_text(decision), "extra": extra}
+
+
+def agent_step(turn: Sequence[Decision]) -> tuple[Json, list[Json]]:
+    """The step of one turn, and for each decision its result, which the step does not hold yet."""
+    first = turn[0]
+    metadata = dict(first.metadata)
+    step = present(
+        timestamp=_time(first),
+        source="agent",
+        model_name=_take(metadata, "model", str),
+        message=first.rationale if first.decision_type == "tool_invocation" else read_text(first),
+        reasoning_content=first.actor_reasoning,
+        metrics=_metrics(_take(metadata, "usage", dict) or {}) or None,
+    )
+    if first.decision_type != "tool_invocation" and len(turn) == 1:
+        return step | {"extra": _extra(first, metadata)}, [_result(first, None)]
+    calls: dict[str, Json] = {}
+    for decision in turn:
+        own = metadata if decision is first else dict(decision.metadata)
+        given_id = own.get("call_id")
+        is_usable = isinstance(given_id, str) and given_id not in calls
+        call_id = own.pop("call_id") if is_usable else decision.decision_id
+        name = _take(own, "tool", str) or decision.chosen_option
+        calls[call_id] = _call(call_id, name, own.pop("arguments", None)) | {"extra": _extra(decision, own)}
+    results = [_result(decision, call_id) for decision, call_id in zip(turn, calls, strict=True)]
+    return step | {"tool_calls": list(calls.values())}, results
+
+
+def message_step(message: Json) -> Json | None:
+    """The step of a message that no decision stands for; None for an item that is no chat message."""
+    content = as_content(message.get("content"))
+    match message.get("role"):
+        case "system" | "developer":
+            return {"source": "system", "message": content}
+        case "user":
+            return {"source": "user", "message": content}
+        case "tool" | "function":
+            return {"source": "system", "message": "", "observation": {"results": [{"content": content}]}}
+        case "assistant":
+            return present(source="agent", message=content, tool_calls=_chat_calls(message), is_copied_context=True)
+    return None
+
+
+def tool_definition(tool: Json) -> Json:
+    """The format wants OpenAI's nested form, where some frameworks give the function alone."""
+    if "name" not in tool or tool.get("type", "function") != "function":
+        return tool
+    return {"type": "function", "function": {key: value for key, value in tool.items() if key != "type"}}
+
+
+def totals(steps: Sequence[Json]) -> Json:
+    sums: Json = {"total_steps": len(steps)}
+    for name in (*_COUNTS, "cost_usd"):
+        if values := [step["metrics"][name] for step in steps if name in step.get("metrics", ())]:
+            sums[f"total_{name}"] = sum(values)
+    return sums
+
+
+def present(**fields: Any) -> Json:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _take(metadata: Json, key: str, kind: type) -> Any:
+    return metadata.pop(key) if isinstance(metadata.get(key), kind) else None
+
+
+def _time(decision: Decision) -> str:
+    if "timestamp" in decision.metadata:
+        # A value that is no time is the caller's own data, and is exported with the rest of the metadata.
+        with suppress(ValueError):
+            return utc_time(decision.metadata["timestamp"])
+    return decision.created_at.isoformat()
+
+
+def _metrics(usage: Json) -> Json:
+    metrics: Json = {}
+    for name, value in usage.items():
+        field = _METRIC_NAMES.get(name, name)
+        if (field in _COUNTS and type(value) is int) or (field == "cost_usd" and type(value) in (int, float)):
+            metrics[field] = value
+        else:
+            metrics.setdefault("extra", {}).update(
+                value if name == "extra" and isinstance(value, dict) else {name: value}
+            )
+    return metrics
+
+
+def _call(call_id: str, name: str, arguments: Any) -> Json:
+    if not isinstance(arguments, dict):
+        arguments = {} if arguments is None else {"value": arguments}
+    return {"tool_call_id": call_id, "function_name": name, "arguments": arguments}
+
+
+def _chat_calls(message: Json) -> list[Json] | None:
+    calls = []
+    for call in message["tool_calls"] if isinstance(message.get("tool_calls"), list) else ():
+        match call:
+            case {"id": str(call_id), "function": {"name": str(name)} as function}:
+                calls.append(_call(call_id, name, parse_arguments(function.get("arguments"))))
+    return calls or None
+
+
+def _result(decision: Decision, call_id: str | None) -> Json:
+    if not (outcome := decision.outcome):
+        return present(source_call_id=call_id)
+    is_error = None if outcome.success is None else not outcome.success
+    return present(
+        source_call_id=call_id,
+        content=as_content(outcome.error if outcome.result is None else outcome.result),
+        extra=present(is_error=is_error, error=outcome.error) or None,
+    )
+
+
+def _extra(decision: Decision, metadata: Json) -> Json:
+    """What the format has no field for: alternatives, confidence, links, corrections..."""
+    fields = decision.model_dump(mode="json", exclude=_ELSEWHERE, exclude_defaults=True)
+    if decision.decision_type == "tool_invocation":
+        fields.pop("rationale", None)
+    stated = {name: value for name, value in fields.items() if value not in (None, "", [])}
+    return {"cleveragents": stated | present(metadata=metadata or None)}

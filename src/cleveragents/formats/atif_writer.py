@@ -1,0 +1,159 @@
+"""Write any plan as one ATIF v1.8 trajectory, with its sub-agents embedded.
+
+Decisions become steps. What the system and the user said between them is taken from the contexts.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Sequence
+from typing import Any, BinaryIO
+
+from cleveragents import Decision, DecisionService, ResourceNotFoundError
+from cleveragents.formats.atif_content import as_content
+from cleveragents.formats.atif_schema import MAX_DEPTH
+from cleveragents.formats.atif_steps import (
+    Json,
+    agent_step,
+    message_step,
+    present,
+    prompt_step,
+    tool_definition,
+    totals,
+)
+from cleveragents.formats.news import ContextReader, messages_in, news
+from cleveragents.formats.turns import group_turns, text_of
+
+_PROMPTS = ("prompt_definition", "user_intervention", "subplan_spawn")
+
+
+def write_atif(
+    svc: DecisionService, plan_id: str, stream: BinaryIO, *, progress: Callable[[int], object] | None = None
+) -> None:
+    decisions = svc.list_decisions(plan_id)
+    if not decisions:
+        raise ResourceNotFoundError(f"plan {plan_id!r} has no decisions to export; check its name")
+    parents = {decision_id: links.parent for decision_id, links in svc.get_links(plan_id).items()}
+    root = _Trajectory(plan_id, plan_id, depth=0)
+    owners: dict[str | None, _Trajectory] = {}
+    for turn in group_turns(decisions):
+        first = turn[0]
+        parent = parents.get(first.decision_id)
+        owner = owners.get(parent, root)
+        if first.decision_type == "subplan_spawn" and parent and owner.depth < MAX_DEPTH:
+            owner = owner.delegate(first.decision_id, parent)
+        owner.add(turn, svc.get_context_bytes(first.decision_id))
+        owners |= {decision.decision_id: owner for decision in turn}
+        if progress:
+            progress(len(turn))
+    for piece in json.JSONEncoder(ensure_ascii=False, indent=2).iterencode(root.finish()):
+        stream.write(piece.encode())
+    stream.write(b"\n")
+
+
+class _Trajectory:
+    """Gathers the steps of one agent."""
+
+    def __init__(self, plan_id: str, trajectory_id: str, depth: int) -> None:
+        self.depth = depth
+        self._plan_id, self._id = plan_id, trajectory_id
+        self._agent: Json = {}
+        self._steps: list[Json] = []
+        self._subagents: list[_Trajectory] = []
+        self._results: dict[str, tuple[Json, Json]] = {}
+        """Each decision's step and result, for a sub-agent to hang under."""
+        self._prompts: list[Json] = []
+        """Held back until the next context shows what came before them."""
+        self._opening: list[Json] = []
+        self._closing: list[Json] = []
+        self._contexts = ContextReader()
+        self._seen: list[Json] = []
+        self._said: set[str] = set()
+        self._calls: dict[str, bool] = {}
+        """Whether each call has an outcome, by its id."""
+        self._observed: list[Any] = []
+
+    def add(self, turn: Sequence[Decision], context_bytes: bytes | None) -> None:
+        first, context = turn[0], self._contexts.read(context_bytes)
+        match first.metadata:
+            case {"source": {"agent": {"name": str(name), "version": str(version)}}}:
+                self._agent = {"name": name, "version": version} | self._agent
+        if first.decision_type in _PROMPTS and len(turn) == 1:
+            self._prompts.append(prompt_step(first))
+            self._opening = self._opening or messages_in(context)
+            self._closing += messages_in(first.metadata.get("unanswered_messages"))
+            return
+        self._catch_up(messages_in(context))
+        if not self._results:
+            self._agent = present(name=first.actor) | self._agent
+        match context:
+            case {"tools": [*tools]} if tools and all(isinstance(tool, dict) for tool in tools):
+                self._agent.setdefault("tool_definitions", [tool_definition(tool) for tool in tools])
+        step, results = agent_step(turn)
+        self._steps.append(step)
+        self._said.add(step["message"])
+        self._observed = []
+        for decision, result in zip(turn, results, strict=True):
+            self._results[decision.decision_id] = step, result
+            self._calls[result.get("source_call_id", decision.decision_id)] = decision.outcome is not None
+            if decision.outcome:
+                _observe(step, result)
+                self._observed.append(result["content"])
+
+    def delegate(self, spawn_id: str, parent_id: str) -> _Trajectory:
+        if parent_id in self._results:
+            step, result = self._results[parent_id]
+        else:
+            self._catch_up([])
+            step, result = {"source": "system", "message": ""}, {}
+            self._steps.append(step)
+        if result.keys().isdisjoint(("content", "subagent_trajectory_ref")):
+            _observe(step, result)
+        result.setdefault("subagent_trajectory_ref", []).append({"trajectory_id": spawn_id})
+        self._subagents.append(_Trajectory(self._plan_id, spawn_id, self.depth + 1))
+        return self._subagents[-1]
+
+    def finish(self) -> Json:
+        self._catch_up([])
+        steps = self._steps + list(filter(None, map(message_step, self._closing)))
+        return present(
+            schema_version="ATIF-v1.8",
+            session_id=self._plan_id,
+            trajectory_id=self._id,
+            agent={"name": "unknown", "version": "unknown"} | self._agent,
+            steps=[{"step_id": number, **step} for number, step in enumerate(steps, 1)],
+            final_metrics=totals(steps),
+            subagent_trajectories=[subagent.finish() for subagent in self._subagents] or None,
+        )
+
+    def _catch_up(self, messages: list[Json]) -> None:
+        """Add what the model was told since its last turn, with each recorded prompt in its place."""
+        messages = messages or self._seen or self._opening
+        told = news(self._seen, messages) if self._seen or self._results else messages
+        self._seen = messages
+        for message in told:
+            if (step := message_step(message)) and not self._is_repeat(message, step):
+                self._steps.append(self._take_prompt(message) | step)
+        self._steps += self._prompts
+        self._prompts = []
+
+    def _take_prompt(self, message: Json) -> Json:
+        text = text_of(message.get("content")) if message.get("role") == "user" else None
+        index = next((i for i, prompt in enumerate(self._prompts) if prompt["message"] == text), None)
+        return {} if index is None else self._prompts.pop(index)
+
+    def _is_repeat(self, message: Json, step: Json) -> bool:
+        """Whether a message only repeats a recorded turn or outcome, which has its step already."""
+        if step["source"] == "agent":
+            if calls := step.get("tool_calls"):
+                return calls[0]["tool_call_id"] in self._calls
+            text = text_of(message.get("content"))
+            return not text or text in self._said
+        if (content := as_content(message.get("content"))) in self._observed:
+            self._observed.remove(content)
+            return True
+        return self._calls.get(str(message.get("tool_call_id")), False)
+
+
+def _observe(step: Json, result: Json) -> None:
+    step.setdefault("observation", {"results": []})["results"].append(result)

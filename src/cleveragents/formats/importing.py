@@ -1,0 +1,186 @@
+"""Import a file: tell its format, and give each run in it a plan of its own, once."""
+
+import hashlib
+import json
+import os
+import re
+import stat
+import unicodedata
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from cleveragents import BusinessRuleViolation, DecisionService, ValidationError
+from cleveragents.application.redaction import Redactor
+from cleveragents.formats.archive import Progress, is_archive, read_archive
+from cleveragents.formats.atif_reader import read_atif
+from cleveragents.formats.atif_schema import Node
+from cleveragents.formats.chat_reader import read_chat
+from cleveragents.formats.documents import read_documents, reading
+from cleveragents.formats.private_file import is_database
+from cleveragents.formats.transcript import Run
+from cleveragents.formats.turns import Conversation
+
+
+@dataclass(frozen=True)
+class ImportedRun:
+    """One run of an imported file. ``added`` counts decisions, and is 0 if the run was already there."""
+
+    plan_id: str
+    format: str
+    added: int
+    warnings: tuple[str, ...] = ()
+
+
+class _NameTaken(Exception):
+    """Another writer began the plan first."""
+
+
+def import_file(
+    svc: DecisionService,
+    path: str | os.PathLike[str],
+    *,
+    plan_id: str | None = None,
+    progress: Progress | None = None,
+) -> list[ImportedRun]:
+    """Import an export of ours, OpenAI-style chats or ATIF trajectories, each run in one commit.
+
+    ``plan_id`` names the first run; later ones get ``-2``, ``-3``... after it. A broken run raises
+    ``ValidationError`` and adds nothing; the runs before it stay. ``progress`` is called with the number of
+    decisions just recorded.
+    """
+    path = Path(path)
+    if plan_id is not None and not plan_id.strip():
+        raise ValidationError("plan_id is blank; give a name, or none to use the run's own")
+    with reading(path):
+        # The start of the file is read twice, which would lose data from a pipe.
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise ValidationError(f"{path} is a folder, pipe or device; give the name of a file")
+        if is_database(path):
+            raise ValidationError(f"{path} is a SQLite database; export its plans and import those files")
+        if is_archive(path):
+            return [_import_archive(svc, path, plan_id, progress)]
+    imported: list[ImportedRun] = []
+    try:
+        for number, run in enumerate(_read_runs(path), 1):
+            name = plan_id if number == 1 or plan_id is None else f"{plan_id}-{number}"
+            imported.append(_import_run(svc, run, name, progress))
+    except (ValidationError, RecursionError) as error:
+        cause = f"{path}: run {len(imported) + 1} is nested too deeply" if isinstance(error, RecursionError) else error
+        kept = f". Runs before it are stored ({len(imported)}); importing again skips them" if imported else ""
+        raise ValidationError(f"{cause}{kept}") from None
+    return imported
+
+
+def _import_archive(svc: DecisionService, path: Path, plan_id: str | None, progress: Progress | None) -> ImportedRun:
+    with svc.transaction():
+        own_id, added = read_archive(svc, path, progress=progress)
+        if plan_id not in (None, own_id):
+            raise ValidationError(f"{path} keeps its plan id {own_id!r}, which its head commits to; give no other")
+    return ImportedRun(own_id, "jsonl", added)
+
+
+def _read_runs(path: Path) -> Iterator[Run]:
+    documents = read_documents(path)
+    place, first = next(documents)
+    if _is_message(first):
+        yield read_chat(str(path), {"messages": [first, *(message for _, message in documents)]})
+        return
+    for place, document in chain([(place, first)], documents):  # noqa: B020
+        if isinstance(document, list) and document and (isinstance(document[0], list) or _is_run(document[0])):
+            yield from (_read_run(f"{place}: [{index}]", item, path) for index, item in enumerate(document))
+        else:
+            yield _read_run(place, document, path)
+
+
+def _is_message(value: Any) -> bool:
+    return isinstance(value, dict) and "role" in value and not _is_run(value)
+
+
+def _is_run(value: Any) -> bool:
+    return isinstance(value, dict) and not value.keys().isdisjoint(("messages", "steps", "schema_version"))
+
+
+def _read_run(place: str, value: Any, path: Path) -> Run:
+    match value:
+        case {"format": "cleveragents"} | [{"format": "cleveragents"}, *_]:
+            raise ValidationError(
+                f"{place}: this export has been reformatted or joined to another file; "
+                "it needs a file of its own, one record a line, with LF or CRLF line ends"
+            )
+    if isinstance(value, list):
+        return read_chat(place, {"messages": value})
+    if not _is_run(value):
+        raise ValidationError(
+            f'{place}: this is not a run; expected a list of messages, an object with "messages", '
+            'an ATIF trajectory with "steps", or an export with its first line'
+        )
+    return read_chat(place, value) if "messages" in value else read_atif(place, value, path)
+
+
+def _import_run(svc: DecisionService, run: Run, plan_id: str | None, progress: Progress | None) -> ImportedRun:
+    redactor = Redactor(svc)
+    fingerprint = _fingerprint(run.source, redactor.whole)
+    limit = svc.settings.max_plan_id_length
+    names = [plan_id] if plan_id else _names(redactor.text(run.name or ""), run.format, fingerprint, limit)
+    # A number, since redaction may rewrite any text.
+    run.transcript.metadata["import_fingerprint"] = fingerprint
+    while True:
+        free = [name for name in names if svc.get_next_sequence(name) == 0]
+        for name in names:
+            if name not in free and _holds(svc, name, fingerprint):
+                return ImportedRun(name, run.format, 0, tuple(run.warnings))
+        if not free:
+            raise BusinessRuleViolation(
+                f"{run.transcript.place}: plan {names[-1]!r} already holds something else; "
+                "give another plan id, or delete that plan"
+            )
+        try:
+            return ImportedRun(free[0], run.format, _record(svc, run, free[0], progress), tuple(run.warnings))
+        except _NameTaken:
+            continue
+
+
+def _names(name: str, format: str, fingerprint: int, limit: int) -> list[str]:
+    """The plan ids that a run may have, best first. They do not depend on the file that it came in."""
+    # People must be able to type it.
+    name = re.sub(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]+", " ", unicodedata.normalize("NFC", name)).strip()
+    suffix = f"-{fingerprint:016x}"
+    if not name:
+        return [format + suffix]
+    unique = name[: limit - len(suffix)] + suffix
+    return [name, unique] if len(name) <= limit else [unique]
+
+
+def _holds(svc: DecisionService, plan_id: str, fingerprint: int) -> bool:
+    return any(d.metadata.get("import_fingerprint") == fingerprint for d in svc.list_decisions(plan_id, limit=1))
+
+
+def _record(svc: DecisionService, run: Run, plan_id: str, progress: Progress | None) -> int:
+    with svc.transaction():
+        conversation = Conversation(svc, plan_id, actor=run.transcript.actor, resume=False)
+        task = run.transcript.record_task(conversation)
+        # From its first write the transaction holds the plan, so nobody can slip in after this check.
+        if task.sequence_number != 0:
+            raise _NameTaken
+        run.transcript.record_turns(conversation, task, progress or (lambda _: None))
+        return svc.count_decisions(plan_id)
+
+
+def _fingerprint(source: Any, redact: Callable[[str], str]) -> int:
+    """64 bits of a digest that is blind to how the JSON was spelled, and gives no hint of redacted text."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, str):
+            return unicodedata.normalize("NFC", redact(value))
+        if isinstance(value, Node):
+            value = value.given()
+        if isinstance(value, dict):
+            return {key: plain(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [plain(item) for item in value]
+        return int(value) if isinstance(value, float) and value.is_integer() else value
+
+    return int.from_bytes(hashlib.sha256(json.dumps(plain(source), sort_keys=True).encode()).digest()[:8])

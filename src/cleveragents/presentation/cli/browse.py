@@ -1,0 +1,198 @@
+"""Commands that list and show decisions."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+import cleveragents
+from cleveragents.presentation.cli import output
+from cleveragents.presentation.cli.lookup import decisions_from, find_decision, open_service, require_plan
+from cleveragents.presentation.cli.options import Database, DecisionName, Json, Plan, Wide
+from cleveragents.presentation.terminal.details import detail_lines, moment
+from cleveragents.presentation.terminal.mermaid import mermaid_lines
+from cleveragents.presentation.terminal.rows import excerpt, has_failed, reference, row
+from cleveragents.presentation.terminal.text import Screen, cells, escape, pad
+from cleveragents.presentation.terminal.tree import branches, tree_lines
+
+if TYPE_CHECKING:
+    from cleveragents import Decision, DecisionService, PlanSummary
+
+_POLL_SECONDS = 0.3
+_WATCHED_DECISIONS = 100
+
+
+class TreeFormat(StrEnum):
+    text = "text"
+    mermaid = "mermaid"
+
+
+def plans(db: Database = None, as_json: Json = False) -> None:
+    """List the plans."""
+    with open_service(db) as svc, output.working("Reading plans"):
+        summaries = svc.list_plans()
+    if as_json:
+        output.write_json_array(summaries)
+    elif summaries:
+        output.write(_plan_table(summaries, output.screen()))
+    else:
+        output.note("There are no plans yet; `cleveragents demo` records one.")
+
+
+def log(
+    plan: Plan,
+    follow: Annotated[bool, Option("--follow", "-f", help="Keep printing as the agent records.")] = False,
+    last: Annotated[
+        int | None, Option("--last", "-n", metavar="N", min=0, help="Start N sequence numbers from the end.")
+    ] = None,
+    db: Database = None,
+    as_json: Json = False,
+    wide: Wide = False,
+) -> None:
+    """List a plan's decisions in the order they were made."""
+    with open_service(db) as svc:
+        end = svc.get_next_sequence(plan)
+        first = 0 if last is None else max(end - last, 0)
+        rows = _LogRows(svc, output.screen(wide), len(str(end)))
+        if follow:
+            if not end:
+                output.note(f"Waiting for plan {plan!r}.")
+            for news in _follow(svc, plan, first):
+                output.write(map(output.json_line, news) if as_json else rows.of(news))
+        require_plan(svc, plan)
+        if as_json:
+            output.write_json_array(decisions_from(svc, plan, first))
+        else:
+            output.write(rows.of(decisions_from(svc, plan, first)))
+
+
+def tree(
+    plan: Plan,
+    style: Annotated[TreeFormat, Option("--format", case_sensitive=False, help="How to draw it.")] = TreeFormat.text,
+    db: Database = None,
+    as_json: Json = False,
+    wide: Wide = False,
+) -> None:
+    """Draw a plan's decisions as a tree."""
+    if as_json and style is TreeFormat.mermaid:
+        raise output.CommandError("give --json or --format mermaid, not both")
+    with open_service(db) as svc:
+        require_plan(svc, plan)
+        with output.working(f"Reading {plan}"):
+            if as_json:
+                lines = output.json_array(svc.get_tree(plan))
+            elif style is TreeFormat.mermaid:
+                lines = mermaid_lines(svc, plan)
+            else:
+                lines = tree_lines(svc, branches(svc, plan), output.screen(wide))
+        output.write(lines)
+
+
+def show(name: DecisionName, db: Database = None, as_json: Json = False, wide: Wide = False) -> None:
+    """Show everything recorded about one decision."""
+    with open_service(db) as svc:
+        decision = find_decision(svc, name)
+        if as_json:
+            output.write_json(decision)
+        else:
+            output.write(detail_lines(svc, decision, output.screen(wide)))
+
+
+def search(
+    words: Annotated[list[str], Argument(metavar="TEXT", help="The words to look for.")],
+    plan: Annotated[str | None, Option("--plan", metavar="PLAN", help="Only in this plan.")] = None,
+    kind: Annotated[str | None, Option("--type", metavar="TYPE", help="Only this type of decision.")] = None,
+    superseded: Annotated[bool, Option("--superseded", help="Include superseded decisions.")] = False,
+    limit: Annotated[int, Option("--limit", "-n", metavar="N", min=1, help="The most to list.")] = 20,
+    db: Database = None,
+    as_json: Json = False,
+    wide: Wide = False,
+) -> None:
+    """Find decisions by question, choice, alternatives or rationale."""
+    with open_service(db) as svc:
+        if plan is not None:
+            require_plan(svc, plan)
+        with output.working("Searching"):
+            found = svc.search_decisions(
+                " ".join(words), plan_id=plan, decision_type=kind, include_superseded=superseded, limit=limit
+            )
+        if as_json:
+            output.write_json_array(found)
+        elif found:
+            output.write(_search_rows(svc, found, " ".join(words), output.screen(wide)))
+        else:
+            output.note("No decision matches.")
+
+
+def _plan_table(summaries: list[PlanSummary], screen: Screen) -> Iterator[str]:
+    # The name is last and whole: it has to be typed into other commands, and may be long.
+    yield screen.paint(f"{'FIRST (UTC)':21}{'LAST (UTC)':21}DECISIONS  PLAN", "dim")
+    for plan in summaries:
+        name = screen.paint(escape(plan.plan_id), "cyan")
+        yield f"{moment(plan.first_at)}  {moment(plan.last_at)}  {plan.count:9}  {name}"
+
+
+def _search_rows(svc: DecisionService, found: list[Decision], text: str, screen: Screen) -> Iterator[str]:
+    word = re.compile(re.escape(max(re.findall(r"\w+", text), key=len, default=text)), re.IGNORECASE)
+    names = [reference(decision) for decision in found]
+    width = max(map(cells, names))
+    names_fit = width <= screen.width // 4
+    for name, decision in zip(names, found, strict=True):
+        if not names_fit:
+            yield screen.paint(name, "cyan")
+        yield (line := row(svc, decision, screen, "", pad(name, width + 1) if names_fit else " "))
+        indent = " " * (width + 2 if names_fit else 2)
+        if not word.search(line) and (match := excerpt(decision, word, screen.width - len(indent))):
+            yield indent + screen.paint(match, "dim")
+
+
+class _LogRows:
+    """Rows with the time of day, under a heading for each date."""
+
+    def __init__(self, svc: DecisionService, screen: Screen, digits: int) -> None:
+        self._svc, self._screen, self._digits = svc, screen, digits
+        self._date = ""
+
+    def of(self, decisions: Iterable[Decision]) -> Iterator[str]:
+        for decision in decisions:
+            date, _, clock = moment(decision.created_at).partition(" ")
+            if date != self._date:
+                self._date = date
+                yield self._screen.paint(f"{date} (UTC)", "dim")
+            yield row(self._svc, decision, self._screen, clock + " ", f"#{decision.sequence_number:<{self._digits}}")
+
+
+def _follow(svc: DecisionService, plan_id: str, first: int) -> Iterator[Iterator[Decision]]:
+    """At each poll, the new decisions, and recent ones that have since failed or been superseded."""
+    seen: dict[int, tuple[object, ...]] = {}
+
+    def news() -> Iterator[Decision]:
+        for decision in decisions_from(svc, plan_id, next(iter(seen), first)):
+            state = decision.decision_id, has_failed(decision), decision.superseded_by
+            if seen.get(decision.sequence_number) != state:
+                seen[decision.sequence_number] = state
+                yield decision
+            if len(seen) > _WATCHED_DECISIONS:
+                del seen[next(iter(seen))]
+
+    head = None
+    while True:
+        previous, head = head, _head(svc, plan_id)
+        if head != previous:
+            if svc.get_next_sequence(plan_id) <= max(seen, default=first - 1):  # deleted, and perhaps begun again
+                first = 0
+                seen.clear()
+            yield news()
+        time.sleep(_POLL_SECONDS)
+
+
+def _head(svc: DecisionService, plan_id: str) -> str | None:
+    try:
+        return svc.get_head(plan_id)
+    except cleveragents.ResourceNotFoundError:
+        return None

@@ -1,0 +1,127 @@
+"""Commands that say why a decision was made and what came of it."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from cleveragents.presentation.cli import output
+from cleveragents.presentation.cli.lookup import find_decision, open_service
+from cleveragents.presentation.cli.options import Database, DecisionName, Json, Wide
+from cleveragents.presentation.terminal.details import step_lines
+from cleveragents.presentation.terminal.differences import change_lines, changes
+from cleveragents.presentation.terminal.outline import outline
+from cleveragents.presentation.terminal.rows import numbered_rows, reference
+from cleveragents.presentation.terminal.text import Screen, counted
+
+if TYPE_CHECKING:
+    from cleveragents import Decision, DecisionService
+
+_NEAREST_STEPS = 5
+
+
+def why(
+    name: DecisionName,
+    everything: Annotated[bool, Option("--all", "-a", help="Show every step of a long history.")] = False,
+    db: Database = None,
+    as_json: Json = False,
+    wide: Wide = False,
+) -> None:
+    """Show what led to a decision, with alternatives and reasons."""
+    with open_service(db) as svc:
+        decision = find_decision(svc, name)
+        with output.working("Tracing back"):
+            basis = svc.get_basis(decision.decision_id)
+        if as_json:
+            output.write_json_array([*basis, decision])
+            return
+        output.say(f"{reference(decision)} rests on {counted(len(basis), 'earlier decision')}.")
+        hidden = 0 if everything or len(basis) <= 2 * _NEAREST_STEPS else len(basis) - 1 - _NEAREST_STEPS
+        output.write(_steps(svc, [*basis, decision], hidden, output.screen(wide)))
+
+
+def impact(name: DecisionName, db: Database = None, as_json: Json = False, wide: Wide = False) -> None:
+    """List what rests on a decision, with irreversible steps marked."""
+    with open_service(db) as svc:
+        decision = find_decision(svc, name)
+        with output.working("Tracing forward"):
+            affected = svc.get_impact(decision.decision_id)
+        if as_json:
+            output.write_json_array(affected)
+            return
+        output.write(numbered_rows(svc, affected, output.screen(wide)))
+        irreversible = sum(other.is_irreversible for other in affected)
+        resting = counted(len(affected), "decision rests", "decisions rest")
+        warning = f"; {counted(irreversible, 'is', 'are')} irreversible" if irreversible else ""
+        output.say(f"{resting} on {reference(decision)}{warning}.")
+        if decision.is_superseded:
+            output.say("It is superseded, and decisions superseded with it are not counted.")
+
+
+def context(
+    name: DecisionName,
+    raw: Annotated[bool, Option("--raw", help="Print exactly the bytes that were hashed.")] = False,
+    db: Database = None,
+    as_json: Json = False,
+    wide: Wide = False,
+) -> None:
+    """Show what the model saw when it decided."""
+    with open_service(db) as svc:
+        decision = find_decision(svc, name)
+        data = _kept_bytes(svc, decision)
+        if raw and not sys.stdout.isatty():
+            output.write_bytes(data)
+        elif raw or as_json:
+            output.write([output.safe_json(data.decode())])
+        else:
+            output.write(outline(svc.get_context(decision.decision_id), output.screen(wide)))
+
+
+def diff(
+    first: Annotated[str, Argument(metavar="ID", help="The decision to compare from.")],
+    second: Annotated[str, Argument(metavar="ID", help="The decision to compare to.")],
+    db: Database = None,
+    as_json: Json = False,
+    wide: Wide = False,
+) -> None:
+    """Show what changed between the contexts of two decisions."""
+    with open_service(db) as svc, output.working("Comparing"):
+        found = list(changes(_kept_context(svc, first), _kept_context(svc, second)))
+    if as_json:
+        output.write_json_array(found)
+    elif found:
+        screen = output.screen(wide)
+        output.write(line for change in found for line in change_lines(change, screen))
+    else:
+        output.note("The two contexts are the same.")
+
+
+def _steps(svc: DecisionService, steps: list[Decision], hidden: int, screen: Screen) -> Iterator[str]:
+    """The first step is always shown, because it is usually the task."""
+    for place, step in enumerate([steps[0], *steps[1 + hidden :]]):
+        if hidden and place == 1:
+            yield from ("", screen.paint(f"… {hidden:,} more; --all shows them", "dim"))
+        yield ""
+        yield from step_lines(svc, step, screen)
+
+
+def _kept_context(svc: DecisionService, name: str) -> Any:
+    decision = find_decision(svc, name)
+    if (kept := svc.get_context(decision.decision_id)) is None:
+        raise _no_context(decision)
+    return kept
+
+
+def _kept_bytes(svc: DecisionService, decision: Decision) -> bytes:
+    if (data := svc.get_context_bytes(decision.decision_id)) is None:
+        raise _no_context(decision)
+    return data
+
+
+def _no_context(decision: Decision) -> output.CommandError:
+    return output.CommandError(
+        f"no context is kept for {reference(decision)}; pass context= when recording to keep one"
+    )

@@ -1,0 +1,107 @@
+"""A decision in full, and as one step of an explanation."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from cleveragents.presentation.terminal.outline import compact_json, outline
+from cleveragents.presentation.terminal.rows import linked_decision, marks_text, reference
+from cleveragents.presentation.terminal.text import Screen, cells, clip, wrap
+
+if TYPE_CHECKING:
+    from cleveragents import Decision, DecisionService
+
+_LABEL_WIDTH = 13
+_BRIEF_LINES = 4
+
+Field = tuple[str, Any]
+
+
+def moment(time: datetime) -> str:
+    return f"{time:%Y-%m-%d %H:%M:%S}"
+
+
+def detail_lines(svc: DecisionService, decision: Decision, screen: Screen) -> Iterator[str]:
+    snapshot = decision.context_snapshot
+    fields = [
+        ("id", decision.decision_id),
+        ("recorded", f"{moment(decision.created_at)} UTC"),
+        ("question", decision.question),
+        *_reasons(svc, decision),
+        ("parent", _link(svc, decision.parent_decision_id)),
+        *(("depends on", _link(svc, other)) for other in decision.depends_on if other != decision.parent_decision_id),
+        *(
+            ("artifact", f"{artifact.artifact_path} ({artifact.artifact_type}) {artifact.content_hash or ''}")
+            for artifact in decision.artifacts_produced
+        ),
+    ]
+    if snapshot:
+        fields += [
+            ("context", snapshot.hot_context_hash.replace("sha256:", "sha256:\n", 1)),  # keeps the digest whole
+            ("kept at", snapshot.hot_context_ref),
+            ("resources", list(snapshot.relevant_resources)),
+            ("actor state", snapshot.actor_state_ref),
+        ]
+    yield from _heading(svc, decision, screen, reference(decision), decision.decision_type.value)
+    yield from _field_lines([*fields, ("metadata", decision.metadata)], screen, None)
+
+
+def step_lines(svc: DecisionService, decision: Decision, screen: Screen) -> Iterator[str]:
+    """The question, the choice and the reasons for it, with long text cut short."""
+    label = f"#{decision.sequence_number}"
+    yield from _heading(svc, decision, screen, label, clip(decision.question, 2 * screen.width))
+    yield from _field_lines(_reasons(svc, decision), screen, _BRIEF_LINES)
+
+
+def _heading(svc: DecisionService, decision: Decision, screen: Screen, label: str, title: str) -> Iterator[str]:
+    titles = list(wrap(title, max(screen.width - cells(label) - 1, screen.width // 2)))
+    margins = [screen.paint(label, "cyan"), *[" " * cells(label)] * (len(titles) - 1)]
+    lines = [f"{margin} {screen.paint(text, 'bold')}" for margin, text in zip(margins, titles, strict=True)]
+    tail, tail_width = marks_text(svc, decision, screen)
+    if tail and cells(label + titles[-1]) + 1 + tail_width > screen.width:
+        lines.append(" ")
+    lines[-1] += tail
+    return iter(lines)
+
+
+def _reasons(svc: DecisionService, decision: Decision) -> Iterator[Field]:
+    yield "chose", decision.chosen_option
+    yield from (("instead of", option) for option in decision.alternatives_considered)
+    yield "because", decision.rationale
+    yield "reasoning", decision.actor_reasoning
+    yield "confidence", decision.confidence_score
+    yield "corrects", _link(svc, decision.corrects_decision_id)
+    if decision.correction_reason != decision.rationale:
+        yield "reason", decision.correction_reason
+    yield "by", decision.actor
+    yield "replaced by", _link(svc, decision.superseded_by)
+    if outcome := decision.outcome:
+        if outcome.success:  # a failure is marked in the heading
+            yield "outcome", "succeeded"
+        yield "error", outcome.error
+        if (result := outcome.result) is not None:
+            yield "result", result if result and isinstance(result, str) else compact_json(result)
+
+
+def _link(svc: DecisionService, decision_id: str | None) -> str | None:
+    if decision_id is None:
+        return None
+    other = linked_decision(svc, decision_id)
+    return f"#{other.sequence_number} {clip(other.chosen_option, 50)}" if other else f"{decision_id} (deleted)"
+
+
+def _field_lines(fields: Iterable[Field], screen: Screen, most_lines: int | None) -> Iterator[str]:
+    room, previous = Screen(screen.width - _LABEL_WIDTH - 2, screen.colour), ""
+    for label, value in fields:
+        if value in (None, "", [], {}):
+            continue
+        lines = (line for line in outline(value, room) if line.strip() or most_lines is None)
+        for place, line in enumerate(islice(lines, most_lines)):
+            shown = "" if place else "or" if label == previous == "instead of" else label
+            yield f"  {screen.paint(shown.ljust(_LABEL_WIDTH), 'dim')}{line}".rstrip()
+        if next(lines, None) is not None:
+            yield " " * (_LABEL_WIDTH + 2) + "…"
+        previous = label

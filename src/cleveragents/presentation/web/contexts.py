@@ -1,0 +1,88 @@
+"""Adds contexts to the table. One that only appends to a recent one's list is not parsed again."""
+
+from __future__ import annotations
+
+import json
+from collections import deque
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from cleveragents.presentation.web.values import Cell, ValueTable
+
+if TYPE_CHECKING:
+    from cleveragents import Decision, DecisionService
+
+_CONVERSATIONS = 8
+# assets/changes.js compares lists longer than this item by item, so it does not mind a list stored twice.
+_FEW_ITEMS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class _Conversation:
+    """A context around its longest list, which is the context itself or the field ``name`` of it."""
+
+    data: bytes
+    ending: bytes
+    """The bytes from the list's closing bracket on."""
+    items: list[int]
+    last_item: Any
+    fields: dict[str, Any]
+    name: str
+
+    def appended_in(self, data: bytes) -> list[Any] | None:
+        end = len(self.data) - len(self.ending)
+        if data[end : end + 1] == b"," and data.startswith(self.data[:end]) and data.endswith(self.ending):
+            try:
+                added: list[Any] = json.loads(b"[%b]" % data[end + 1 : -len(self.ending)])
+            except ValueError:
+                return None  # More than the list changed, so the caller reads the whole context.
+            return added or None
+        return None
+
+
+class ContextPacker:
+    def __init__(self, svc: DecisionService, table: ValueTable) -> None:
+        self._svc, self._table = svc, table
+        self._cells: dict[str, Cell] = {}
+        self._recent: deque[_Conversation] = deque(maxlen=_CONVERSATIONS)
+
+    def pack(self, decision: Decision) -> Cell:
+        data = self._svc.get_context_bytes(decision.decision_id)
+        if data is None or decision.context_snapshot is None:
+            return None
+        digest = decision.context_snapshot.hot_context_hash
+        if digest not in self._cells:
+            self._cells[digest] = self._continue(data) or self._begin(decision, data)
+        return self._cells[digest]
+
+    def _continue(self, data: bytes) -> Cell:
+        for earlier in self._recent:
+            if added := earlier.appended_in(data):
+                self._recent.remove(earlier)
+                items = earlier.items + self._table.number_items(added, after=earlier.last_item)
+                return self._add(replace(earlier, data=data, items=items, last_item=added[-1]))
+        return None
+
+    def _begin(self, decision: Decision, data: bytes) -> Cell:
+        context = self._svc.get_context(decision.decision_id)
+        fields = context if isinstance(context, dict) else {}
+        lists = [(name, value) for name, value in fields.items() if isinstance(value, list)]
+        name, items = max(lists, key=lambda field: len(field[1]), default=("", context))
+        if isinstance(items, list) and len(items) > _FEW_ITEMS and not self._table.masks_field(fields, name):
+            ending = _ending(fields, name)
+            if data.endswith(ending):
+                others = fields and {**fields, name: None}
+                return self._add(_Conversation(data, ending, self._table.number_items(items), items[-1], others, name))
+        return self._table.add(context)
+
+    def _add(self, conversation: _Conversation) -> Cell:
+        self._recent.appendleft(conversation)
+        return self._table.add_list(conversation.items, conversation.fields, conversation.name)
+
+
+def _ending(fields: dict[str, Any], name: str) -> bytes:
+    if not fields:
+        return b"]"
+    later = dict(list(fields.items())[list(fields).index(name) + 1 :])
+    rest = json.dumps(later, ensure_ascii=False, separators=(",", ":")).encode()[1:]
+    return b"]," + rest if later else b"]}"

@@ -1,0 +1,124 @@
+"""Replaces what the finders find, remembers it, and counts it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
+from typing import Any, TypeVar
+
+from cleveragents.presentation.web.masking import structures
+from cleveragents.presentation.web.masking.echoes import Echoes, is_wordlike
+from cleveragents.presentation.web.masking.findings import Finding, merged, through_escapes, unescaped
+from cleveragents.presentation.web.masking.layout import Passages
+from cleveragents.presentation.web.masking.named import find_named
+from cleveragents.presentation.web.masking.private_keys import find_private_keys
+from cleveragents.presentation.web.masking.shapes import find_shapes
+
+T = TypeVar("T")
+
+_LONGEST_REMEMBERED = 20_000
+_MOST_ECHOES_OF_A_WORD = 10
+
+
+class Masker:
+    """Masks the credentials of one page and counts the different ones. A disabled one changes nothing.
+
+    Call the ``mask`` methods inside ``everywhere``, so that a secret is also hidden where it has no name.
+    """
+
+    def __init__(self, *, enabled: bool = True) -> None:
+        self.enabled = enabled
+        self._passages = Passages()
+        self._findings: dict[str, list[Finding]] = {}
+        self._forgot_some = False
+        self._known: dict[str, Finding] = {}
+        self._echoes = Echoes([])
+        self._hidden: set[str] = set()
+        self._cut_short: set[str] = set()
+
+    @property
+    def count(self) -> int:
+        """How many different credentials were masked. A shortened copy of one is not another."""
+        neighbours = pairwise([*sorted(self._hidden), ""])
+        return sum(not (one in self._cut_short and after.startswith(one)) for one, after in neighbours)
+
+    def everywhere(self, build: Callable[[], T]) -> T:
+        """The result of ``build``, which is called again if it showed a secret that is named only elsewhere."""
+        result = build()
+        if not (echoes := Echoes(self._known.values())):
+            return result
+        missed = Counter(secret for text in self._findings for secret in self._missed(text, echoes))
+        everyday = {
+            secret for secret, places in missed.items() if places > _MOST_ECHOES_OF_A_WORD and is_wordlike(secret)
+        }
+        if not self._forgot_some and missed.keys() <= everyday:
+            return result
+        self._echoes = Echoes(found for found in self._known.values() if found.secret not in everyday)
+        self._hidden.clear()
+        del result
+        return build()
+
+    def mask(self, text: str) -> str:
+        """The text with a stand-in for each credential."""
+        return self.mask_passage(self._mask_private_keys(text))
+
+    def passages(self, text: str) -> list[str]:
+        """A long text in parts for ``mask_passage``, so that what two texts share need be masked only once."""
+        return self._passages.split(self._mask_private_keys(text)) if self.enabled else text.splitlines(keepends=True)
+
+    def mask_passage(self, text: str) -> str:
+        """One of ``passages``, with a stand-in for each credential."""
+        if not self.enabled:
+            return text
+        if (findings := self._findings.get(text)) is None:
+            findings = list(through_escapes(_find, text))
+            for found in findings:
+                self._learn(found)
+            if len(text) <= _LONGEST_REMEMBERED:
+                self._findings[text] = findings
+            else:
+                self._forgot_some = True
+        if self._echoes:
+            findings = [*findings, *through_escapes(self._echoes.find, text)]
+        return self._replace(text, findings) if findings else text
+
+    def mask_fields(self, fields: dict[str, Any]) -> dict[str, Any]:
+        """With a stand-in under each telling name. The other values are still to be masked one by one."""
+        return structures.mask_fields(fields, self._hide) if self.enabled else fields
+
+    def mask_items(self, items: list[Any]) -> list[Any]:
+        """With a stand-in for each item that its neighbour names. The others are still to be masked one by one."""
+        return structures.mask_items(items, self._hide) if self.enabled else items
+
+    def _missed(self, text: str, echoes: Echoes) -> set[str]:
+        found = list(through_escapes(echoes.find, text))
+        hidden = {(each.start, each.end) for each in merged(self._findings[text])} if found else set()
+        return {each.secret for each in found if (each.start, each.end) not in hidden}
+
+    def _mask_private_keys(self, text: str) -> str:
+        return self._replace(text, find_private_keys(text)) if self.enabled and "PRIVATE KEY" in text else text
+
+    def _replace(self, text: str, findings: Iterable[Finding]) -> str:
+        pieces: list[str] = []
+        done = 0
+        for found in merged(findings):
+            pieces += text[done : found.start], self._hide(found)
+            done = found.end
+        return "".join([*pieces, text[done:]])
+
+    def _learn(self, found: Finding) -> None:
+        if not found.cut_short or found.secret not in self._known:
+            self._known[found.secret] = found
+
+    def _hide(self, found: Finding) -> str:
+        self._learn(found)
+        self._hidden.add(secret := unescaped(found.secret).strip())
+        if found.cut_short:
+            self._cut_short.add(secret)
+        return f"[masked {found.label}]"
+
+
+def _find(text: str) -> Iterator[Finding]:
+    yield from find_shapes(text)
+    yield from find_named(text)

@@ -1,0 +1,127 @@
+"""Puts a plan's data, the template, the style sheet and the scripts together in one file."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+
+from cleveragents.formats.private_file import private_file
+from cleveragents.presentation.web.masking import Masker
+from cleveragents.presentation.web.reading import read_plan
+from cleveragents.presentation.web.rows import pack_plan, stated_time
+
+if TYPE_CHECKING:
+    from cleveragents import Decision, DecisionService
+
+_ASSETS = Path(__file__).parent / "assets"
+_STYLES = ("page.css", "list.css", "detail.css")
+# They share one scope, and each uses only those before it.
+_SCRIPTS = ("dom", "values", "plan", "messages", "changes", "context", "detail", "list", "strip", "main")
+_PROBLEMS_SHOWN = 50
+
+
+@dataclass(frozen=True)
+class ReportSummary:
+    """What a page holds.
+
+    Attributes:
+        decisions: How many decisions it shows.
+        masked: How many different credentials it masks.
+        size: Its size in bytes.
+        problems: What is wrong with the stored plan, masked as the page is. Empty if the plan is intact.
+    """
+
+    decisions: int
+    masked: int
+    size: int
+    problems: tuple[str, ...] = ()
+
+
+def write_report(
+    svc: DecisionService,
+    plan_id: str,
+    path: str | os.PathLike[str],
+    *,
+    contexts: bool = True,
+    mask: bool = True,
+    progress: Callable[[int], None] | None = None,
+) -> ReportSummary:
+    """Write a plan as one HTML page that needs no server and makes no request.
+
+    Args:
+        svc: The service that holds the plan.
+        plan_id: The plan.
+        path: The file to write. It appears whole or not at all.
+        contexts: False leaves out what the model saw.
+        mask: False keeps credentials as recorded.
+        progress: Called with the number of decisions just handled.
+
+    Returns:
+        What the page holds. A damaged plan still gives a page, and both it and ``problems`` say what is wrong.
+
+    Raises:
+        ResourceNotFoundError: There is no such plan.
+    """
+    with private_file(Path(path)) as stream:
+        masker = Masker(enabled=mask)
+        reading = read_plan(svc, plan_id)
+        # Each decision is reported once, even if the plan is packed twice.
+        listeners = iter([progress])
+
+        def pack() -> tuple[str, dict[str, Any], tuple[str, ...]]:
+            name = masker.mask(plan_id)
+            data = pack_plan(svc, reading, masker, contexts=contexts, progress=next(listeners, None))
+            return name, data, tuple(map(masker.mask, dict.fromkeys(reading.problems)))
+
+        name, data, problems = masker.everywhere(pack)
+        page = _render(
+            plan_id=name,
+            problems=problems[:_PROBLEMS_SHOWN],
+            **_totals(reading.decisions),
+            problem_count=len(problems),
+            head=reading.head,
+            settled=reading.settled,
+            masked=masker.count if mask else None,
+            written=datetime.now(UTC),
+            data=data,
+        ).encode()
+        stream.write(page)
+    return ReportSummary(len(reading.decisions), masker.count, len(page), problems)
+
+
+def _totals(decisions: Sequence[Decision]) -> dict[str, Any]:
+    outcomes = [decision.outcome for decision in decisions if decision.outcome]
+    times = [time for time in map(stated_time, decisions) if time]
+    if len(times) < 2:
+        recorded = [decision.created_at for decision in decisions] + [each.recorded_at for each in outcomes]
+        # The time that an import took says nothing about the run.
+        times = [] if decisions and "import_fingerprint" in decisions[0].metadata else recorded
+    return {
+        "decisions": len(decisions),
+        "corrections": sum(decision.is_correction for decision in decisions),
+        "failures": sum(outcome.success is False for outcome in outcomes),
+        "milliseconds": round((max(times) - min(times)).total_seconds() * 1000) if times else None,
+    }
+
+
+def _render(**fields: Any) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_ASSETS),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    environment.filters["csp_hash"] = lambda text: base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+    style = "\n".join((_ASSETS / name).read_text("utf-8") for name in _STYLES)
+    script = "\n".join((_ASSETS / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
+    return environment.get_template("page.html").render(style=style, script=script, **fields)

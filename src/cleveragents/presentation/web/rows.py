@@ -1,0 +1,162 @@
+"""Turns each decision into a row of cells. assets/plan.js reads the rows."""
+
+from __future__ import annotations
+
+import copy
+import re
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from itertools import chain
+from typing import TYPE_CHECKING, Any
+
+import cleveragents
+from cleveragents.presentation.web.contexts import ContextPacker
+from cleveragents.presentation.web.masking import Masker
+from cleveragents.presentation.web.reading import Reading
+from cleveragents.presentation.web.values import Cell, ValueTable
+
+if TYPE_CHECKING:
+    from cleveragents import Decision, DecisionService
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_DIGEST = re.compile(r"sha256:([0-9a-f]{12})[0-9a-f]{52}")
+_ERASED = -1
+
+
+def pack_plan(
+    svc: DecisionService,
+    reading: Reading,
+    masker: Masker,
+    *,
+    contexts: bool,
+    progress: Callable[[int], None] | None,
+) -> dict[str, Any]:
+    """The page's data. A column that no decision fills is left out, and so are empty cells at a row's end."""
+    table = ValueTable(masker)
+    packer = _Packer(reading, table, ContextPacker(svc, table))
+    records = []
+    for decision in reading.decisions:
+        record = packer.pack(decision)
+        if contexts:
+            record |= packer.pack_context(decision)
+        records.append({name: cell for name, cell in record.items() if cell is not None})
+        packer.finish()
+        if progress:
+            progress(1)
+    uses = Counter(chain.from_iterable(records))
+    if masker.count or not contexts:
+        # With a context's hash, guesses at what is hidden in it could be tested.
+        del uses["digest"]
+    columns = [name for name, _ in uses.most_common()]
+    rows = [[record.get(name) for name in columns] for record in records]
+    for row in rows:
+        while row[-1] is None:
+            row.pop()
+    return {"columns": columns, "rows": rows, "table": table.entries, "contexts": contexts}
+
+
+class _Packer:
+    def __init__(self, reading: Reading, table: ValueTable, contexts: ContextPacker) -> None:
+        self._reading, self._table, self._contexts = reading, table, contexts
+        self._places = {decision.decision_id: place for place, decision in enumerate(reading.decisions)}
+        self._table_sizes: list[int] = []
+        self._clock = 0
+
+    def pack(self, decision: Decision) -> dict[str, Any]:
+        links = self._reading.links.get(decision.decision_id)
+        parent, depends_on = (
+            (links.parent, links.depends_on) if links else (decision.parent_decision_id, decision.depends_on)
+        )
+        recorded, stated = _milliseconds(decision.created_at), stated_time(decision)
+        since_last, self._clock = recorded - self._clock, recorded
+        place = self._places[decision.decision_id]
+        record = {
+            "id": decision.decision_id,
+            "gap": decision.sequence_number - place or None,
+            "recorded": since_last,
+            "stated": None if stated is None else _milliseconds(stated) - recorded,
+            "parent": self._places.get(parent or ""),
+            "dependsOn": [self._places[other] for other in depends_on if other in self._places] or None,
+            "corrects": self._place(decision.corrects_decision_id),
+            "supersededBy": self._place(decision.superseded_by),
+            "confidence": decision.confidence_score,
+            "irreversible": 1 if decision.is_irreversible else None,
+        }
+        record |= {name: self._cell(value) for name, value in _values(decision).items()}
+        if outcome := decision.outcome:
+            record["success"] = outcome.success
+            record["took"] = _milliseconds(outcome.recorded_at) - recorded
+            record["result"] = self._table.add(copy.deepcopy(outcome.result))
+            record["error"] = self._cell(outcome.error)
+        return record
+
+    def pack_context(self, decision: Decision) -> dict[str, Any]:
+        self._table.take_forerunner()  # That of the decision's own fields is of no use.
+        try:
+            cell = self._contexts.pack(decision)
+        except cleveragents.DecisionNotFoundError:
+            # It was erased since the plan was read, and the page's header says that the plan changed.
+            self._reading.settled = False
+            return {}
+        except cleveragents.CorruptRecordError as error:
+            self._reading.problems.append(str(error))
+            return {"contextDamaged": 1}
+        forerunner = self._table.take_forerunner()
+        grew_from = None if forerunner is None else bisect_right(self._table_sizes, forerunner)
+        # The page tries the row before by itself.
+        useful = grew_from is not None and grew_from < len(self._table_sizes) - 1
+        return {"context": cell, "grewFrom": grew_from if useful else None}
+
+    def finish(self) -> None:
+        self._table_sizes.append(len(self._table.entries))
+
+    def _cell(self, value: Any) -> Cell:
+        return self._table.add(value) if value else None
+
+    def _place(self, decision_id: str | None) -> int | None:
+        return None if decision_id is None else self._places.get(decision_id, _ERASED)
+
+
+def _values(decision: Decision) -> dict[str, Any]:
+    snapshot = decision.context_snapshot.model_dump(mode="json") if decision.context_snapshot else {}
+    digest = _DIGEST.fullmatch(snapshot.get("hot_context_hash", ""))
+    if digest:
+        # Whole digests would be the larger part of a page of small decisions.
+        del snapshot["hot_context_hash"]
+    return {
+        "type": decision.decision_type.value,
+        "question": decision.question,
+        "choice": decision.chosen_option,
+        "alternatives": list(decision.alternatives_considered),
+        "rationale": decision.rationale,
+        "reasoning": decision.actor_reasoning,
+        "reason": decision.correction_reason,
+        "actor": decision.actor,
+        "artifacts": [artifact.model_dump(mode="json") for artifact in decision.artifacts_produced],
+        "metadata": _public_metadata(decision),
+        "digest": digest and digest[1],
+        "snapshot": {name: value for name, value in snapshot.items() if value},
+    }
+
+
+def _public_metadata(decision: Decision) -> dict[str, Any]:
+    """Less the library's own fingerprints, which tell a reader nothing and are hashes of unmasked text."""
+    own = {"import_fingerprint", "fingerprint" if "step" in decision.metadata else None}
+    return {name: copy.deepcopy(value) for name, value in decision.metadata.items() if name not in own}
+
+
+def stated_time(decision: Decision) -> datetime | None:
+    """When an imported step really happened, if its source says."""
+    if not isinstance(stated := decision.metadata.get("timestamp"), str):
+        return None
+    try:
+        moment = datetime.fromisoformat(stated)
+    except ValueError:
+        return None  # The field is the user's own, and the page shows it with the other metadata.
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _milliseconds(moment: datetime) -> int:
+    return (moment - _EPOCH) // timedelta(milliseconds=1)

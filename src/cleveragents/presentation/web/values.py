@@ -1,0 +1,178 @@
+"""Packs recorded values into a table that holds each of them once. assets/values.js unpacks it.
+
+Recorded values reach the page only through this table, which masks them.
+
+A *cell* is a short JSON scalar, or ``[n]`` for entry ``n`` of the table. An *entry* is a string,
+``["n", digits]`` for a number that JavaScript would change, or ``[kind, base, *steps]`` for a text ("t"),
+a list ("l") or a dict ("d", keys and values in turn). A step is new content (a string, or a list of cells),
+or two numbers: the start and the length of a stretch to copy from entry ``base``.
+"""
+
+from __future__ import annotations
+
+import marshal
+import re
+from collections.abc import Sequence
+from hashlib import sha256
+from itertools import accumulate, chain, pairwise
+from typing import Any
+
+from cleveragents.presentation.web.masking import Masker
+from cleveragents.presentation.web.overlap import Overlap, Sequences
+
+Cell = str | int | float | bool | list[int] | None
+
+_INLINE = 12
+_SHORT = 512
+_LONGEST_KEPT_LINE = 20_000
+_FEW_FIELDS = 8
+_LEAST_COPIED_TEXT = 24
+# Megabytes of base64 hold a key's prefix by chance, and a mask would spoil the picture, sound or PDF.
+_EMBEDDED_FILE = re.compile(
+    r"(?:data:[\w/+.-]{1,80};base64,|iVBORw0KGgo|[/_]9j[/_]|R0lGOD|UklGR|SUQz|JVBERi)[\w+/=-]*+", re.ASCII
+)
+# A conversation dumped as JSON is one line. No credential spans two of its messages.
+_BETWEEN_OBJECTS = re.compile(r'(\}, ?\{)(?="role"|"type")')
+# Cuts fall at punctuation, so they fall in the same places again after text is put in front.
+_PHRASE = re.compile(r".{1,48}[^.,;:}+。、]{0,400}.?", re.DOTALL)
+
+
+class ValueTable:
+    def __init__(self, masker: Masker) -> None:
+        self.entries: list[Any] = []
+        self._masker = masker
+        self._numbers: dict[bytes, int] = {}
+        self._cells: list[Cell] = []
+        self._masked_lines: dict[str, list[str]] = {}
+        self._phrases: dict[str, str] = {}
+        self._texts: Sequences[str] = Sequences()
+        self._containers: dict[str, Sequences[int]] = {"l": Sequences(), "d": Sequences()}
+        self._most_shared: tuple[int, int | None] = (0, None)
+
+    def add(self, value: Any) -> Cell:
+        """The cell that stands for ``value``: JSON data made of the built-in types, not of subclasses."""
+        return self._cells[self.number([value])[0]]
+
+    def add_list(self, items: list[int], fields: dict[str, Any], name: str) -> Cell:
+        """A list of numbered values: alone, or as the field ``name`` if there are ``fields``."""
+        self._cells.append(cell := self._pack_items("l", items))
+        if not fields:
+            return cell
+        own_number = len(self._cells) - 1
+        numbers = self._number_fields(fields)
+        numbers[2 * list(fields).index(name) + 1] = own_number
+        return self._pack_items("d", numbers)
+
+    def take_forerunner(self) -> int | None:
+        """The entry that the values added since the last call have most in common with."""
+        (_, entry), self._most_shared = self._most_shared, (0, None)
+        return entry
+
+    def number(self, values: Sequence[Any]) -> list[int]:
+        """Give each value a number, the same for equal values. Only those not seen before are walked."""
+        # Unlike ==, these bytes tell 1 from 1.0 and True, and one key order from another.
+        keys = [key if len(key := marshal.dumps(value, 2)) <= _SHORT else sha256(key).digest() for value in values]
+        for key, value in zip(keys, values, strict=True):
+            if key not in self._numbers:
+                self._cells.append(self._pack(value))
+                self._numbers[key] = len(self._cells) - 1
+        return list(map(self._numbers.__getitem__, keys))
+
+    def number_items(self, items: list[Any], after: Any = None) -> list[int]:
+        """Number a list's items, which follow the item ``after``. One item can name the next as a secret."""
+        return self.number(self._masker.mask_items(items if after is None else [after, *items])[after is not None :])
+
+    def masks_field(self, fields: dict[str, Any], name: str) -> bool:
+        """Whether the field is under a telling name, so that it cannot be numbered apart from the others."""
+        return name in fields and self._masker.mask_fields(fields)[name] is not fields[name]
+
+    def _number_fields(self, fields: dict[str, Any]) -> list[int]:
+        return self.number(list(chain.from_iterable(self._masker.mask_fields(fields).items())))
+
+    def _pack(self, value: Any) -> Cell:
+        if isinstance(value, str):
+            return self._pack_text(value)
+        if isinstance(value, list):
+            return self._pack_items("l", self.number_items(value))
+        if isinstance(value, dict):
+            return self._pack_items("d", self._number_fields(value))
+        if isinstance(value, int | float) and (masked := self._masker.mask(repr(value))) != repr(value):
+            return self._append(masked)
+        if isinstance(value, float) and value.is_integer():
+            return self._append(["n", repr(value)])
+        if isinstance(value, int) and abs(value) >= 2**53:
+            return self._append(["n", str(value)])
+        scalar: Cell = value
+        return scalar
+
+    def _pack_items(self, kind: str, items: list[int]) -> Cell:
+        if len(items) < (2 if kind == "l" else 2 * _FEW_FIELDS):
+            return self._append([kind, 0, [self._cells[item] for item in items]])
+        overlap = self._containers[kind].add(len(self.entries), items)
+        steps: list[Any] = []
+        for start, end, source in overlap.stretches:
+            if source is not None and end - start > 1:
+                steps += source, end - start
+            else:
+                if not steps or isinstance(steps[-1], int):
+                    steps.append([])
+                steps[-1] += (self._cells[item] for item in items[start:end])
+        self._note(overlap)
+        return self._append([kind, overlap.base or 0, *steps])
+
+    def _pack_text(self, text: str) -> Cell:
+        if len(text) <= _SHORT:
+            masked = self._masker.mask(text)
+            return masked if len(masked) <= _INLINE else self._append(masked)
+        if _EMBEDDED_FILE.fullmatch(text):
+            return self._append(text)
+        lines = self._masker.passages(text)
+        known = self._masked_lines.get
+        phrases = list(chain.from_iterable([known(line) or self._phrases_of(line) for line in lines]))
+        overlap = self._texts.add(len(self.entries), phrases)
+        self._note(overlap)
+        steps = _text_steps(phrases, overlap)
+        return self._append(steps[0] if len(steps) == 1 else ["t", overlap.base, *steps])
+
+    def _phrases_of(self, line: str) -> Sequence[str]:
+        """The masked line, in pieces if it is long. Equal pieces are one object, to save memory."""
+        if len(line) > _LONGEST_KEPT_LINE and len(parts := _BETWEEN_OBJECTS.split(line)) > 1:
+            known = self._masked_lines.get
+            return list(chain.from_iterable([known(part) or self._phrases_of(part) for part in parts]))
+        masked = self._masker.mask_passage(line)
+        phrases = _PHRASE.findall(masked) if len(masked) > _SHORT else [masked]
+        phrases = list(map(self._phrases.setdefault, phrases, phrases))
+        if len(line) <= _LONGEST_KEPT_LINE:
+            self._masked_lines[line] = phrases
+        return phrases
+
+    def _note(self, overlap: Overlap[Any]) -> None:
+        shared = sum(end - start for start, end, source in overlap.stretches if source is not None)
+        if shared > self._most_shared[0]:
+            self._most_shared = shared, overlap.base
+
+    def _append(self, entry: Any) -> Cell:
+        self.entries.append(entry)
+        return [len(self.entries) - 1]
+
+
+def _text_steps(phrases: list[str], overlap: Overlap[str]) -> list[Any]:
+    steps: list[Any] = []
+    fresh: list[str] = []
+    # Measuring the old text once keeps this linear however many stretches there are.
+    places = sorted({source for _, _, source in overlap.stretches if source is not None})
+    widths = (_width("".join(overlap.base_items[start:end])) for start, end in pairwise([0, *places]))
+    offsets = dict(zip(places, accumulate(widths), strict=True))
+    for start, end, source in overlap.stretches:
+        text = "".join(phrases[start:end])
+        if source is None or len(text) < _LEAST_COPIED_TEXT:
+            fresh.append(text)
+        else:
+            steps += *(["".join(fresh)] if fresh else []), offsets[source], _width(text)
+            fresh = []
+    return [*steps, "".join(fresh)] if fresh else steps
+
+
+def _width(text: str) -> int:
+    """The length that JavaScript gives the text."""
+    return len(text) if text.isascii() else len(text.encode("utf-16-le")) // 2

@@ -1,5 +1,0 @@
-"""Hides credentials in text and in JSON data. It knows nothing of plans or pages."""
-
-from cleveragents.report.masking.masker import Masker
-
-__all__ = ["Masker"]
