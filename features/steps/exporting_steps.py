@@ -232,7 +232,7 @@ def media(context):
 
 @then("any series of requests is read for the export exactly as it was recorded")
 def incremental_reading(context):
-    from cleveragents.formats.news import ContextReader
+    from cleveragents.formats.new_messages import ContextReader
 
     @settings(max_examples=60)
     @for_all(st.lists(st.tuples(st.integers(0, 3), st.sampled_from([{}, {"tools": [1]}, {"z": [1, 2]}]))))

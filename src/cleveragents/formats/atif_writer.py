@@ -21,7 +21,7 @@ from cleveragents.formats.atif_steps import (
     tool_definition,
     totals,
 )
-from cleveragents.formats.news import ContextReader, messages_in, news
+from cleveragents.formats.new_messages import ContextReader, messages_in, new_messages
 from cleveragents.formats.turns import group_turns, text_of
 
 _PROMPTS = ("prompt_definition", "user_intervention", "subplan_spawn")
@@ -129,7 +129,7 @@ class _Trajectory:
     def _catch_up(self, messages: list[Json]) -> None:
         """Add what the model was told since its last turn, with each recorded prompt in its place."""
         messages = messages or self._seen or self._opening
-        told = news(self._seen, messages) if self._seen or self._results else messages
+        told = new_messages(self._seen, messages) if self._seen or self._results else messages
         self._seen = messages
         for message in told:
             if (step := message_step(message)) and not self._is_repeat(message, step):

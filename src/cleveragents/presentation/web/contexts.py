@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from collections import deque
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from cleveragents.codec.contexts.growth import added_items, list_end
 from cleveragents.presentation.web.values import Cell, ValueTable
 
 if TYPE_CHECKING:
@@ -22,22 +22,12 @@ class _Conversation:
     """A context around its longest list, which is the context itself or the field ``name`` of it."""
 
     data: bytes
-    ending: bytes
-    """The bytes from the list's closing bracket on."""
+    end: int
+    """The offset in `data` of the list's closing bracket."""
     items: list[int]
     last_item: Any
     fields: dict[str, Any]
     name: str
-
-    def appended_in(self, data: bytes) -> list[Any] | None:
-        end = len(self.data) - len(self.ending)
-        if data[end : end + 1] == b"," and data.startswith(self.data[:end]) and data.endswith(self.ending):
-            try:
-                added: list[Any] = json.loads(b"[%b]" % data[end + 1 : -len(self.ending)])
-            except ValueError:
-                return None  # More than the list changed, so the caller reads the whole context.
-            return added or None
-        return None
 
 
 class ContextPacker:
@@ -57,10 +47,11 @@ class ContextPacker:
 
     def _continue(self, data: bytes) -> Cell:
         for earlier in self._recent:
-            if added := earlier.appended_in(data):
+            if added := added_items(earlier.data, earlier.end, data):
                 self._recent.remove(earlier)
                 items = earlier.items + self._table.number_items(added, after=earlier.last_item)
-                return self._add(replace(earlier, data=data, items=items, last_item=added[-1]))
+                end = earlier.end + len(data) - len(earlier.data)
+                return self._add(replace(earlier, data=data, end=end, items=items, last_item=added[-1]))
         return None
 
     def _begin(self, decision: Decision, data: bytes) -> Cell:
@@ -68,21 +59,12 @@ class ContextPacker:
         fields = context if isinstance(context, dict) else {}
         lists = [(name, value) for name, value in fields.items() if isinstance(value, list)]
         name, items = max(lists, key=lambda field: len(field[1]), default=("", context))
-        if isinstance(items, list) and len(items) > _FEW_ITEMS and not self._table.masks_field(fields, name):
-            ending = _ending(fields, name)
-            if data.endswith(ending):
-                others = fields and {**fields, name: None}
-                return self._add(_Conversation(data, ending, self._table.number_items(items), items[-1], others, name))
+        is_long = isinstance(items, list) and len(items) > _FEW_ITEMS
+        if is_long and not self._table.masks_field(fields, name) and (end := list_end(data, name)):
+            numbers, others = self._table.number_items(items), fields and {**fields, name: None}
+            return self._add(_Conversation(data, end, items=numbers, last_item=items[-1], fields=others, name=name))
         return self._table.add(context)
 
     def _add(self, conversation: _Conversation) -> Cell:
         self._recent.appendleft(conversation)
         return self._table.add_list(conversation.items, conversation.fields, conversation.name)
-
-
-def _ending(fields: dict[str, Any], name: str) -> bytes:
-    if not fields:
-        return b"]"
-    later = dict(list(fields.items())[list(fields).index(name) + 1 :])
-    rest = json.dumps(later, ensure_ascii=False, separators=(",", ":")).encode()[1:]
-    return b"]," + rest if later else b"]}"

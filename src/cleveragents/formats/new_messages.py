@@ -1,8 +1,9 @@
 """Find what a model was told between two of its turns, from the contexts of those turns."""
 
 import json
-from contextlib import suppress
 from typing import Any
+
+from cleveragents.codec.contexts.growth import MESSAGES, added_items, messages_end
 
 Message = dict[str, Any]
 
@@ -11,25 +12,22 @@ class ContextReader:
     """Parses one agent's contexts in turn: of one that only adds messages to the last, just those."""
 
     def __init__(self) -> None:
-        self._unclosed = b""
-        self._request: dict[str, Any] = {}
+        self._data = b""
+        self._context: Any = None
+        self._messages_end: int | None = None
 
     def read(self, data: bytes | None) -> Any:
+        """The context that `data` holds. It shares its earlier messages with the one read before it."""
         if data is None:
             return None
-        context = self._extended(data) or json.loads(data)
-        match context:
-            case {"messages": [_, *_]} if next(reversed(context)) == "messages":
-                self._unclosed, self._request = data.removesuffix(b"]}") + b",", context
+        end, context = self._messages_end, self._context
+        if end is not None and (added := added_items(self._data, end, data)):
+            context = context + added if isinstance(context, list) else {**context, MESSAGES: context[MESSAGES] + added}
+            end += len(data) - len(self._data)
+        else:
+            context, end = json.loads(data), messages_end(data)
+        self._data, self._context, self._messages_end = data, context, end
         return context
-
-    def _extended(self, data: bytes) -> dict[str, Any] | None:
-        if self._unclosed and data.startswith(self._unclosed):
-            # This is no list if other keys follow the messages. The caller then parses the whole context.
-            with suppress(json.JSONDecodeError):
-                added = json.loads(b"[" + data[len(self._unclosed) : -1])
-                return {**self._request, "messages": self._request["messages"] + added}
-        return None
 
 
 def messages_in(context: Any) -> list[Message]:
@@ -44,7 +42,7 @@ def messages_in(context: Any) -> list[Message]:
     return messages
 
 
-def news(earlier: list[Message], messages: list[Message]) -> list[Message]:
+def new_messages(earlier: list[Message], messages: list[Message]) -> list[Message]:
     """The messages that are new since ``earlier``."""
     if messages[: len(earlier)] == earlier:
         return messages[len(earlier) :]
