@@ -10,7 +10,10 @@ from typing import Any, BinaryIO
 
 import orjson
 
-from cleveragents import CorruptRecordError, DecisionService, Settings, ValidationError, VerificationReport
+from cleveragents.application.services.decision_service import DecisionService
+from cleveragents.domain.errors import CorruptRecordError, ValidationError
+from cleveragents.domain.models.core.results import VerificationReport
+from cleveragents.domain.settings import Settings
 
 Progress = Callable[[int], object]
 FilePath = str | os.PathLike[str]

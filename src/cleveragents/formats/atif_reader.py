@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cleveragents import ValidationError
+from cleveragents.domain.errors import ValidationError
 from cleveragents.formats.atif_content import as_text
 from cleveragents.formats.atif_schema import MAX_DEPTH, USAGE_NAMES, Reference, Result, Step, Trajectory
 from cleveragents.formats.documents import at, read_documents

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from cleveragents import Decision
+from cleveragents.domain.models.core.decision import Decision
 from cleveragents.formats.atif_content import as_content
 from cleveragents.formats.atif_schema import USAGE_NAMES
 from cleveragents.formats.documents import utc_time

@@ -9,7 +9,9 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any, BinaryIO
 
-from cleveragents import Decision, DecisionService, ResourceNotFoundError
+from cleveragents.application.services.decision_service import DecisionService
+from cleveragents.domain.errors import ResourceNotFoundError
+from cleveragents.domain.models.core.decision import Decision
 from cleveragents.formats.atif_content import as_content
 from cleveragents.formats.atif_schema import MAX_DEPTH
 from cleveragents.formats.atif_steps import (

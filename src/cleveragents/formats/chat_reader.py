@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, model_validator
 
-from cleveragents import ValidationError
+from cleveragents.domain.errors import ValidationError
 from cleveragents.formats.documents import at, keyword, utc_time
 from cleveragents.formats.transcript import Message, Run, Transcript, Turn
 from cleveragents.formats.turns import Reply

@@ -11,7 +11,7 @@ from typing import Any, TextIO
 
 import pydantic
 
-from cleveragents import ValidationError
+from cleveragents.domain.errors import ValidationError
 
 _EPOCH_TIME = pydantic.TypeAdapter(datetime)
 

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Callable
 
-from cleveragents import DecisionService, ValidationError
+from cleveragents.application.services.decision_service import DecisionService
+from cleveragents.domain.errors import ValidationError
 from cleveragents.formats.archive import write_archive
 from cleveragents.formats.atif_writer import write_atif
 from cleveragents.formats.documents import keyword

@@ -12,8 +12,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from cleveragents import BusinessRuleViolation, DecisionService, ValidationError
 from cleveragents.application.redaction import Redactor
+from cleveragents.application.services.decision_service import DecisionService
+from cleveragents.domain.errors import BusinessRuleViolation, ValidationError
 from cleveragents.formats.archive import Progress, is_archive, read_archive
 from cleveragents.formats.atif_reader import read_atif
 from cleveragents.formats.atif_schema import Node

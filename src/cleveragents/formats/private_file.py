@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from cleveragents import StorageError, ValidationError
+from cleveragents.domain.errors import StorageError, ValidationError
 
 _SQLITE_HEADER = b"SQLite format 3\0"
 

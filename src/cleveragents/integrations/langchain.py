@@ -23,8 +23,8 @@ from langchain_core.outputs import ChatGeneration, Generation, LLMResult
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from cleveragents import Decision
 from cleveragents.application.redaction import join_text
+from cleveragents.domain.models.core.decision import Decision
 from cleveragents.formats.turns import Reply, ToolCall, last_user_text, text_of
 from cleveragents.integrations.recording import (
     OnError,

@@ -28,8 +28,8 @@ from agents import (
 from agents.tool_context import ToolContext
 from pydantic import BaseModel
 
-from cleveragents import Decision
 from cleveragents.application.redaction import join_text
+from cleveragents.domain.models.core.decision import Decision
 from cleveragents.formats.turns import Reply, ToolCall, last_user_text, parse_arguments, text_of
 from cleveragents.integrations import openai_runner
 from cleveragents.integrations.recording import Recorder, Request, Result, Track, logger, token_usage

@@ -17,7 +17,7 @@ from typing import Any, Literal
 from agents import FunctionTool, RunConfig, RunContextWrapper, Session, Span, __version__, get_current_span
 from agents.tool_context import ToolContext
 
-from cleveragents import CleverAgentsError
+from cleveragents.domain.errors import CleverAgentsError
 
 _RUN = frozenset({"run_config", "session", "server_conversation_tracker"})
 _REQUEST = _RUN | {"model", "model_settings", "all_tools", "handoffs", "output_schema"}

@@ -29,8 +29,8 @@ from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.tools import ToolDefinition
 
-from cleveragents import Decision
 from cleveragents.application.redaction import join_text
+from cleveragents.domain.models.core.decision import Decision
 from cleveragents.formats.turns import Reply, ToolCall, parse_arguments
 from cleveragents.integrations.recording import Recorder, Request, Result, Track, token_usage
 from cleveragents.integrations.storable import PLAIN, class_name, storable, without_credentials

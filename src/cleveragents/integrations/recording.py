@@ -11,14 +11,16 @@ from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, ParamSpec, Self, TypeAlias, TypeVar
 
-from cleveragents import CleverAgentsError, Decision, DecisionService, ValidationError
 from cleveragents.application.redaction import Redactor, join_text
+from cleveragents.application.services.decision_service import DecisionService
+from cleveragents.domain.errors import CleverAgentsError, ValidationError
+from cleveragents.domain.models.core.decision import Decision
 from cleveragents.formats.labels import handoff_to
 from cleveragents.formats.turns import Conversation, Reply, ToolCall, last_user_text, read_text
 from cleveragents.integrations.storable import storable
 
 if TYPE_CHECKING:
-    from cleveragents import AsyncDecisionService
+    from cleveragents.application.services.async_service import AsyncDecisionService
 
 logger = logging.getLogger("cleveragents")
 Service: TypeAlias = "DecisionService | AsyncDecisionService"

@@ -12,7 +12,8 @@ from cleveragents.presentation.terminal.rows import linked_decision, marks_text,
 from cleveragents.presentation.terminal.text import Screen, cells, clip, wrap
 
 if TYPE_CHECKING:
-    from cleveragents import Decision, DecisionService
+    from cleveragents.application.services.decision_service import DecisionService
+    from cleveragents.domain.models.core.decision import Decision
 
 _LABEL_WIDTH = 13
 _BRIEF_LINES = 4

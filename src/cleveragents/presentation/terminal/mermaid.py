@@ -11,7 +11,8 @@ from cleveragents.presentation.terminal.text import clip
 from cleveragents.presentation.terminal.tree import linked
 
 if TYPE_CHECKING:
-    from cleveragents import Decision, DecisionService
+    from cleveragents.application.services.decision_service import DecisionService
+    from cleveragents.domain.models.core.decision import Decision
 
 # Mermaid reads Markdown, HTML, icons, formulas and directives inside labels, so few characters pass as they are.
 # It also takes any line with "direction LR" in it as a statement, and uses ¶ and ﬂ in its own placeholders.

@@ -6,11 +6,12 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-import cleveragents
+from cleveragents.domain.errors import DecisionNotFoundError
 from cleveragents.presentation.terminal.text import Screen, cells, clip, escape
 
 if TYPE_CHECKING:
-    from cleveragents import Decision, DecisionService
+    from cleveragents.application.services.decision_service import DecisionService
+    from cleveragents.domain.models.core.decision import Decision
 
 _LEAST_TEXT = 16
 
@@ -28,7 +29,7 @@ def linked_decision(svc: DecisionService, decision_id: str) -> Decision | None:
     """The other end of a link, or None if it has been deleted."""
     try:
         return svc.get_decision(decision_id)
-    except cleveragents.DecisionNotFoundError:
+    except DecisionNotFoundError:
         return None
 
 

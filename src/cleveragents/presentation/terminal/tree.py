@@ -9,7 +9,8 @@ from cleveragents.presentation.terminal.rows import row
 from cleveragents.presentation.terminal.text import Screen
 
 if TYPE_CHECKING:
-    from cleveragents import Decision, DecisionService
+    from cleveragents.application.services.decision_service import DecisionService
+    from cleveragents.domain.models.core.decision import Decision
 
 # Deeper decisions name the one above them instead of being indented further.
 _MOST_INDENTS = 6

@@ -10,7 +10,8 @@ from cleveragents.codec.contexts.growth import added_items, list_end
 from cleveragents.presentation.web.values import Cell, ValueTable
 
 if TYPE_CHECKING:
-    from cleveragents import Decision, DecisionService
+    from cleveragents.application.services.decision_service import DecisionService
+    from cleveragents.domain.models.core.decision import Decision
 
 _CONVERSATIONS = 8
 # assets/changes.js compares lists longer than this item by item, so it does not mind a list stored twice.

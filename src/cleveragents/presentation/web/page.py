@@ -19,7 +19,8 @@ from cleveragents.presentation.web.reading import read_plan
 from cleveragents.presentation.web.rows import pack_plan, stated_time
 
 if TYPE_CHECKING:
-    from cleveragents import Decision, DecisionService
+    from cleveragents.application.services.decision_service import DecisionService
+    from cleveragents.domain.models.core.decision import Decision
 
 _ASSETS = Path(__file__).parent / "assets"
 _STYLES = ("page.css", "list.css", "detail.css")

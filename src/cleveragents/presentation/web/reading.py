@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
-import cleveragents
+from cleveragents.domain.errors import CorruptRecordError
 
 if TYPE_CHECKING:
-    from cleveragents import Decision, DecisionService, Links
+    from cleveragents.application.services.decision_service import DecisionService
+    from cleveragents.domain.models.core.decision import Decision
+    from cleveragents.domain.models.core.results import Links
 
 T = TypeVar("T")
 
@@ -31,7 +33,7 @@ class Reading:
         """The result, or None with the damage noted."""
         try:
             return read()
-        except cleveragents.CorruptRecordError as error:
+        except CorruptRecordError as error:
             self.problems.append(str(error))
             return None
 

@@ -11,14 +11,15 @@ from datetime import UTC, datetime, timedelta
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-import cleveragents
+from cleveragents.domain.errors import CorruptRecordError, DecisionNotFoundError
 from cleveragents.presentation.web.contexts import ContextPacker
 from cleveragents.presentation.web.masking import Masker
 from cleveragents.presentation.web.reading import Reading
 from cleveragents.presentation.web.values import Cell, ValueTable
 
 if TYPE_CHECKING:
-    from cleveragents import Decision, DecisionService
+    from cleveragents.application.services.decision_service import DecisionService
+    from cleveragents.domain.models.core.decision import Decision
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _DIGEST = re.compile(r"sha256:([0-9a-f]{12})[0-9a-f]{52}")
@@ -96,11 +97,11 @@ class _Packer:
         self._table.take_forerunner()  # That of the decision's own fields is of no use.
         try:
             cell = self._contexts.pack(decision)
-        except cleveragents.DecisionNotFoundError:
+        except DecisionNotFoundError:
             # It was erased since the plan was read, and the page's header says that the plan changed.
             self._reading.settled = False
             return {}
-        except cleveragents.CorruptRecordError as error:
+        except CorruptRecordError as error:
             self._reading.problems.append(str(error))
             return {"contextDamaged": 1}
         forerunner = self._table.take_forerunner()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictStr, computed_field
 
+from cleveragents.domain import display
 from cleveragents.domain.frozen import NO_ITEMS, NO_KEYS, FrozenList, freeze
 from cleveragents.domain.sharing import Shareable, copied_on_access
 
@@ -137,6 +138,4 @@ class Decision(FrozenModel, Shareable):
         return vars(self)["metadata"].get("irreversible") is True
 
     def _repr_html_(self) -> str:
-        from cleveragents.presentation.notebook import render_card
-
-        return render_card(self)
+        return display.render_card(self)
