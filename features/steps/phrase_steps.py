@@ -8,7 +8,6 @@ from contextlib import suppress
 from behave import given, step, then, when
 from support.phrases import (
     assert_same,
-    assert_verifies,
     evaluate,
     names_of,
     picture,
@@ -16,12 +15,9 @@ from support.phrases import (
     record,
     views,
 )
+from support.values import split
 
 import cleveragents
-
-
-def split(names):
-    return names.replace(",", " ").split()
 
 
 @given("a service set up with `{settings}`")
@@ -33,24 +29,6 @@ def reopen_with_settings(context, settings):
 def record_with_fields(context, name, fields):
     fields = {"chosen_option": name} | evaluate(context, f"dict({fields})")
     names_of(context)[name] = record(context.svc, **fields).decision_id
-
-
-@step('I record the decisions "{names}"')
-def record_several(context, names):
-    for name in split(names):
-        record_with_fields(context, name, "")
-
-
-@given("these named decisions:")
-def record_table(context):
-    """Columns: name, and any of parent, depends on, and the text fields of `record_decision`."""
-    ids = names_of(context)
-    for row in context.table:
-        fields = {heading: cell for heading, cell in row.items() if cell}
-        name, parent = fields.pop("name"), fields.pop("parent", None)
-        fields["depends_on"] = [ids[other] for other in split(fields.pop("depends on", ""))]
-        fields.setdefault("chosen_option", name)
-        ids[name] = record(context.svc, parent_decision_id=parent and ids[parent], **fields).decision_id
 
 
 @step("I call `{code}`")
@@ -67,11 +45,6 @@ def keep(context, code, name):
 def try_to_change(context, code):
     with suppress(TypeError):
         evaluate(context, code)
-
-
-@step("I close the service and open a new one")
-def reopen(context):
-    context.backend.reopen()
 
 
 @step("another service calls `{code}`")
@@ -135,9 +108,3 @@ def check_secrecy(context, secret):
             evaluate(context, row["call"])
         shown += [repr(caught[0]), *traceback.format_exception(caught[0])]
         assert secret not in "".join(shown), f"{row['call']} showed it: {[s for s in shown if secret in s]}"
-
-
-@then("the plan's history verifies")
-def check_history(context):
-    for svc in views(context):
-        assert_verifies(svc)
