@@ -27,7 +27,7 @@ from cleveragents.domain.errors import (
     no_plan,
 )
 from cleveragents.domain.journal import EMPTY, ERASED, KIND_NAMES, RECORDED, Entry
-from cleveragents.domain.models.core.decision import FrozenModel
+from cleveragents.domain.models.core.base import FrozenModel
 from cleveragents.domain.models.core.results import VerificationReport
 from cleveragents.domain.settings import MIB, Settings
 

@@ -23,7 +23,9 @@ from cleveragents.domain.models.core.decision import (
     DecisionType,
     NonBlank,
 )
+from cleveragents.domain.models.core.turn import OWN_KEYS
 from cleveragents.domain.settings import Settings
+from cleveragents.domain.texts import Redacted
 
 # What a caller says, in order. All but the last make the body: a JSON array, less any defaults at its end.
 # Checked as a tuple, which takes a quarter of the time of a model.
@@ -44,11 +46,6 @@ _SAID: dict[str, Any] = {
 _NAMES = tuple(_SAID)
 _QUESTION, _CHOICE, _RATIONALE, _ALTERNATIVES, _ARTIFACTS, _CORRECTS = 1, 2, 3, 4, 8, 9
 _NOT_TEXT = ("decision_type", "confidence_score", "corrects_decision_id")
-# The library reads these keys of metadata back. A redactor that rewrote one could let an irreversible step repeat.
-_OWN_KEYS = frozenset({
-    "step", "fingerprint", "irreversible", "import_fingerprint", "tool", "arguments", "call_id", "thread", "handoff",
-    "same_turn_as", "blank_text",
-})  # fmt: skip
 _AS_TUPLE: Any = GenericAlias(tuple, tuple(_SAID.values()))
 _validate = TypeAdapter(_AS_TUPLE).validator.validate_python
 _is_sha256 = re.compile("sha256:[0-9a-f]{64}").fullmatch
@@ -93,7 +90,7 @@ def draft(
         if not isinstance(metadata, dict | Mapping):
             raise ValidationError(f"metadata must be a dict, not {type(metadata).__name__}")
         if metadata:
-            encoded = json_data.encode(metadata, "metadata", settings, limit, kept=_OWN_KEYS)
+            encoded = json_data.encode(metadata, "metadata", settings, limit, kept=OWN_KEYS)
             size += len(encoded)
             data = encoded.decode()
 
@@ -126,11 +123,12 @@ def correction_body(original: Decision, choice: str, reason: str, actor: str | N
 def outcome_content(success: object, result: object, error: object, settings: Settings) -> Content:
     if success is not None and not isinstance(success, bool):
         raise ValidationError(f"success must be True, False or None, not {type(success).__name__}")
-    error_settings = settings
     if isinstance(error, BaseException):
-        error, error_settings = describe(error, settings), Settings()  # The description is already redacted.
+        error = describe(error, settings)
     limit = settings.max_decision_bytes
-    message = json_data.encode(None if error is None else check_text(error, "error"), "error", error_settings, limit)
+    if error is not None:
+        check_text(error, "error")
+    message = json_data.encode(error, "error", settings, limit)
     data = b"" if result is None else json_data.encode(result, "result", settings, limit)
     if len(message) + len(data) > limit:
         raise json_data.too_large("the outcome", limit)
@@ -141,7 +139,7 @@ def outcome_content(success: object, result: object, error: object, settings: Se
 def describe(error: BaseException, settings: Settings) -> str:
     """An exception as text that can always be stored. Its message is redacted before it is cut or escaped."""
     message = json_data.redacted(str(error), settings.redact) if settings.redact else str(error)
-    return f"{type(error).__name__}: {message}"[:100_000].encode(errors="backslashreplace").decode()
+    return Redacted(f"{type(error).__name__}: {message}"[:100_000].encode(errors="backslashreplace").decode())
 
 
 def snapshot_content(
@@ -179,7 +177,8 @@ def _checked(said: tuple[Any, ...], settings: Settings) -> tuple[list[Any], Cont
         values[_ARTIFACTS] = [[a.artifact_path, a.artifact_type, a.content_hash] for a in values[_ARTIFACTS]]
     if settings.redact:
         for at, (name, value) in enumerate(zip(_NAMES, values, strict=False)):
-            if value and name not in _NOT_TEXT:
+            # Validation has made `Redacted` text plain, so that mark is looked for on what was given.
+            if value and name not in _NOT_TEXT and not isinstance(said[at], Redacted):
                 values[at] = orjson.loads(json_data.encode(value, name, settings, settings.max_decision_bytes))
     return values, snapshot
 

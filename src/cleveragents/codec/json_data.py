@@ -16,6 +16,7 @@ from pydantic_core import from_json
 
 from cleveragents.domain.errors import ValidationError
 from cleveragents.domain.settings import Settings
+from cleveragents.domain.texts import Redacted
 
 # From this many items on one level, it pays to look for containers that appear more than once.
 _MANY_ITEMS = 50_000
@@ -186,7 +187,7 @@ class _Converter:
 
     def _text(self, text: str) -> str:
         self._take(len(text))
-        if self._redact:
+        if self._redact and not isinstance(text, Redacted):
             text = redacted(text, self._redact)
         if not text.isascii():
             try:

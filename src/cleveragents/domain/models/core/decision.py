@@ -1,27 +1,22 @@
 """A decision and its parts."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictStr, computed_field
+from pydantic import AfterValidator, ConfigDict, Field, StrictStr, computed_field
 
 from cleveragents.domain import display
 from cleveragents.domain.frozen import NO_ITEMS, NO_KEYS, FrozenList, freeze
+from cleveragents.domain.models.core.base import FrozenModel
+from cleveragents.domain.models.core.step_metadata import StepMetadata
+from cleveragents.domain.models.core.turn import ToolCall, TurnFacts, TurnMetadata, Usage
 from cleveragents.domain.sharing import Shareable, copied_on_access
 
 NonBlank = Annotated[StrictStr, Field(pattern=r"\S")]
 Confidence = Annotated[float, Field(strict=True, ge=0, le=1, allow_inf_nan=False)]
 ReadOnly = AfterValidator(lambda items: FrozenList(items))
-
-
-class FrozenModel(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
-
-    if TYPE_CHECKING:
-        # For the models that take their fields by position too.
-        def __init__(self, **fields: Any) -> None: ...
 
 
 class DecisionType(StrEnum):
@@ -135,7 +130,30 @@ class Decision(FrozenModel, Shareable):
 
     @property
     def is_irreversible(self) -> bool:
-        return vars(self)["metadata"].get("irreversible") is True
+        """Whether this is a step that must not run a second time unasked."""
+        return StepMetadata.from_metadata(vars(self)["metadata"]).irreversible is True
+
+    @property
+    def call(self) -> ToolCall | None:
+        """The tool call that this decision records, or None. A correction in words records none."""
+        if self.decision_type != DecisionType.TOOL_INVOCATION:
+            return None
+        return TurnMetadata.from_metadata(self.metadata).tool_call(is_correction=self.is_correction)
+
+    @property
+    def usage(self) -> Usage | None:
+        """The tokens of the model call, or None. Only a turn's first decision has them, and no correction does."""
+        return self._turn_facts().usage
+
+    @property
+    def duration(self) -> timedelta | None:
+        """How long the tool ran for a call, and otherwise the model. None if unknown, and for a correction."""
+        if self.decision_type != DecisionType.TOOL_INVOCATION:
+            return self._turn_facts().duration
+        return None
+
+    def _turn_facts(self) -> TurnFacts:
+        return TurnFacts.from_metadata(vars(self)["metadata"], is_correction=self.is_correction)
 
     def _repr_html_(self) -> str:
         return display.render_card(self)

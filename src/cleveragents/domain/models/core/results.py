@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from cleveragents.domain.models.core.decision import FrozenModel
+from cleveragents.domain.models.core.base import FrozenModel
 
 
 class PlanSummary(FrozenModel):

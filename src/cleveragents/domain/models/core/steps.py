@@ -7,7 +7,8 @@ from typing import Annotated, Any, Generic, TypeVar
 from pydantic import StrictStr
 
 from cleveragents.domain.frozen import NO_ITEMS
-from cleveragents.domain.models.core.decision import Confidence, Decision, FrozenModel, NonBlank, ReadOnly
+from cleveragents.domain.models.core.base import FrozenModel
+from cleveragents.domain.models.core.decision import Confidence, Decision, NonBlank, ReadOnly
 from cleveragents.domain.sharing import Shareable, copied_on_access
 
 T_co = TypeVar("T_co", covariant=True)

@@ -1,0 +1,260 @@
+"""A model's turn in no provider's terms, and how it is written to and read from its decisions' `metadata`.
+
+A turn is one decision for each tool call, or one response. The first of them holds what belongs to the whole turn:
+the model, its usage and its timing. The others name the first.
+"""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import (
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    InstanceOf,
+    SkipValidation,
+    StrictBool,
+    StrictInt,
+    model_validator,
+)
+
+from cleveragents.domain.messages import parse_arguments, text_of
+from cleveragents.domain.models.core.base import FrozenModel, MetadataModel
+from cleveragents.domain.models.core.step_metadata import STEP_KEYS
+from cleveragents.domain.models.core.usage import Usage as Usage
+from cleveragents.domain.texts import Redacted
+
+# Validating as `str` would turn the marked texts of `domain.texts` into plain ones.
+Text = InstanceOf[str]
+# Some model servers number their calls.
+CallId = Annotated[Text, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
+CorrectedPart = Literal["arguments", "result"]
+
+_MILLISECOND = timedelta(milliseconds=1)
+_LONGEST_MS = timedelta(days=36_500) / _MILLISECOND
+
+
+class ToolCall(FrozenModel):
+    """A model's request to run a tool."""
+
+    name: Text = Field(description="The tool's name.")
+    arguments: Any = Field(None, description="The arguments, as any JSON data.")
+    id: CallId | None = Field(None, description="The id by which the model's provider matches a result to the call.")
+    metadata: Mapping[str, Any] | None = Field(None, description="Further keys to record with this call.")
+
+    def __init__(
+        self,
+        name: str,
+        arguments: Any = None,
+        id: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        **unknown: Any,
+    ) -> None:
+        super().__init__(name=name, arguments=arguments, id=id, metadata=metadata, **unknown)
+
+
+class Timing(FrozenModel):
+    """When a model call ran, as far as that is known."""
+
+    started_at: AwareDatetime | None = Field(None, strict=True, description="When the request was sent.")
+    ended_at: AwareDatetime | None = Field(None, strict=True, description="When the reply was complete.")
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if self.duration is not None and self.duration < timedelta(0):
+            raise ValueError("ended_at must not be before started_at")
+        return self
+
+    @property
+    def duration(self) -> timedelta | None:
+        """How long the call took, or None unless both times are known."""
+        if self.started_at is None or self.ended_at is None:
+            return None
+        # Two times in one zone are subtracted as the clock shows them, which is wrong when the clocks change.
+        return self.ended_at.astimezone(UTC) - self.started_at.astimezone(UTC)
+
+
+class Reply(FrozenModel):
+    """What a model answered in one turn."""
+
+    text: Text = Field("", description="The answer, or the text beside the calls.")
+    calls: Sequence[ToolCall] = Field((), description="The tools that the model asked for, in order.")
+    reasoning: Text | None = Field(None, description="The model's reasoning, where the provider shows it.")
+    usage: SkipValidation[Usage | Mapping[str, Any] | None] = Field(
+        None, description="The tokens used: a `Usage`, or the provider's own counts, which are stored as given."
+    )
+    timing: Timing | None = Field(None, description="When the model call ran.")
+    native: Any = Field(None, description="The reply in its provider's own form. It is stored apart from `metadata`.")
+
+    def __init__(
+        self,
+        text: str = "",
+        calls: Sequence[ToolCall] = (),
+        reasoning: str | None = None,
+        usage: Usage | Mapping[str, Any] | None = None,
+        **others: Any,
+    ) -> None:
+        super().__init__(text=text, calls=calls, reasoning=reasoning, usage=usage, **others)
+
+    @classmethod
+    def from_chat(cls, message: Mapping[str, Any] | BaseModel, usage: Usage | Mapping[str, Any] | None = None) -> Self:
+        """Read an assistant message in OpenAI's chat format.
+
+        Args:
+            message: The message, as a dict or as the client returns it.
+            usage: The tokens used, which that format keeps outside the message.
+
+        Returns:
+            The reply.
+
+        Raises:
+            pydantic.ValidationError: A call's name or id is not text.
+        """
+        fields = message.model_dump() if isinstance(message, BaseModel) else message
+        calls = [_chat_call(call) for call in fields.get("tool_calls") or ()]
+        if fields.get("function_call"):
+            calls.append(_chat_call({"function": fields["function_call"]}))
+        reasoning = text_of(fields.get("reasoning_content") or fields.get("reasoning"))
+        return cls(text_of(fields.get("content") or fields.get("refusal")), calls, reasoning or None, usage)
+
+
+def _chat_call(call: Mapping[str, Any]) -> ToolCall:
+    function = call.get("function") or call.get("custom") or call
+    arguments = parse_arguments(function.get("arguments", function.get("input")))
+    return ToolCall(function.get("name") or "", arguments, call.get("id"))
+
+
+class TurnMetadata(MetadataModel):
+    """The keys that the decisions of a conversation keep in `metadata`."""
+
+    model: Text | None = Field(None, description="The name of the model that was asked.")
+    usage: InstanceOf[dict[str, Any]] | None = Field(None, description="The token counts, under the names given.")
+    timestamp: Any = Field(None, description="When the turn began. The library writes ISO 8601 text in UTC.")
+    duration_ms: float | None = Field(
+        None, strict=True, ge=0, le=_LONGEST_MS, description="How long the model call took, in milliseconds."
+    )
+    same_turn_as: Text | None = Field(None, description="The id of the turn's first decision, on its other ones.")
+    tool: Text | None = Field(None, description="The name of the tool that was called.")
+    arguments: Any = Field(None, description="The call's exact arguments.")
+    call_id: CallId | None = Field(None, description="The provider's id for the call.")
+    corrected: CorrectedPart | None = Field(None, description="The part of a call that a correction replaced.")
+    blank_text: Text | None = Field(None, description="What was said, if it was too blank to be a chosen option.")
+    thread: Any = Field(None, description="On a task, the name that tells conversations in one plan apart.")
+    handoff: StrictBool | None = Field(None, description="True if another agent takes over here.")
+    import_fingerprint: StrictInt | None = Field(None, description="On an imported task, the hash of the whole run.")
+
+    @classmethod
+    def of_model_call(cls, model: object, reply: Reply) -> Self:
+        """Describe a model call, for the first decision of its turn.
+
+        Args:
+            model: The model that was asked. Anything but its name is left to the context.
+            reply: What it answered.
+
+        Returns:
+            The model, usage and timing.
+        """
+        start, duration = (reply.timing.started_at, reply.timing.duration) if reply.timing else (None, None)
+        described = cls(
+            model=model if isinstance(model, str) else None,
+            # A redactor that hides digits must not see a time that the library wrote.
+            timestamp=Redacted(start.astimezone(UTC).isoformat()) if start else None,
+            duration_ms=None if duration is None else duration / _MILLISECOND,
+        )
+        # A provider's own object is not a dict until it has been stored, so it is not validated here.
+        return described if reply.usage is None else described.model_copy(update={"usage": reply.usage})
+
+    @classmethod
+    def of_tool_call(cls, call: ToolCall) -> Self:
+        """Describe a tool call, for its decision.
+
+        Args:
+            call: The call.
+
+        Returns:
+            The tool, arguments and call id.
+        """
+        return cls(tool=call.name, arguments=call.arguments, call_id=call.id)
+
+    def tool_call(self, *, is_correction: bool) -> ToolCall | None:
+        """Read back the tool call.
+
+        Args:
+            is_correction: Whether the decision is a correction. One in words is no call, whatever keys it inherited.
+
+        Returns:
+            The call, or None if the decision records none.
+        """
+        if self.tool is None or (is_correction and self.corrected is None):
+            return None
+        return ToolCall(self.tool, self.arguments, self.call_id)
+
+    def not_inherited(self) -> "TurnMetadata":
+        """Pick what is true of this decision alone, and so of no correction of it.
+
+        Returns:
+            What was measured of the model call, and what a correction replaces.
+        """
+        return TurnMetadata(
+            model=self.model,
+            usage=self.usage,
+            timestamp=self.timestamp,
+            duration_ms=self.duration_ms,
+            arguments=None if self.tool is None else self.arguments,
+            corrected=self.corrected,
+            blank_text=self.blank_text,
+        )
+
+
+OWN_KEYS = frozenset(TurnMetadata.model_fields) | STEP_KEYS
+"""The keys of `metadata` that the library reads back, for turns and steps. Redaction leaves their names alone."""
+
+
+class TurnFacts(NamedTuple):
+    """What a decision's `metadata` says that decisions are found and counted by. None means unknown.
+
+    Attributes:
+        tool: The name of the tool that was called.
+        model: The name of the model that was asked.
+        started_at: When the turn began, in UTC.
+        duration: How long the model call took.
+        usage: The tokens of the model call.
+    """
+
+    tool: str | None = None
+    model: str | None = None
+    started_at: datetime | None = None
+    duration: timedelta | None = None
+    usage: Usage | None = None
+
+    @classmethod
+    def from_metadata(cls, metadata: Mapping[str, Any] | None, *, is_correction: bool = False) -> Self:
+        """Read the facts, taking a value of the wrong type as unknown.
+
+        Args:
+            metadata: A decision's metadata, as it is stored.
+            is_correction: Whether the decision is a correction. No model made one, though in format 1 it has all of
+                the original's metadata.
+
+        Returns:
+            The facts.
+        """
+        if not metadata or OWN_KEYS.isdisjoint(metadata):
+            return cls()
+        turn = TurnMetadata.from_metadata(metadata)
+        if is_correction:
+            return cls(tool=turn.tool)
+        duration = None if turn.duration_ms is None else turn.duration_ms * _MILLISECOND
+        return cls(turn.tool, turn.model, _time_in(turn.timestamp), duration, Usage.from_counts(turn.usage))
+
+
+def _time_in(timestamp: object) -> datetime | None:
+    if not isinstance(timestamp, str):
+        return None
+    try:
+        moment = datetime.fromisoformat(timestamp)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, OverflowError):
+        return None  # The key holds the user's own data.
