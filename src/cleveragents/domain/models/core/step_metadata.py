@@ -22,9 +22,13 @@ class Fingerprints(NamedTuple):
 class StepMetadata(MetadataModel):
     """The keys that mark a decision as an attempt at a step."""
 
-    step: StrictStr | None = Field(None, description="The step's key, for people to read. It may be redacted.")
-    fingerprint: Fingerprints | None = Field(None, description="The hashes of the key and arguments, unredacted.")
-    irreversible: StrictBool | None = Field(None, description="True if the step must not run a second time unasked.")
+    step: StrictStr | None = Field(default=None, description="The step's key, for people to read. It may be redacted.")
+    fingerprint: Fingerprints | None = Field(
+        default=None, description="The hashes of the key and arguments, unredacted."
+    )
+    irreversible: StrictBool | None = Field(
+        default=None, description="True if the step must not run a second time unasked."
+    )
 
 
 STEP_KEYS = frozenset(StepMetadata.model_fields)

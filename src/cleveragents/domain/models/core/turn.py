@@ -40,9 +40,11 @@ class ToolCall(FrozenModel):
     """A model's request to run a tool."""
 
     name: Text = Field(description="The tool's name.")
-    arguments: Any = Field(None, description="The arguments, as any JSON data.")
-    id: CallId | None = Field(None, description="The id by which the model's provider matches a result to the call.")
-    metadata: Mapping[str, Any] | None = Field(None, description="Further keys to record with this call.")
+    arguments: Any = Field(default=None, description="The arguments, as any JSON data.")
+    id: CallId | None = Field(
+        default=None, description="The id by which the model's provider matches a result to the call."
+    )
+    metadata: Mapping[str, Any] | None = Field(default=None, description="Further keys to record with this call.")
 
     def __init__(
         self,
@@ -58,8 +60,8 @@ class ToolCall(FrozenModel):
 class Timing(FrozenModel):
     """When a model call ran, as far as that is known."""
 
-    started_at: AwareDatetime | None = Field(None, strict=True, description="When the request was sent.")
-    ended_at: AwareDatetime | None = Field(None, strict=True, description="When the reply was complete.")
+    started_at: AwareDatetime | None = Field(default=None, strict=True, description="When the request was sent.")
+    ended_at: AwareDatetime | None = Field(default=None, strict=True, description="When the reply was complete.")
 
     @model_validator(mode="after")
     def _check_order(self) -> Self:
@@ -79,14 +81,16 @@ class Timing(FrozenModel):
 class Reply(FrozenModel):
     """What a model answered in one turn."""
 
-    text: Text = Field("", description="The answer, or the text beside the calls.")
-    calls: Sequence[ToolCall] = Field((), description="The tools that the model asked for, in order.")
-    reasoning: Text | None = Field(None, description="The model's reasoning, where the provider shows it.")
+    text: Text = Field(default="", description="The answer, or the text beside the calls.")
+    calls: Sequence[ToolCall] = Field(default=(), description="The tools that the model asked for, in order.")
+    reasoning: Text | None = Field(default=None, description="The model's reasoning, where the provider shows it.")
     usage: SkipValidation[Usage | Mapping[str, Any] | None] = Field(
-        None, description="The tokens used: a `Usage`, or the provider's own counts, which are stored as given."
+        default=None, description="The tokens used: a `Usage`, or the provider's own counts, which are stored as given."
     )
-    timing: Timing | None = Field(None, description="When the model call ran.")
-    native: Any = Field(None, description="The reply in its provider's own form. It is stored apart from `metadata`.")
+    timing: Timing | None = Field(default=None, description="When the model call ran.")
+    native: Any = Field(
+        default=None, description="The reply in its provider's own form. It is stored apart from `metadata`."
+    )
 
     def __init__(
         self,
@@ -129,21 +133,29 @@ def _chat_call(call: Mapping[str, Any]) -> ToolCall:
 class TurnMetadata(MetadataModel):
     """The keys that the decisions of a conversation keep in `metadata`."""
 
-    model: Text | None = Field(None, description="The name of the model that was asked.")
-    usage: InstanceOf[dict[str, Any]] | None = Field(None, description="The token counts, under the names given.")
-    timestamp: Any = Field(None, description="When the turn began. The library writes ISO 8601 text in UTC.")
-    duration_ms: float | None = Field(
-        None, strict=True, ge=0, le=_LONGEST_MS, description="How long the model call took, in milliseconds."
+    model: Text | None = Field(default=None, description="The name of the model that was asked.")
+    usage: InstanceOf[dict[str, Any]] | None = Field(
+        default=None, description="The token counts, under the names given."
     )
-    same_turn_as: Text | None = Field(None, description="The id of the turn's first decision, on its other ones.")
-    tool: Text | None = Field(None, description="The name of the tool that was called.")
-    arguments: Any = Field(None, description="The call's exact arguments.")
-    call_id: CallId | None = Field(None, description="The provider's id for the call.")
-    corrected: CorrectedPart | None = Field(None, description="The part of a call that a correction replaced.")
-    blank_text: Text | None = Field(None, description="What was said, if it was too blank to be a chosen option.")
-    thread: Any = Field(None, description="On a task, the name that tells conversations in one plan apart.")
-    handoff: StrictBool | None = Field(None, description="True if another agent takes over here.")
-    import_fingerprint: StrictInt | None = Field(None, description="On an imported task, the hash of the whole run.")
+    timestamp: Any = Field(default=None, description="When the turn began. The library writes ISO 8601 text in UTC.")
+    duration_ms: float | None = Field(
+        default=None, strict=True, ge=0, le=_LONGEST_MS, description="How long the model call took, in milliseconds."
+    )
+    same_turn_as: Text | None = Field(
+        default=None, description="The id of the turn's first decision, on its other ones."
+    )
+    tool: Text | None = Field(default=None, description="The name of the tool that was called.")
+    arguments: Any = Field(default=None, description="The call's exact arguments.")
+    call_id: CallId | None = Field(default=None, description="The provider's id for the call.")
+    corrected: CorrectedPart | None = Field(default=None, description="The part of a call that a correction replaced.")
+    blank_text: Text | None = Field(
+        default=None, description="What was said, if it was too blank to be a chosen option."
+    )
+    thread: Any = Field(default=None, description="On a task, the name that tells conversations in one plan apart.")
+    handoff: StrictBool | None = Field(default=None, description="True if another agent takes over here.")
+    import_fingerprint: StrictInt | None = Field(
+        default=None, description="On an imported task, the hash of the whole run."
+    )
 
     @classmethod
     def of_model_call(cls, model: object, reply: Reply) -> Self:

@@ -33,10 +33,12 @@ _REASONING = (
 class Usage(FrozenModel):
     """The tokens of one model call. A count that the provider did not report is 0."""
 
-    input_tokens: int = Field(0, ge=0, description="The tokens sent to the model, cached ones included.")
-    output_tokens: int = Field(0, ge=0, description="The tokens that the model wrote, reasoning included.")
-    cached_tokens: int = Field(0, ge=0, description="The input tokens that were read from the provider's cache.")
-    reasoning_tokens: int = Field(0, ge=0, description="The output tokens that were spent on reasoning.")
+    input_tokens: int = Field(default=0, ge=0, description="The tokens sent to the model, cached ones included.")
+    output_tokens: int = Field(default=0, ge=0, description="The tokens that the model wrote, reasoning included.")
+    cached_tokens: int = Field(
+        default=0, ge=0, description="The input tokens that were read from the provider's cache."
+    )
+    reasoning_tokens: int = Field(default=0, ge=0, description="The output tokens that were spent on reasoning.")
 
     @classmethod
     def from_counts(cls, counts: object) -> Self | None:
