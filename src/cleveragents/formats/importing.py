@@ -15,6 +15,7 @@ from typing import Any
 from cleveragents.application.redaction import Redactor
 from cleveragents.application.services.decision_service import DecisionService
 from cleveragents.domain.errors import BusinessRuleViolation, ValidationError
+from cleveragents.domain.json_walk import map_json
 from cleveragents.formats.archive import Progress, is_archive, read_archive
 from cleveragents.formats.atif_reader import read_atif
 from cleveragents.formats.atif_schema import Node
@@ -173,15 +174,12 @@ def _record(svc: DecisionService, run: Run, plan_id: str, progress: Progress | N
 def _fingerprint(source: Any, redact: Callable[[str], str]) -> int:
     """64 bits of a digest that is blind to how the JSON was spelled, and gives no hint of redacted text."""
 
-    def plain(value: Any) -> Any:
+    def canonical(value: Any) -> Any:
         if isinstance(value, str):
             return unicodedata.normalize("NFC", redact(value))
         if isinstance(value, Node):
-            value = value.given()
-        if isinstance(value, dict):
-            return {key: plain(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [plain(item) for item in value]
+            return map_json(value.given(), canonical, unchanged=())
         return int(value) if isinstance(value, float) and value.is_integer() else value
 
-    return int.from_bytes(hashlib.sha256(json.dumps(plain(source), sort_keys=True).encode()).digest()[:8])
+    text = json.dumps(map_json(source, canonical, unchanged=()), sort_keys=True)
+    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8])

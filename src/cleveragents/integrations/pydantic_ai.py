@@ -30,10 +30,11 @@ from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.tools import ToolDefinition
 
 from cleveragents.application.redaction import join_text
+from cleveragents.domain.json_walk import SCALARS
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.formats.turns import Reply, ToolCall, parse_arguments
 from cleveragents.integrations.recording import Recorder, Request, Result, Track, token_usage
-from cleveragents.integrations.storable import PLAIN, class_name, storable, without_credentials
+from cleveragents.integrations.storable import class_name, storable, without_credentials
 
 # These fields of a message's parts stay with the program.
 _UNSENT = frozenset({"timestamp", "metadata", "dynamic_ref", "ui_visibility", "answered_by"})
@@ -209,7 +210,7 @@ def _part(part: Any) -> dict[str, Any]:
     sent = {}
     for name in _sent_fields(part.__class__):
         if (value := getattr(part, name)) is not None or name == "content":
-            if type(value) not in PLAIN:
+            if type(value) not in SCALARS:
                 is_result = name == "content" and isinstance(part, BaseToolReturnPart)
                 value = _as_told(value) if is_result else storable(value)
             sent[name] = value
@@ -218,7 +219,7 @@ def _part(part: Any) -> dict[str, Any]:
 
 def _as_told(result: Any) -> Any:
     """A tool's result as the model is told it: under its aliases, and without its excluded fields."""
-    if type(result) in PLAIN or is_multi_modal_content(result) or hasattr(result, "__next__"):
+    if type(result) in SCALARS or is_multi_modal_content(result) or hasattr(result, "__next__"):
         return storable(result)
     if type(result) in (list, tuple):
         return [_as_told(item) for item in result]

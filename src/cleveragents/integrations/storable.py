@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-PLAIN = frozenset({str, int, bool, type(None)})
+from cleveragents.domain.json_walk import SCALARS, map_json
 
 _CREDENTIAL = re.compile(
     r"(headers?|auth|authorization|cookies?|passwords?|secrets?|token|key|key_?id|client|(extra|default)_query)$"
@@ -26,17 +26,12 @@ _SCHEMA = frozenset({"properties", "$defs", "definitions"})
 
 def storable(value: Any) -> Any:
     """A JSON copy of ``value``: bytes as base64, NaN as text, and an opaque object as its class's name."""
-    # This runs on every message at every step, so the common cases come first and make no call.
-    kind = type(value)
-    if kind in PLAIN:
-        return value
-    if kind is list or kind is tuple:
-        return [item if type(item) in PLAIN else storable(item) for item in value]
-    if kind is dict or isinstance(value, Mapping):
-        copy = {}
-        for key, item in value.items():
-            copy[key if type(key) is str else str(key)] = item if type(item) in PLAIN else storable(item)
-        return copy
+    return value if type(value) in SCALARS else map_json(value, _storable_item, convert_key=str)
+
+
+def _storable_item(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return storable(dict(value))
     if isinstance(value, float):
         return float(value) if isfinite(value) else str(value)
     if isinstance(value, bytes | bytearray):

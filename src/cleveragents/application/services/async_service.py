@@ -13,6 +13,7 @@ from cleveragents.application.ports import Store
 from cleveragents.application.runs.run import AsyncRun
 from cleveragents.application.services.decision_service import DecisionService
 from cleveragents.application.services.snapshot_store import SnapshotStore
+from cleveragents.domain.json_walk import map_json
 from cleveragents.domain.settings import Settings
 
 P = ParamSpec("P")
@@ -27,7 +28,7 @@ class _Threads(ForkAware):
         self.watch_forks()
 
     def after_fork_in_child(self) -> None:
-        # Apart, so that writers queued behind a transaction cannot hold up readers.
+        # There are two pools so that writers queued behind a transaction cannot hold up readers.
         self.readers = ThreadPoolExecutor(8, "cleveragents-read")
         self.writers = ThreadPoolExecutor(8, "cleveragents-write")
         self.dedicated: dict[object, ThreadPoolExecutor] = {}
@@ -37,28 +38,26 @@ class _Threads(ForkAware):
         return asyncio.get_running_loop().run_in_executor(threads, contextvars.copy_context().run, call)
 
 
-def _copied(value: Any, copies: dict[int, Any]) -> Any:
-    """With new lists and dicts all through. Unlike `deepcopy`, it runs none of the caller's code on the loop."""
-    if not isinstance(value, dict | list | tuple):
-        return value
-    if id(value) not in copies:
-        if isinstance(value, dict):
-            copies[id(value)] = {key: v if type(v) is str else _copied(v, copies) for key, v in value.items()}
-        else:
-            copies[id(value)] = [_copied(item, copies) for item in value]
-    return copies[id(value)]
-
-
 def _awaitable(
     method: Callable[Concatenate[Any, P], T], *, reading: bool = False, keeps_data: bool = False
 ) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]:
+    """The plain service's method as a coroutine, with its signature and docstring.
+
+    Args:
+        method: The method.
+        reading: It only reads, so it need not queue behind writers.
+        keeps_data: It stores lists and dicts that it is given, so they are copied before other tasks can change them.
+    """
+
     @wraps(method)
     async def call(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        given: Any = (args, kwargs)
-        # Other tasks run before the thread reads the arguments. Those nested too deeply to copy are refused there.
-        with suppress(RecursionError):
-            given = _copied(given, {}) if keeps_data else given
-        bound = partial(getattr(self.sync, method.__name__), *given[0], **given[1])
+        positional, named = args, kwargs
+        if keeps_data:
+            # Arguments nested too deeply to copy are refused by the plain service, with their place.
+            with suppress(RecursionError):
+                # Unlike `deepcopy`, this runs none of the caller's code on the event loop.
+                positional, named = map_json((args, kwargs))
+        bound = partial(getattr(self.sync, method.__name__), *positional, **named)
         result: T = await self._threads.start(bound, reading=reading)
         return result
 
@@ -66,6 +65,8 @@ def _awaitable(
 
 
 class AsyncSnapshotStore:
+    """`SnapshotStore` with every method awaitable. It is an async service's `snapshots`."""
+
     def __init__(self, sync: SnapshotStore, threads: _Threads) -> None:
         self.sync = sync
         self._threads = threads
@@ -77,7 +78,20 @@ class AsyncSnapshotStore:
 
 
 class AsyncDecisionService:
-    """`DecisionService` with every method awaitable. A cancelled call either happens whole or not at all."""
+    """`DecisionService` with every method awaitable. A cancelled call either happens whole or not at all.
+
+    Args:
+        settings: Limits, cache size and redaction. The default is `Settings()`.
+        unit_of_work: The database. Without one, decisions are kept in memory.
+
+    Attributes:
+        sync: The plain service underneath, for functions that take one.
+        settings: The settings in use.
+        snapshots: The decisions' context snapshots.
+
+    Raises:
+        ValidationError: An argument is of the wrong type.
+    """
 
     def __init__(self, settings: Settings | None = None, unit_of_work: Store | None = None) -> None:
         self.sync = DecisionService(settings, unit_of_work)
@@ -92,19 +106,30 @@ class AsyncDecisionService:
         await self.close()
 
     async def close(self) -> None:
+        """Give the connections back and end the threads. After a delete on SQLite, this also scrubs the files."""
         await asyncio.shield(self._threads.start(self.sync.close))
         for threads in (self._threads.readers, self._threads.writers):
             threads.shutdown(wait=False)
-        # Later calls get the service's own error, not an executor's.
+        # With fresh pools, a later call gets the service's own error and not that of a closed executor.
         self._threads.after_fork_in_child()
 
     @property
     def in_transaction(self) -> bool:
+        """Whether this task is inside `transaction()`."""
         return bool(self._threads.dedicated) and asyncio.current_task() in self._threads.dedicated
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[None]:
-        """It belongs to this task alone: tasks started inside the block do not join it."""
+        """Commit all of the block's changes together, or none. Blocks nest.
+
+        The block belongs to this task alone: tasks started inside it do not join it.
+
+        Returns:
+            A context manager for `async with`.
+
+        Raises:
+            StorageError: The database could not commit the changes.
+        """
         task, threads = asyncio.current_task(), self._threads
         outermost = task not in threads.dedicated
         if outermost:
@@ -126,7 +151,7 @@ class AsyncDecisionService:
                 await threads.start(enter)
                 yield
             except BaseException as error:
-                # Queued behind `enter`, so it also undoes one that a cancellation did not wait for.
+                # This queues behind `enter`, so it also ends a block that opens after the task was cancelled.
                 leaving = threads.start(partial(leave, error))
                 if entered:
                     await asyncio.shield(leaving)
@@ -137,7 +162,18 @@ class AsyncDecisionService:
                 threads.dedicated.pop(task).shutdown(wait=False)
 
     def run(self, plan_id: str, *, repeat: Collection[str] = ()) -> AsyncRun:
-        """Start or resume a plan. This is not awaited; its steps are."""
+        """Start or resume a plan. This is not awaited; its steps are.
+
+        Args:
+            plan_id: The plan.
+            repeat: The keys of irreversible steps that may run a second time.
+
+        Returns:
+            The run, whose steps are reused while they stand.
+
+        Raises:
+            ValidationError: An argument cannot be used as given.
+        """
         return AsyncRun(
             self.sync.run(plan_id, repeat=repeat),
             lambda call, *args: self._threads.start(partial(call, *args)),
