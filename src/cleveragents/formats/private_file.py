@@ -1,6 +1,7 @@
 """Write a file that only its owner can read, whole or not at all."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,13 +11,14 @@ from typing import BinaryIO
 from cleveragents.domain.errors import StorageError, ValidationError
 
 _SQLITE_HEADER = b"SQLite format 3\0"
+_SQLITE_COMPANION = re.compile(r"-(wal|shm|journal)$")
 
 
 @contextmanager
 def private_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Give a stream whose content replaces ``path`` once the block has ended well and is on disk."""
     try:
-        _check_replaceable(Path(path))
+        check_destination(Path(path))
         target = Path(os.path.realpath(path))
         descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=".cleveragents-", suffix=".part")
         try:
@@ -32,22 +34,29 @@ def private_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         raise StorageError(f"cannot write {path}: {error.strerror}; check the folder and its space") from None
 
 
-def _check_replaceable(path: Path) -> None:
-    if not path.exists():
-        return
-    if not path.is_file():
+def check_destination(path: Path) -> None:
+    """Raise `ValidationError` if writing to `path` would replace what is no plain file, or harm a database."""
+    if path.exists() and not path.is_file():
         raise ValidationError(f"{path} is a folder, pipe or device; give the name of a file")
     if is_database(path):
-        raise ValidationError(f"{path} is a SQLite database and would be lost; give another name")
+        raise ValidationError(
+            f"{path} belongs to a database; give another name, so that the SQLite database is not lost"
+        )
 
 
 def is_database(path: Path) -> bool:
-    """Whether an existing file is a SQLite database or part of one."""
-    # Closing any descriptor of a database in use drops this process's locks on it, so that one is not opened.
-    stem = os.path.realpath(path).removesuffix("-wal").removesuffix("-shm")
-    if Path(f"{stem}-wal").exists():
+    """Whether a path names a SQLite database, or a file that SQLite keeps or would create beside one."""
+    file = Path(os.path.realpath(path))
+    return _is_main_database_file(Path(_SQLITE_COMPANION.sub("", str(file)))) or _is_main_database_file(file)
+
+
+def _is_main_database_file(file: Path) -> bool:
+    if not file.is_file():
+        return False
+    # Closing any descriptor of a database drops this process's locks on it, so one that is in use is not opened.
+    if Path(f"{file}-wal").exists():
         return True
-    with path.open("rb") as stream:
+    with file.open("rb") as stream:
         return stream.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
 
 

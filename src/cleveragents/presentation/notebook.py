@@ -8,14 +8,15 @@ from collections.abc import Sequence
 from html import escape
 from typing import TYPE_CHECKING
 
+from cleveragents.presentation.unsafe_characters import UNSAFE
+
 if TYPE_CHECKING:
     from cleveragents.domain.models.core.decision import Decision
 
 _LONGEST_TEXT = 1_000
 _MOST_ITEMS = 10
 _LOW_CONFIDENCE = 0.5
-# Characters that would hide text or reorder it.
-_UNSEEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]")
+_UNSAFE = re.compile(f"[{UNSAFE}]")
 
 # Notebooks drop style sheets and come in light and dark, so styles are inline and colours translucent.
 _CARD = "max-width:46em;padding:12px 16px;border:1px solid #8885;border-radius:8px;font:14px/1.5 system-ui,sans-serif"
@@ -93,4 +94,4 @@ def _shorten(text: str, length: int) -> str:
 
 
 def _text(text: str) -> str:
-    return escape(_UNSEEN.sub(lambda found: ascii(found[0])[1:-1], _shorten(text, _LONGEST_TEXT)))
+    return escape(_UNSAFE.sub(lambda found: ascii(found[0])[1:-1], _shorten(text, _LONGEST_TEXT)))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 import cleveragents
+from cleveragents.formats.private_file import check_destination
 from cleveragents.presentation.cli import output
 from cleveragents.presentation.cli.lookup import export_limits, open_service, require_plan
 from cleveragents.presentation.cli.options import Database, Json, MaxExpansion, Output, Plan
@@ -32,7 +32,7 @@ def report(
     db: Database = None,
 ) -> None:
     """Write a plan as one self-contained HTML page."""
-    _check_destination(path)
+    _check_output(path)
     with open_service(db) as svc, output.working(f"Writing {path}") as progress:
         require_plan(svc, plan)
         page = cleveragents.write_report(svc, plan, path, contexts=not no_contexts, mask=not no_mask, progress=progress)
@@ -53,7 +53,7 @@ def export(
     db: Database = None,
 ) -> None:
     """Write a plan to a file, as a backup or for another tool."""
-    _check_destination(path)
+    _check_output(path)
     with open_service(db) as svc, output.working(f"Writing {path}") as progress:
         require_plan(svc, plan)
         cleveragents.export_plan(svc, plan, path, format=style.value, progress=progress)
@@ -102,12 +102,8 @@ def _import_line(run: ImportedRun) -> str:
     return f"{escape(run.plan_id)}: {added} ({run.format})"
 
 
-def _check_destination(path: Path) -> None:
-    """Runs before the database is opened: closing any descriptor of it would drop this process's locks."""
+def _check_output(path: Path) -> None:
+    """Refuse a bad destination before the database is opened and any work is done."""
     if not path.parent.is_dir():
         raise output.CommandError(f"cannot write {path}: there is no folder {path.parent}")
-    database = Path(re.sub(r"-(wal|shm|journal)$", "", str(path)))
-    if database.is_file():
-        with database.open("rb") as stream:
-            if stream.read(16) == b"SQLite format 3\0":
-                raise output.CommandError(f"{path} belongs to a database; give -o another file")
+    check_destination(path)

@@ -14,9 +14,10 @@ from itertools import islice
 from typing import Any
 
 from cleveragents.presentation.terminal.outline import compact_json
-from cleveragents.presentation.terminal.text import UNSAFE_IN_JSON, Screen, escape, wrap
+from cleveragents.presentation.terminal.text import Screen, escape, wrap
+from cleveragents.presentation.unsafe_characters import UNSAFE
 
-_UNSAFE_IN_JSON = re.compile(f"[{UNSAFE_IN_JSON}]")
+_UNSAFE_IN_JSON = re.compile(f"[{UNSAFE}]")
 _LEAST_WIDTH = 40
 _QUIET_SECONDS = 0.5
 _CLOSED_PIPE_STATUS = 141  # what a shell reports for a program that SIGPIPE ended

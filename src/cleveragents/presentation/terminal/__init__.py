@@ -1,4 +1,4 @@
-"""Decisions as plain text that is safe to print. Nothing here imports Typer or Rich."""
+"""Decisions as plain text that is safe to print."""
 
 from cleveragents.presentation.terminal.tree import format_tree
 

@@ -2,12 +2,12 @@
 
 import json
 from bisect import bisect_left
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from cleveragents.presentation.terminal.outline import compact_json, outline
+from cleveragents.presentation.terminal.patience import gaps
 from cleveragents.presentation.terminal.text import Screen, clip, wrap
 
 _NEARBY_CHARACTERS = 40
@@ -59,7 +59,7 @@ def _dict_changes(before: dict[str, Any], after: dict[str, Any], path: str) -> I
 
 
 def _list_changes(before: list[Any], after: list[Any], path: str) -> Iterator[Change]:
-    for old, new in _gaps(list(map(compact_json, before)), list(map(compact_json, after))):
+    for old, new in gaps(list(map(compact_json, before)), list(map(compact_json, after))):
         edited = 0
         for was, now in zip(old, new, strict=False):
             if _kind(before[was]) != _kind(after[now]):
@@ -76,7 +76,7 @@ def _kind(item: Any) -> Any:
 
 
 def _text_changes(before: list[str], after: list[str], screen: Screen) -> Iterator[str]:
-    for old, new in _gaps(before, after):
+    for old, new in gaps(before, after):
         removed, added = before[old.start : old.stop], after[new.start : new.stop]
         if removed and added:
             removed, added = _without_shared_ends(removed, added)
@@ -102,36 +102,3 @@ def _without_shared_ends(removed: list[str], added: list[str]) -> tuple[list[str
 def _shared_start(one: str, other: str) -> int:
     lengths = range(1, min(len(one), len(other)) + 1)
     return bisect_left(lengths, True, key=lambda length: one[:length] != other[:length])
-
-
-def _gaps(before: Sequence[str], after: Sequence[str]) -> Iterator[tuple[range, range]]:
-    """The stretches that differ, by patience diff. difflib takes quadratic time on many small edits."""
-    was = now = 0
-    for old_anchor, new_anchor in [*_anchors(before, after), (len(before), len(after))]:
-        old_end, new_end = old_anchor, new_anchor
-        while was < old_end and now < new_end and before[was] == after[now]:
-            was, now = was + 1, now + 1
-        while was < old_end and now < new_end and before[old_end - 1] == after[new_end - 1]:
-            old_end, new_end = old_end - 1, new_end - 1
-        if was < old_end or now < new_end:
-            yield range(was, old_end), range(now, new_end)
-        was, now = old_anchor + 1, new_anchor + 1
-
-
-def _anchors(before: Sequence[str], after: Sequence[str]) -> list[tuple[int, int]]:
-    """The places of the most items that stand once on each side, and in the same order on both."""
-    old_counts, new_counts = Counter(before), Counter(after)
-    old_places = {item: was for was, item in enumerate(before) if old_counts[item] == new_counts[item] == 1}
-    ends: list[int] = []  # for each length of an ordered series, the lowest old place that ends one
-    previous: dict[int, int | None] = {}
-    new_places: dict[int, int] = {}
-    for now, item in enumerate(after):
-        if (was := old_places.get(item)) is not None:
-            length = bisect_left(ends, was)
-            previous[was], new_places[was] = ends[length - 1] if length else None, now
-            ends[length : length + 1] = [was]
-    series, last = [], ends[-1] if ends else None
-    while last is not None:
-        series.append((last, new_places[last]))
-        last = previous[last]
-    return series[::-1]

@@ -1,14 +1,14 @@
 """Make any text safe for a terminal, and fit it to a width."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 
-# Characters that steer a terminal, reorder what it shows, or hide text from the reader.
-UNSAFE_IN_JSON = r"\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ud800-\udfff\ufeff\U000e0000-\U000e007f"
-_UNSAFE = re.compile(rf"[\x00-\x1f{UNSAFE_IN_JSON}]")
+from rich.cells import cell_len, chop_cells
+
+from cleveragents.presentation.unsafe_characters import UNSAFE
+
+_UNSAFE = re.compile(rf"[\t\n\r{UNSAFE}]")
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 
 
@@ -30,7 +30,7 @@ def escape(text: str) -> str:
 
 def cells(text: str) -> int:
     """The number of columns that escaped text takes."""
-    return len(text) if text.isascii() else sum(map(_character_cells, text))
+    return len(text) if text.isascii() else cell_len(text)
 
 
 def pad(text: str, width: int) -> str:
@@ -68,17 +68,6 @@ def _fitting(line: str, start: int, width: int) -> int:
     piece = line[start : start + 4 * width]  # combining marks take no column
     if piece.isascii():
         return start + min(len(piece), width)
-    for offset, character in enumerate(piece):
-        width -= _character_cells(character)
-        if width < 0:
-            return start + offset
-    return start + len(piece)
-
-
-@lru_cache(maxsize=8192)
-def _character_cells(character: str) -> int:
-    if character == "\ufe0f":  # widens the symbol before it into an emoji
-        return 1
-    if unicodedata.category(character) in ("Mn", "Me", "Cf"):
-        return 0
-    return 2 if unicodedata.east_asian_width(character) in ("W", "F") else 1
+    # Rich gives no line at all for a piece that takes no column.
+    lines = chop_cells(piece, max(width, 1)) or [piece]
+    return start + len(lines[0])

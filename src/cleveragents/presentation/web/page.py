@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import jinja2
 
 from cleveragents.formats.private_file import private_file
+from cleveragents.presentation.unsafe_characters import UNSAFE_IN_JAVASCRIPT
 from cleveragents.presentation.web.masking import Masker
 from cleveragents.presentation.web.reading import read_plan
 from cleveragents.presentation.web.rows import pack_plan, stated_time
@@ -124,5 +125,6 @@ def _render(**fields: Any) -> str:
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     environment.filters["csp_hash"] = lambda text: base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
     style = "\n".join((_ASSETS / name).read_text("utf-8") for name in _STYLES)
-    script = "\n".join((_ASSETS / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
+    scripts = [(_ASSETS / f"{name}.js").read_text("utf-8") for name in _SCRIPTS]
+    script = "\n".join([f"const UNSAFE = /[{UNSAFE_IN_JAVASCRIPT}]/gu;", *scripts])
     return environment.get_template("page.html").render(style=style, script=script, **fields)

@@ -2,11 +2,9 @@
 
 const byId = (id) => document.getElementById(id);
 
-// Characters that would hide text or reorder it are spelled out.
-const UNSEEN = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/gu;
-
+// Characters that would hide text or reorder it are spelled out. page.py defines UNSAFE ahead of this file.
 function visible(text) {
-  return text.replace(UNSEEN, (character) => {
+  return text.replace(UNSAFE, (character) => {
     const code = character.codePointAt(0);
     return code < 32 ? String.fromCharCode(0x2400 + code) : `⟨U+${code.toString(16).toUpperCase()}⟩`;
   });
