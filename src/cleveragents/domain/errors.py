@@ -4,8 +4,10 @@
 class CleverAgentsError(Exception):
     """The base of all the library's errors.
 
-    `decision_id` names the decision concerned, where there is one. On a `StorageError` from
-    `record_decision` it is the id to retry with.
+    Args:
+        message: What was wrong, where, and what to do.
+        decision_id: The decision concerned, where there is one. It is kept as an attribute. On a `StorageError` from
+            `record_decision` it is the id to retry with.
     """
 
     def __init__(self, message: str = "", decision_id: str | None = None) -> None:
@@ -69,7 +71,8 @@ class LockTimeoutError(CannotWriteError):
     """A lock did not come free in time."""
 
 
-# Every change checks its rules before it appends, so these leave nothing to undo while the head is unmoved.
+# A change checks its rules before it writes. If it raises one of these and has not moved the plan's head, it has
+# written nothing that needs to be rolled back.
 REFUSALS = (ValidationError, BusinessRuleViolation, ResourceNotFoundError, CorruptRecordError)
 
 

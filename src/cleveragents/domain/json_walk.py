@@ -3,7 +3,7 @@
 from collections.abc import Callable, Container
 from typing import Any
 
-SCALARS = frozenset({str, int, bool, type(None)})
+SCALARS: frozenset[type] = frozenset({str, int, bool, type(None)})
 
 
 def map_json(

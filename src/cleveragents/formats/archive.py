@@ -29,7 +29,21 @@ _HEADER_BYTES = 64 * 1024
 
 
 def write_archive(svc: DecisionService, plan_id: str, stream: BinaryIO, *, progress: Progress | None = None) -> int:
-    """Write one consistent state of the plan. Returns the number of entries."""
+    """Write one consistent state of a plan to a stream, as JSON Lines.
+
+    Args:
+        svc: The service that holds the plan.
+        plan_id: The plan.
+        stream: Where to write, open in binary mode.
+        progress: Called with the number of entries just written.
+
+    Returns:
+        The number of journal entries written.
+
+    Raises:
+        ResourceNotFoundError: There is no such plan.
+        StorageError: The database failed.
+    """
     entries = 0
 
     def write(record: dict[str, Any]) -> None:
@@ -46,6 +60,17 @@ def write_archive(svc: DecisionService, plan_id: str, stream: BinaryIO, *, progr
 
 
 def is_archive(path: FilePath) -> bool:
+    """Tell from its first line whether a file is an export in our own format.
+
+    Args:
+        path: The file.
+
+    Returns:
+        Whether it begins as one. `verify_archive` checks the rest.
+
+    Raises:
+        ValidationError: The file cannot be read.
+    """
     with _open(path) as stream:
         start = stream.read(_HEADER_BYTES).removeprefix(codecs.BOM_UTF8).lstrip()
     try:
@@ -56,7 +81,21 @@ def is_archive(path: FilePath) -> bool:
 
 
 def read_archive(svc: DecisionService, path: FilePath, *, progress: Progress | None = None) -> tuple[str, int]:
-    """Verify and store a file, all or nothing. Returns its plan's id and how many decisions were new."""
+    """Verify and store an export in our own format, all or nothing.
+
+    Args:
+        svc: The service to store it in.
+        path: The file.
+        progress: Called with the number of lines just read.
+
+    Returns:
+        The plan's id, and how many of its decisions were new.
+
+    Raises:
+        ValidationError: The file cannot be read, is damaged or is past a limit.
+        BusinessRuleViolation: The file contradicts what the service already holds.
+        StorageError: The database failed.
+    """
     line_number = 0
     longest = _longest_line(svc.settings)
 

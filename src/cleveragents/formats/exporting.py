@@ -19,10 +19,19 @@ def export_plan(
     format: str = "jsonl",
     progress: Callable[[int], object] | None = None,
 ) -> None:
-    """Write a plan as ``"jsonl"``, our own lossless format, or as ``"atif"`` v1.8 for other tools.
+    """Write a plan to a file that only its owner can read.
 
-    The file is readable by its owner only, and replaces ``path`` only when it is whole. ``progress`` is
-    called with the number of entries or decisions just written.
+    Args:
+        svc: The service that holds the plan.
+        plan_id: The plan.
+        path: The file. An existing one is replaced only when the new one is whole.
+        format: "jsonl" is our own format, which loses nothing. "atif" is ATIF v1.8, for other tools.
+        progress: Called with the number of entries or decisions just written.
+
+    Raises:
+        ResourceNotFoundError: There is no such plan.
+        ValidationError: The format is unknown, or `path` is a folder, a device or a database.
+        StorageError: The file cannot be written, or the database failed.
     """
     if keyword(format) not in ("jsonl", "atif"):
         raise ValidationError(f'format should be "jsonl" or "atif", not {format!r}')

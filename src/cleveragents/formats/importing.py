@@ -28,7 +28,14 @@ from cleveragents.formats.turns import Conversation
 
 @dataclass(frozen=True)
 class ImportedRun:
-    """One run of an imported file. ``added`` counts decisions, and is 0 if the run was already there."""
+    """One run of an imported file.
+
+    Attributes:
+        plan_id: The plan that holds it.
+        format: The format that it was read as.
+        added: How many decisions were new. It is 0 if the run was already there.
+        warnings: What was odd about the run but did not stop the import.
+    """
 
     plan_id: str
     format: str
@@ -49,9 +56,19 @@ def import_file(
 ) -> list[ImportedRun]:
     """Import an export of ours, OpenAI-style chats or ATIF trajectories, each run in one commit.
 
-    ``plan_id`` names the first run; later ones get ``-2``, ``-3``... after it. A broken run raises
-    ``ValidationError`` and adds nothing; the runs before it stay. ``progress`` is called with the number of
-    decisions just recorded.
+    Args:
+        svc: The service to store the runs in.
+        path: The file. Its format is told from its content.
+        plan_id: The name for the first run. Later ones get `-2`, `-3` and so on after it.
+        progress: Called with the number of decisions just recorded.
+
+    Returns:
+        The runs, in the file's order.
+
+    Raises:
+        ValidationError: The file cannot be read, or a run is broken. That run adds nothing; those before it stay.
+        BusinessRuleViolation: An export contradicts what the service already holds.
+        StorageError: The database failed.
     """
     path = Path(path)
     if plan_id is not None and not plan_id.strip():

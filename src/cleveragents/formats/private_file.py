@@ -39,9 +39,7 @@ def check_destination(path: Path) -> None:
     if path.exists() and not path.is_file():
         raise ValidationError(f"{path} is a folder, pipe or device; give the name of a file")
     if is_database(path):
-        raise ValidationError(
-            f"{path} belongs to a database; give another name, so that the SQLite database is not lost"
-        )
+        raise ValidationError(f"{path} belongs to a database; give another name, to keep the SQLite database whole")
 
 
 def is_database(path: Path) -> bool:

@@ -74,8 +74,15 @@ class _Span:
 class DecisionRecorder(Recorder, BaseCallbackHandler):
     """A callback handler that records each model turn and tool call. Concurrent runs may share one.
 
-    Without ``plan_id``, the plan is the run's ``thread_id``, else its run id. In async runs LangChain calls
-    these methods in its executor, off the event loop.
+    In async runs LangChain calls these methods in its executor, off the event loop.
+
+    Args:
+        svc: The service to record in, plain or async.
+        plan_id: The plan for every run. Without it, the plan is the run's `thread_id`, else its run id.
+        on_error: "raise" stops the run when a step cannot be recorded. "log" logs that and lets the run go on.
+
+    Raises:
+        ValidationError: An argument cannot be used as given.
     """
 
     raise_error = True

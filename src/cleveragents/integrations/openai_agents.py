@@ -65,8 +65,16 @@ _calls_by_span: weakref.WeakKeyDictionary[object, tuple[Track, _Call]] = weakref
 class DecisionRecorder(Recorder, RunHooks[Any]):
     """Run hooks that record each model turn and tool call. Concurrent runs may share them.
 
-    Without ``plan_id``, the plan is the run's session, conversation, group or trace id, else a new id.
-    Pass the recorder to ``as_tool(hooks=...)`` too: the SDK does not hand hooks down to sub-agents.
+    Pass the recorder to `as_tool(hooks=...)` too: the SDK does not hand hooks down to sub-agents.
+
+    Args:
+        svc: The service to record in, plain or async.
+        plan_id: The plan for every run. Without it, the plan is the run's session, conversation, group or trace id,
+            else a new id.
+        on_error: "raise" stops the run when a step cannot be recorded. "log" logs that and lets the run go on.
+
+    Raises:
+        ValidationError: An argument cannot be used as given.
     """
 
     async def on_llm_start(

@@ -45,8 +45,15 @@ _running_call: ContextVar[tuple[Track, Decision] | None] = ContextVar("running_c
 class DecisionRecorder(Recorder, AbstractCapability[Any]):
     """A capability that records each model turn and tool call. Agents and concurrent runs may share one.
 
-    Without ``plan_id``, the plan is the run's ``conversation_id``. An agent that a tool runs becomes a
-    subtree if it has a recorder too.
+    An agent that a tool runs becomes a subtree if it has a recorder too.
+
+    Args:
+        svc: The service to record in, plain or async.
+        plan_id: The plan for every run. Without it, the plan is the run's `conversation_id`.
+        on_error: "raise" stops the run when a step cannot be recorded. "log" logs that and lets the run go on.
+
+    Raises:
+        ValidationError: An argument cannot be used as given.
     """
 
     __eq__, __hash__ = object.__eq__, object.__hash__

@@ -69,7 +69,7 @@ class Request:
 
 
 class Recorder:
-    """The settings of a ``DecisionRecorder``, and its way of failing."""
+    """What every framework's `DecisionRecorder` shares: its settings, and what it does when recording fails."""
 
     def __init__(self, svc: Service, plan_id: str | None = None, *, on_error: OnError = "raise") -> None:
         if on_error not in ("raise", "log"):
@@ -82,7 +82,16 @@ class Recorder:
         self.plan_id, self.on_error = plan_id, on_error
 
     def begin(self, run_id: str, thread: str | None, *, lasting: bool) -> Track:
-        """The track of a new run. In a ``lasting`` thread even a request with no history is a later turn."""
+        """Start to follow a run.
+
+        Args:
+            run_id: The framework's id for the run.
+            thread: The framework's id for the conversation, if it has one.
+            lasting: The thread outlives the run, so even a request with no history is a later turn of it.
+
+        Returns:
+            The track that records the run's turns.
+        """
         plan_id = self.plan_id or thread or run_id
         thread = None if thread == plan_id else thread
         return Track(
@@ -92,12 +101,29 @@ class Recorder:
         )
 
     def can_nest_in(self, track: Track) -> bool:
-        """Whether a run begun by one of the track's tools belongs in the track's plan."""
+        """Tell whether a run that a tool begins belongs in the plan of the agent that called the tool.
+
+        Args:
+            track: The calling agent's track.
+
+        Returns:
+            True if the service is the same and this recorder names no other plan.
+        """
         return self.svc is track.run.recorder.svc and self.plan_id in (None, track.run.plan_id)
 
     @contextmanager
     def guard(self, track: Track | None = None) -> Iterator[None]:
-        """Raise or log a failure to record."""
+        """Raise or log an error of the block, as `on_error` says.
+
+        Args:
+            track: The run's track. Once it has failed, every later block raises the same error.
+
+        Returns:
+            A context manager.
+
+        Raises:
+            Exception: Whatever the block raised, if `on_error` is "raise".
+        """
         # Frameworks retry a step that raised, or show the error to the model. The run must stop all the same.
         if track and track.run.failure:
             raise track.run.failure
@@ -113,7 +139,17 @@ class Recorder:
             logger.error("A step of an agent was not recorded. %s%s", type(error).__name__, detail)
 
     async def in_thread(self, track: Track, work: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T | None:
-        """Record off the event loop, and to the end even if the run is cancelled meanwhile."""
+        """Record off the event loop, and to the end even if the run is cancelled meanwhile.
+
+        Args:
+            track: The run's track.
+            work: The function that records. It runs under `guard`.
+            *args: Its arguments.
+            **kwargs: Its keyword arguments.
+
+        Returns:
+            What `work` returned, or None if it failed and that was logged.
+        """
 
         def guarded() -> _T | None:
             with self.guard(track):

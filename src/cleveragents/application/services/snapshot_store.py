@@ -24,23 +24,65 @@ class SnapshotStore:
         self._by_hash: dict[str, dict[str, None]] = {}
 
     def store(self, decision_id: str, snapshot: ContextSnapshot) -> None:
-        """Replace a decision's snapshot. Its context is erased unless the hash is the same."""
+        """Replace a decision's snapshot. Its context is erased unless the hash is the same.
+
+        Args:
+            decision_id: The decision.
+            snapshot: Its new snapshot.
+
+        Raises:
+            ValidationError: `snapshot` is no `ContextSnapshot`, or is over the size limit.
+            DecisionNotFoundError: The store is a service's, and it has no such decision.
+            StorageError: The database failed.
+        """
         if not isinstance(snapshot, ContextSnapshot):
             raise ValidationError(f"snapshot must be a ContextSnapshot, not {type(snapshot).__name__}")
         self._replace(decision_id, snapshot)
 
     def remove(self, decision_id: str) -> bool:
-        """Erase a decision's snapshot and context. Returns whether there was one."""
+        """Erase a decision's snapshot and context.
+
+        Args:
+            decision_id: The decision.
+
+        Returns:
+            Whether there was a snapshot. It is False for an unknown decision.
+
+        Raises:
+            StorageError: The database failed.
+        """
         try:
             return self._replace(decision_id, None)
         except DecisionNotFoundError:
             return False
 
     def get(self, decision_id: str) -> ContextSnapshot | None:
+        """Look up a decision's snapshot.
+
+        Args:
+            decision_id: The decision.
+
+        Returns:
+            The snapshot, or None if the decision has none or is unknown.
+
+        Raises:
+            StorageError: The database failed.
+        """
         return self._snapshots.get(decision_id)
 
     def get_by_hash(self, hash: str) -> list[str]:
-        """The ids of the decisions whose snapshot has this hash, oldest first."""
+        """Find the decisions that saw one context, across plans.
+
+        Args:
+            hash: A snapshot's `hot_context_hash`.
+
+        Returns:
+            Their ids, oldest first. An empty hash matches none.
+
+        Raises:
+            ValidationError: `hash` is not text.
+            StorageError: The database failed.
+        """
         return self._ids_with(hash) if check_text(hash, "hash") else []
 
     def _ids_with(self, hash: str) -> list[str]:

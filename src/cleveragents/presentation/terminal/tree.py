@@ -17,7 +17,20 @@ _MOST_INDENTS = 6
 
 
 def format_tree(svc: DecisionService, plan_id: str, *, width: int = 80) -> str:
-    """The plan's decisions, one to a line, as plain text. It is empty for an unknown plan."""
+    """Draw a plan's decisions as a tree of plain text, one to a line.
+
+    Args:
+        svc: The service that holds the plan.
+        plan_id: The plan.
+        width: The columns that a line may take. Questions and choices are shortened to fit.
+
+    Returns:
+        The text, which is safe to print. It is empty for an unknown plan.
+
+    Raises:
+        ValidationError: `plan_id` is not a valid plan id.
+        StorageError: The database failed.
+    """
     return "\n".join(tree_lines(svc, branches(svc, plan_id), Screen(width)))
 
 

@@ -71,6 +71,8 @@ def write_report(
 
     Raises:
         ResourceNotFoundError: There is no such plan.
+        ValidationError: `path` is a folder, a device or a database.
+        StorageError: The file cannot be written, or the database failed.
     """
     with private_file(Path(path)) as stream:
         masker = Masker(enabled=mask)

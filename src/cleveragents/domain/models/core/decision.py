@@ -43,9 +43,11 @@ class DecisionType(StrEnum):
 class ArtifactRef(FrozenModel, Shareable):
     """Something that a decision produced, kept elsewhere."""
 
-    artifact_path: NonBlank
-    artifact_type: StrictStr = "file"
-    content_hash: StrictStr | None = None
+    artifact_path: NonBlank = Field(description="Where it is kept: a path, a URL or any other name.")
+    artifact_type: StrictStr = Field(default="file", description="What kind of thing it is, in your own words.")
+    content_hash: StrictStr | None = Field(
+        default=None, description="A hash of its content. It is stored, not checked."
+    )
 
     def __init__(
         self,
@@ -61,10 +63,14 @@ class ArtifactRef(FrozenModel, Shareable):
 class ContextSnapshot(FrozenModel, Shareable):
     """Identifies what the agent saw. Equal contexts have equal hashes."""
 
-    hot_context_hash: StrictStr = ""
-    hot_context_ref: StrictStr = ""
-    relevant_resources: Annotated[list[StrictStr], ReadOnly] = NO_ITEMS
-    actor_state_ref: StrictStr = ""
+    hot_context_hash: StrictStr = Field(default="", description='The hash of the context, such as "sha256:…".')
+    hot_context_ref: StrictStr = Field(default="", description="Where the context can be found.")
+    relevant_resources: Annotated[list[StrictStr], ReadOnly] = Field(
+        default=NO_ITEMS, description="The files or other resources that bore on the decision."
+    )
+    actor_state_ref: StrictStr = Field(
+        default="", description="Where the agent's own state can be found, such as a checkpoint."
+    )
 
     def __init__(
         self,
@@ -85,12 +91,14 @@ class ContextSnapshot(FrozenModel, Shareable):
 
 @copied_on_access("result")
 class Outcome(FrozenModel, Shareable):
-    """How a decision turned out. `success` is None when that is unknown."""
+    """How a decision turned out."""
 
-    success: bool | None
-    result: Annotated[Any, AfterValidator(freeze)] = None
-    error: str | None = None
-    recorded_at: datetime
+    success: bool | None = Field(description="Whether it worked, or None if that is unknown.")
+    result: Annotated[Any, AfterValidator(freeze)] = Field(
+        default=None, description="What came of it, as read-only JSON data."
+    )
+    error: str | None = Field(default=None, description="What went wrong.")
+    recorded_at: datetime = Field(description="When the outcome was recorded, in UTC.")
 
 
 @copied_on_access("alternatives_considered", "depends_on", "artifacts_produced", "metadata")
@@ -100,32 +108,49 @@ class Decision(FrozenModel, Shareable):
     # A dump holds the computed fields, and must load again.
     model_config = ConfigDict(extra="ignore")
 
-    decision_id: str
-    plan_id: str
-    sequence_number: int
-    decision_type: DecisionType
-    question: NonBlank
-    chosen_option: NonBlank
-    alternatives_considered: Annotated[list[StrictStr], ReadOnly] = NO_ITEMS
-    confidence_score: Confidence | None = None
-    rationale: StrictStr = ""
-    actor: StrictStr | None = None
-    actor_reasoning: StrictStr | None = None
-    parent_decision_id: str | None = None
-    depends_on: Annotated[list[str], ReadOnly] = NO_ITEMS
-    context_snapshot: ContextSnapshot | None = None
-    artifacts_produced: Annotated[list[ArtifactRef], ReadOnly] = NO_ITEMS
-    metadata: Annotated[dict[str, Any], AfterValidator(freeze)] = NO_KEYS
-    is_correction: bool = False
-    corrects_decision_id: str | None = None
-    correction_reason: StrictStr | None = None
-    created_at: datetime
-    superseded_by: str | None = None
-    outcome: Outcome | None = None
+    decision_id: str = Field(description="A ULID that is unique across plans.")
+    plan_id: str = Field(description="The plan, or run, that it belongs to.")
+    sequence_number: int = Field(description="Its place in the plan, from 0. A number is never used again.")
+    decision_type: DecisionType = Field(description="What kind of choice it was.")
+    question: NonBlank = Field(description="What had to be decided.")
+    chosen_option: NonBlank = Field(description="What was chosen.")
+    alternatives_considered: Annotated[list[StrictStr], ReadOnly] = Field(
+        default=NO_ITEMS, description="The options that were not chosen."
+    )
+    confidence_score: Confidence | None = Field(default=None, description="How sure the actor was, from 0 to 1.")
+    rationale: StrictStr = Field(default="", description="Why this option was chosen.")
+    actor: StrictStr | None = Field(default=None, description="The agent, model or person that decided.")
+    actor_reasoning: StrictStr | None = Field(
+        default=None, description="The actor's own reasoning, such as a model's thinking."
+    )
+    parent_decision_id: str | None = Field(
+        default=None, description="The decision that this one is part of, or None for a root."
+    )
+    depends_on: Annotated[list[str], ReadOnly] = Field(
+        default=NO_ITEMS, description="The ids of the other decisions that it rests on."
+    )
+    context_snapshot: ContextSnapshot | None = Field(
+        default=None, description="Identifies what the actor saw. `get_context` gives the context itself."
+    )
+    artifacts_produced: Annotated[list[ArtifactRef], ReadOnly] = Field(
+        default=NO_ITEMS, description="What it produced that is kept elsewhere."
+    )
+    metadata: Annotated[dict[str, Any], AfterValidator(freeze)] = Field(
+        default=NO_KEYS, description="Any other facts, as read-only JSON data."
+    )
+    is_correction: bool = Field(default=False, description="Whether it corrects another decision.")
+    corrects_decision_id: str | None = Field(default=None, description="The decision that it corrects.")
+    correction_reason: StrictStr | None = Field(default=None, description="Why the correction was made.")
+    created_at: datetime = Field(description="When it was recorded, in UTC.")
+    superseded_by: str | None = Field(
+        default=None, description="The decision that took its place, or None while it stands."
+    )
+    outcome: Outcome | None = Field(default=None, description="How it turned out, or None until that is recorded.")
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def is_superseded(self) -> bool:
+        """Whether another decision has taken its place."""
         return self.superseded_by is not None
 
     @property

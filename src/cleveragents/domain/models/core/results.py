@@ -3,29 +3,36 @@
 from datetime import datetime
 from typing import NamedTuple
 
+from pydantic import Field
+
 from cleveragents.domain.models.core.base import FrozenModel
 
 
 class PlanSummary(FrozenModel):
-    """`count` leaves out deleted decisions. `last_at` is the time of the last change of any kind."""
+    """One plan in the list of plans."""
 
-    plan_id: str
-    count: int
-    first_at: datetime
-    last_at: datetime
+    plan_id: str = Field(description="The plan's name.")
+    count: int = Field(description="How many decisions it has, without the deleted ones.")
+    first_at: datetime = Field(description="When its first decision was recorded, in UTC.")
+    last_at: datetime = Field(description="When it last changed in any way, in UTC.")
 
 
 class VerificationReport(FrozenModel):
-    """`head` is None, and `entries` 0, for a plan of which nothing is stored."""
+    """What a check of a plan's stored history found."""
 
-    ok: bool
-    problems: list[str]
-    head: str | None
-    entries: int
+    ok: bool = Field(description="Whether no problem was found.")
+    problems: list[str] = Field(description="What is wrong, in words.")
+    head: str | None = Field(description="The plan's head, or None if nothing of it is stored.")
+    entries: int = Field(description="How many entries its journal has.")
 
 
 class Links(NamedTuple):
-    """What a decision directly rests on, with deleted decisions bridged."""
+    """What a decision directly rests on, with deleted decisions bridged.
+
+    Attributes:
+        parent: The id of its nearest ancestor that is not deleted, or None.
+        depends_on: The ids of the other decisions that it rests on.
+    """
 
     parent: str | None
     depends_on: tuple[str, ...]
