@@ -1,5 +1,7 @@
 @memory @frameworks @slow
 Feature: The manual's examples work
 
-  Scenario: Every Python block runs, those of one page in order in one namespace
-    Then the Python blocks of the README and of each page under docs run without an error
+  Scenario: Every Python block runs
+    Given the Python blocks of the README and of each page under docs
+    When each page's blocks are run in order, as one program in an empty folder
+    Then no page's program ends in an error

@@ -13,8 +13,12 @@ Feature: Forking after first use
       | the parent forgot to close an earlier service |
       | the Engine is the host's                      |
       | the host keeps a connection of its Engine     |
-      | both record at the same moment                |
       | other threads write, read and fork            |
+
+  Scenario: A parent and its children never draw the same id
+    When a program forks in which both record at the same moment
+    Then the plan holds exactly what was acknowledged, numbered without gaps
+    And no two of the acknowledged ids are alike after their timestamps
 
   @sqlite
   Scenario: A program forks while it has the file open by itself
@@ -23,9 +27,12 @@ Feature: Forking after first use
 
   @sqlite
   Scenario: A child whose writes could be lost is refused instead
-    When a program forks in which the parent closes the host's connection in that instant
-    Then the plan holds exactly what was acknowledged, numbered without gaps
+    When a program forks and closes its own sqlite3 connection in that instant, and both sides then record
+    Then the child's write was refused with a StorageError that says "spawn"
+    And the plan holds exactly what was acknowledged, numbered without gaps
 
   Scenario: A child forked inside a transaction can neither join it nor spoil it
-    Then a child that is forked inside a transaction is told why it cannot write, and the parent commits
+    When a program records 4 large decisions in a transaction and forks, and once the child has exited records 1 more
+    Then the child's write was refused with a StorageError that says "transaction()"
+    And the parent's transaction has committed 5 decisions
     And the plan's history verifies

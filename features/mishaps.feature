@@ -1,63 +1,92 @@
 @persistent @slow
 Feature: Crashes and other mishaps
   Nothing acknowledged is lost, nothing is half written, and later calls work.
+  A writer here records, alone and in transactions, reports outcomes, corrects and erases, round after round.
 
-  Scenario: SIGKILL at a random moment
-    Then 6 writers killed at random moments lose nothing acknowledged and leave nothing half written
+  Scenario Outline: SIGKILL at <count> random moments
+    When <count> writers are killed at random moments, and after each a new service writes to its plan
+    Then every change that a killed writer acknowledged is in the store
+    And no killed writer left a transaction, a correction or a context half written
 
-  @soak
-  Scenario: SIGKILL at 200 random moments
-    Then 200 writers killed at random moments lose nothing acknowledged and leave nothing half written
+    Examples: A few
+      | count |
+      | 6     |
 
-  Scenario: Every commit is synced by default
-    Then the service's own connection waits for the disk at each commit
+    @soak
+    Examples: Many
+      | count |
+      | 200   |
+
+  Scenario Outline: Every commit is synced by default
+    When the library begins a transaction on a connection of its own
+    Then that connection answers "<query>" with <answer>
+
+    @sqlite
+    Examples: SQLite, where 2 means FULL
+      | query              | answer |
+      | PRAGMA synchronous | 2      |
+
+    @postgres
+    Examples: PostgreSQL
+      | query                   | answer |
+      | SHOW synchronous_commit | "on"   |
 
   @memory @persistent
-  Scenario: Ctrl-C at a random moment of a write
-    Then after each of 24 interrupts at random moments, the cache equals the store and writing goes on
+  Scenario Outline: Ctrl-C at <count> random moments of a write
+    When a writer is interrupted at <count> random moments, and after each another service writes, and then it does
+    Then no interrupt left a transaction open
+    And no interrupt left a transaction, a correction or a context half written
+    And after each interrupt the writer's cache equalled the store
 
-  @memory @persistent @soak
-  Scenario: Ctrl-C at 1,500 random moments
-    Then after each of 1500 interrupts at random moments, the cache equals the store and writing goes on
+    Examples: A few
+      | count |
+      | 24    |
+
+    @soak
+    Examples: Many
+      | count |
+      | 1500  |
 
   Rule: A write that cannot be made says why, changes nothing, and works once the cause is gone
+    The kinds of write are a decision, one with a large context, an outcome, a correction and a transaction.
 
-    Background:
-      Given I record "a" with `context=["first " * 500]`
+    Scenario Outline: Writing while <trouble>
+      Given the store already holds a decision with a context
+      When each kind of write is tried while <trouble>, and again afterwards
+      Then each write in the trouble failed with a StorageError that says "<words>" and quotes no content
+      And no write in the trouble changed anything
+      And each write afterwards succeeded, and the cache equalled the store
 
-    @sqlite
-    Scenario: The file cannot grow
-      Then in a process whose files may not grow, writes fail with "free space" until they may
+      Examples: Any database
+        | trouble                                      | words    |
+        | another service's transaction holds the plan | timeout= |
 
-    @sqlite
-    Scenario: SQLite reports a full disk
-      Then on a database with no pages left, writes fail with "disk is full" until it has some
+      @sqlite
+      Examples: SQLite
+        | trouble                                    | words        |
+        | the process may not make a file grow       | free space   |
+        | the database has no pages left             | disk is full |
+        | the file is read-only for an ordinary user | read-only    |
+        | another program holds SQLite's lock        | timeout=     |
 
-    @postgres
-    Scenario: The server reports a full disk
-      Then while the server answers inserts with disk_full, writes fail with "disk is full"
-
-    @sqlite
-    Scenario: The file is read-only
-      Then for an ordinary user with a read-only file, writes fail with "read-only" until it is writable
-
-    @postgres
-    Scenario: The server is read-only, as after a failover
-      Then while new connections are read-only, writes fail with "read-only"
-
-    Scenario: Another service keeps a transaction open too long
-      Then while another service's transaction holds the plan, writes fail with "timeout="
-
-    @sqlite
-    Scenario: Another program keeps the file locked too long
-      Then while another program holds SQLite's lock, writes fail with "timeout="
+      @postgres
+      Examples: PostgreSQL
+        | trouble                                  | words        |
+        | the server reports a full disk           | disk is full |
+        | the server is read-only after a failover | read-only    |
 
   Rule: Memory stays within the cache limit plus a constant
 
-    @sqlite
-    Scenario: Many times what the cache holds
-      Then recording and reading 10000 decisions over 200 plans takes at most a cache of 1 MiB and 12 MiB more
+    Scenario Outline: <decisions> decisions, many times what the cache holds
+      When a process with a cache of <cache> MiB records and reads <decisions> decisions over <plans> plans
+      Then its memory has grown by at most the cache and <constant> MiB more
 
-    @soak
-    Scenario: A million decisions over 10,000 plans
-      Then recording and reading 1000000 decisions over 10000 plans takes at most a cache of 64 MiB and 32 MiB more
+      @sqlite
+      Examples: Small
+        | decisions | plans | cache | constant |
+        | 10000     | 200   | 1     | 12       |
+
+      @soak
+      Examples: Large
+        | decisions | plans | cache | constant |
+        | 1000000   | 10000 | 64    | 32       |

@@ -1,6 +1,6 @@
 @postgres
 Feature: A server that is busy or frozen
-  A call waits as long as `timeout` allows, and never for ever.
+  A call waits as long as the timeout allows, and never for ever.
 
   Scenario Outline: A write waits for the lock that <command> takes, up to the timeout
     Given a service on <database> with a timeout of 30 s has recorded "first"

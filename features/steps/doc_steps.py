@@ -4,7 +4,7 @@ import sys
 import textwrap
 from pathlib import Path
 
-from behave import then
+from behave import given, then, when
 
 ROOT = Path(__file__).resolve().parents[2]
 BLOCK = re.compile(r"^(?P<left_out> *<!-- not run -->\n)? *```(?:python|py)\b.*\n(?P<code>(?s:.*?))^ *```$", re.M)
@@ -20,17 +20,26 @@ def script_of(page):
     return script
 
 
-@then("the Python blocks of the README and of each page under docs run without an error")
+@given("the Python blocks of the README and of each page under docs")
+def gather_examples(context):
+    pages = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+    context.page_scripts = {page: script for page in pages if (script := script_of(page))}
+    assert ROOT / "README.md" in context.page_scripts, "the README has no example"
+
+
+@when("each page's blocks are run in order, as one program in an empty folder")
 def run_examples(context):
-    scripts = {page: script_of(page) for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]}
-    assert scripts[ROOT / "README.md"], "the README has no example"
-    failures = []
-    for number, page in enumerate(filter(scripts.get, scripts)):
+    context.page_errors = failures = []
+    for number, (page, script) in enumerate(context.page_scripts.items()):
         folder = context.tmp / str(number)
         folder.mkdir()
-        (folder / "example.py").write_text(scripts[page], encoding="utf-8")
+        (folder / "example.py").write_text(script, encoding="utf-8")
         command = [sys.executable, "example.py"]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=120)
         if done.returncode:
             failures.append(done.stderr.replace(str(folder / "example.py"), str(page.relative_to(ROOT))))
-    assert not failures, "\n".join(failures)
+
+
+@then("no page's program ends in an error")
+def check_examples(context):
+    assert not context.page_errors, "\n".join(context.page_errors)

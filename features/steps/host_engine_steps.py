@@ -4,18 +4,19 @@ from warnings import catch_warnings
 
 import sqlalchemy as sa
 from behave import given, then, when
+from support.hosts import host_engine, open_service
 from support.phrases import PLAN, assert_same, assert_verifies, noise, raises, record
 from support.workers import assert_holds_exactly, in_threads, service
 
 import cleveragents
 
 ENGINES = {
-    "psycopg": ("postgresql+psycopg", {}),
-    "psycopg2": ("postgresql+psycopg2", {}),
-    "psycopg at the serializable level": ("postgresql+psycopg", {"isolation_level": "SERIALIZABLE"}),
-    "psycopg2 in autocommit mode": ("postgresql+psycopg2", {"isolation_level": "AUTOCOMMIT"}),
-    "SQLite with its defaults": ("sqlite", {}),
-    "SQLite with the usual event listeners": ("sqlite", {}),
+    "psycopg": ("psycopg", {}),
+    "psycopg2": ("psycopg2", {}),
+    "psycopg at the serializable level": ("psycopg", {"isolation_level": "SERIALIZABLE"}),
+    "psycopg2 in autocommit mode": ("psycopg2", {"isolation_level": "AUTOCOMMIT"}),
+    "SQLite with its defaults": ("pysqlite", {}),
+    "SQLite with the usual event listeners": ("pysqlite", {}),
 }
 PRAGMAS = ("journal_mode", "synchronous", "secure_delete", "busy_timeout", "foreign_keys", "page_size")
 # Calling a function loads its language, whose settings then appear.
@@ -36,12 +37,6 @@ def listen_as_usual(engine):
     sa.event.listen(engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
 
 
-def new_engine(context, url, driver, **options):
-    engine = sa.create_engine(sa.make_url(url).set(drivername=driver), **options)
-    context.add_cleanup(engine.dispose)
-    return engine
-
-
 def state_of(engine):
     with engine.connect() as connection:
         driver = connection.connection.dbapi_connection
@@ -60,7 +55,7 @@ def set_up_host(context, kind):
 
     driver, options = ENGINES[kind]
     # One connection, so that the one which the host gets back is the one that was borrowed.
-    engine = new_engine(context, context.backend.empty_url(), driver, pool_size=1, max_overflow=0, **options)
+    engine = host_engine(context, context.backend.empty_url(), driver, pool_size=1, max_overflow=0, **options)
     if "listeners" in kind:
         listen_as_usual(engine)
     with engine.begin() as connection:
@@ -105,42 +100,66 @@ def check_rollback(context):
     assert_same(len(kept), 2 if context.host_state["autocommit"] is True else 1, "the host's rollback")
 
 
-@then("the host's Alembic sees nothing to migrate with `include_name`, and would drop tables without it")
-def check_autogenerate(context):
+def migrations_of_host(context, **options):
+    """The host's current revision, and the changes that its Alembic would generate."""
     from alembic.autogenerate import compare_metadata
     from alembic.migration import MigrationContext
 
     with context.engine.connect() as connection, catch_warnings(action="ignore"):
-        filtered = MigrationContext.configure(connection, opts={"include_name": cleveragents.include_name})
-        assert_same((filtered.get_current_revision(), compare_metadata(filtered, HOST)), ("host0042", []))
-        assert "remove_table" in {
-            change[0] for change in compare_metadata(MigrationContext.configure(connection), HOST)
-        }
+        migration = MigrationContext.configure(connection, opts=options)
+        return migration.get_current_revision(), compare_metadata(migration, HOST)
 
 
-@then("a decision recorded while the host has a transaction open outlives the host's rollback")
-def check_independence(context):
-    driver = "sqlite" if context.backend.name == "sqlite" else "postgresql+psycopg"
-    engine = new_engine(context, context.backend.url, driver)
-    with engine.connect() as connection, service(engine) as svc:
+@then("the host's Alembic sees nothing to migrate with the library's name filter")
+def check_filtered(context):
+    assert_same(migrations_of_host(context, include_name=cleveragents.include_name), ("host0042", []))
+
+
+@then("the host's Alembic would drop tables without that filter")
+def check_unfiltered(context):
+    _, changes = migrations_of_host(context)
+    assert "remove_table" in {kind for kind, *_ in changes}, changes
+
+
+@given("a service on an Engine that the host also uses")
+@given('a service on the host\'s default Engine for "{url}"')
+def share_engine(context, url=None):
+    context.engine = host_engine(context, url or context.backend.url)
+    open_service(context, context.engine)
+
+
+@given('a service on the URL "{url}"')
+def open_url(context, url):
+    open_service(context, url)
+
+
+@when("I record a decision while the host has a transaction open, which it then rolls back")
+def record_beside_host(context):
+    with context.engine.connect() as connection:
         connection.exec_driver_sql("SELECT count(*) FROM cleveragents_entries").all()
-        made = record(svc)
+        context.acknowledged = [record(context.svc)]
         connection.rollback()
-    assert_holds_exactly(context.svc, [made])
 
 
-@then('{count:d} threads on "{url}" all write to one plan')
-def check_shared_memory(context, count, url):
-    with service(url) as svc:
-        made = in_threads(count, lambda _: [record(svc) for _ in range(10)])
-        assert_holds_exactly(svc, [decision for own in made for decision in own])
+@when("{threads:d} threads each record {count:d} decisions through that service")
+def record_in_threads(context, threads, count):
+    made = in_threads(threads, lambda _: [record(context.svc) for _ in range(count)])
+    context.acknowledged = [decision for own in made for decision in own]
 
 
-@then('on the host\'s default Engine for "{url}", another thread is told to use "{words}"')
-def check_private_memory(context, url, words):
-    with service(new_engine(context, url, "sqlite")) as svc:
-        made = record(svc)
-        with raises(cleveragents.StorageError) as caught:
-            in_threads(1, lambda _: record(svc))
-        assert words in str(caught[0]), caught[0]
-        assert_holds_exactly(svc, [made])
+@when("this thread records a decision, and then another thread tries to")
+def record_here_and_there(context):
+    context.acknowledged = [record(context.svc)]
+    with raises(cleveragents.StorageError) as caught:
+        in_threads(1, lambda _: record(context.svc))
+    context.told_to_thread = str(caught[0])
+
+
+@then('the other thread was refused with a StorageError that says "{words}"')
+def check_thread_refusal(context, words):
+    assert words in context.told_to_thread, context.told_to_thread
+
+
+@then("that service holds exactly what was acknowledged, numbered without gaps")
+def check_own_database(context):
+    assert_holds_exactly(context.svc, context.acknowledged)

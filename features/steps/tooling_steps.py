@@ -5,29 +5,44 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
-from behave import then
-from hypothesis import given, strategies
+import hypothesis
+from behave import given, then, when
+from hypothesis import strategies
 from support.phrases import raises
 
 ROOT = Path(__file__).resolve().parents[2]
 
 
-@then('a Python started in the checkout does not take its "{names}" folders for packages')
-def check_shadows(context, names):
-    for name in names.split(", "):
-        # A folder without __init__.py has no origin, and gives way to an installed package.
-        assert PathFinder.find_spec(name, [str(ROOT)]).origin is None, name
+@when('a Python started in the checkout looks there for "{names}"')
+def find_in_checkout(context, names):
+    context.module_specs = [PathFinder.find_spec(name, [str(ROOT)]) for name in names.split(", ")]
 
 
-@then("the report of a step whose property fails at {limit:d} shows that number")
-def check_counterexample(context, limit):
-    @given(strategies.integers(0, 10 * limit))
+@then("it finds only folders that give way to an installed package")
+def check_shadows(context):
+    # A folder without __init__.py has no origin.
+    assert all(spec.origin is None for spec in context.module_specs), context.module_specs
+
+
+@given("a property that holds only for numbers below {limit:d}")
+def make_property(context, limit):
+    @hypothesis.given(strategies.integers(0, 10 * limit))
     def is_small(number):
         assert number < limit
 
+    context.false_property = is_small
+
+
+@when("a step fails on that property")
+def fail_on_property(context):
     with raises(AssertionError) as caught:
-        is_small()
+        context.false_property()
     after_step = runpy.run_path(ROOT / "features" / "environment.py")["after_step"]
     with mock.patch("sys.__stdout__", io.StringIO()) as shown:
         after_step(context, SimpleNamespace(exception=caught[0]))
-    assert f"number={limit}" in shown.getvalue(), shown.getvalue()
+    context.step_report = shown.getvalue()
+
+
+@then('the step\'s report shows "{text}"')
+def check_counterexample(context, text):
+    assert text in context.step_report, context.step_report

@@ -109,6 +109,7 @@ def the_host_keeps_a_sqlite3_connection(url):
 
 
 def the_parent_closes_the_hosts_connection_in_that_instant(url):
+    """Also returns what the child was told."""
     closed, say = os.pipe()
     os.register_at_fork(after_in_child=lambda: os.read(closed, 1))  # Ahead of the library's own hook.
     svc, connection = service(url), sqlite3.connect(url.removeprefix("sqlite:///"))
@@ -119,8 +120,7 @@ def the_parent_closes_the_hosts_connection_in_that_instant(url):
     os.write(say, b".")
     with raises(cleveragents.StorageError) as caught:
         child.result()
-    assert "spawn" in str(caught[0]), caught[0]
-    return [*made, record(svc)]
+    return [*made, record(svc)], str(caught[0])
 
 
 def both_record_at_the_same_moment(url):
@@ -129,8 +129,6 @@ def both_record_at_the_same_moment(url):
         for _ in range(20):
             child = Child(lambda pause: record(svc))
             made += [record(svc), child.result()]
-    # What follows the timestamp: a copied generator gives both the same, or one more than the last.
-    assert len({decision.decision_id[10:22] for decision in made}) == len(made)
     return made
 
 
@@ -158,18 +156,20 @@ def other_threads_write_read_and_fork(url):
     return made + outlive(svc, svc.close)
 
 
-def fork_inside_a_transaction(url):
+def fork_inside_a_transaction(url, before, after):
     """The child writes, leaves the block and exits as programs do, closing all that it has."""
     svc, (ours, theirs), pid = service(url, timeout=0.1), multiprocessing.Pipe(), None
     try:
         with svc.transaction():
             # Enough to spill out of SQLite's page cache, where a child's rollback could reach it.
-            made = [record(svc, rationale=f"{number} " * 500_000) for number in range(4)]
+            for number in range(before):
+                record(svc, rationale=f"{number} " * 500_000)
             svc.list_plans()
             if pid := os.fork():
                 assert os.waitpid(pid, 0)[1] == 0
                 assert svc.verify(PLAN).ok
-                made.append(record(svc))
+                for _ in range(after):
+                    record(svc)
             else:
                 with raises(cleveragents.StorageError) as caught:
                     record(svc)
@@ -180,4 +180,4 @@ def fork_inside_a_transaction(url):
             sys.exit(0)
         raise
     assert pid, "the child's copy of the block passed for committed"
-    print(len(made), ours.recv())
+    print(ours.recv())

@@ -8,12 +8,32 @@ import signal
 import sys
 import time
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 
 import cleveragents
 
-from .phrases import PLAN, noise, picture, raises, record
+from .phrases import PLAN, noise, picture, record
 from .postgres import unprivileged
-from .workers import assert_cache_is_true, service
+from .workers import service
+
+
+@dataclass
+class Interrupts:
+    """The numbers of the interrupts after which each fault was found."""
+
+    left_open: list = field(default_factory=list)
+    half_written: list = field(default_factory=list)
+    stale_cache: list = field(default_factory=list)
+
+
+@dataclass
+class Attempts:
+    """What came of each kind of write. One that succeeded has None for its error."""
+
+    errors_in_trouble: list = field(default_factory=list)
+    changed_in_trouble: list = field(default_factory=list)
+    errors_afterwards: list = field(default_factory=list)
+    cache_is_true: bool = False
 
 
 def seen_by(name):
@@ -37,17 +57,22 @@ def changes(svc, plan_id):
         yield "erased", children[1]
 
 
-def assert_nothing_half_done(svc, plan_id):
+def half_written(svc, plan_id):
+    """Each sign that one of `changes` was made only in part."""
     decisions, report = svc.list_decisions(plan_id), svc.verify(plan_id)
-    assert report.ok, report.problems
+    faults = [] if report.ok else [report]
     corrections = {each.corrects_decision_id: each.decision_id for each in decisions if each.is_correction}
     names = {each.chosen_option for each in decisions}
     for each in decisions:
+        name = each.chosen_option
         if not each.is_correction:
-            assert svc.get_context(each.decision_id) == seen_by(each.chosen_option)
-            assert each.superseded_by == corrections.get(each.parent_decision_id or each.decision_id)
-        if each.parent_decision_id:
-            assert {each.chosen_option[:-1] + last for last in "02"} <= names, "a transaction is half written"
+            if svc.get_context(each.decision_id) != seen_by(name):
+                faults.append(f"the context of {name}")
+            if each.superseded_by != corrections.get(each.parent_decision_id or each.decision_id):
+                faults.append(f"the correction that supersedes {name}")
+        if each.parent_decision_id and not {name[:-1] + last for last in "02"} <= names:
+            faults.append(f"the transaction of {name}")
+    return faults
 
 
 def write_until_killed(url, plan_id, acknowledgements):
@@ -63,6 +88,7 @@ def write_under_interrupts(url, times):
     start = time.perf_counter()
     list(itertools.islice(changes(svc, PLAN), 5))
     one_round = time.perf_counter() - start
+    found = Interrupts()
     for number in range(times):
         plan_id = f"plan-{number // 3}"
         try:
@@ -72,20 +98,33 @@ def write_under_interrupts(url, times):
             signal.setitimer(signal.ITIMER_REAL, 0)
         except KeyboardInterrupt:
             pass
-        assert not svc.in_transaction
-        assert_nothing_half_done(svc, plan_id)
+        if svc.in_transaction:
+            found.left_open.append(number)
+            break  # Its locks would shut out all that follows.
+        if faults := half_written(svc, plan_id):
+            found.half_written.append((number, faults))
         # Through another service first, which a lock left behind would shut out.
         if url:
             with service(url, timeout=5, scrub_on_close=False) as other:
-                assert svc.list_decisions(plan_id) == other.list_decisions(plan_id)
+                if svc.list_decisions(plan_id) != other.list_decisions(plan_id):
+                    found.stale_cache.append(number)
                 record_named(other, plan_id, "elsewhere")
         record_named(svc, plan_id, "afterwards")
         if number % 3 == 2:
             svc.delete_plan(plan_id)
+    return found
 
 
-def survive(svc, url, trouble, words):
-    """While `trouble` lasts each kind of write fails with these words and changes nothing; afterwards it works."""
+def _error_of(write):
+    try:
+        write()
+    except cleveragents.CleverAgentsError as error:
+        return error
+    return None
+
+
+def try_writes(svc, url, trouble):
+    """Try each kind of write while `trouble` lasts, and again afterwards."""
     first = svc.list_decisions(PLAN)[0].decision_id
 
     def in_block():
@@ -99,16 +138,15 @@ def survive(svc, url, trouble, words):
         lambda: svc.correct_decision(first, noise(200_000), "wrong"),
         in_block,
     ]
-    before = picture(svc)
+    before, attempts = picture(svc), Attempts()
     with trouble:
         for write in writes:
-            with raises(cleveragents.StorageError) as caught:
-                write()
-            assert words in str(caught[0]) and noise(20) not in str(caught[0]), caught[0]
-            assert picture(svc) == before
-    for write in writes:
-        write()
-    assert_cache_is_true(svc, url)
+            attempts.errors_in_trouble.append(_error_of(write))
+            attempts.changed_in_trouble.append(picture(svc) != before)
+    attempts.errors_afterwards = [_error_of(write) for write in writes]
+    with service(url) as cold:
+        attempts.cache_is_true = picture(svc) == picture(cold)
+    return attempts
 
 
 @contextmanager
@@ -120,12 +158,12 @@ def _file_size_limit(size):
     resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
-def run_out_of_space(url, words):
+def run_out_of_space(url):
     with service(url) as svc:
-        survive(svc, url, _file_size_limit(100_000), words)
+        return try_writes(svc, url, _file_size_limit(100_000))
 
 
-def lose_the_right_to_write(path, words):
+def lose_the_right_to_write(path):
     @contextmanager
     def read_only():
         # Permissions are checked when a file is opened.
@@ -144,7 +182,7 @@ def lose_the_right_to_write(path, words):
         os.setuid(account["user"])
     unit_of_work = cleveragents.UnitOfWork(path)
     with cleveragents.DecisionService(unit_of_work=unit_of_work) as svc:
-        survive(svc, path, read_only(), words)
+        return try_writes(svc, path, read_only())
 
 
 def fill(url, decisions, plans, cache_bytes):
