@@ -1,218 +1,343 @@
 Feature: Recording decisions
   An agent records what it chose and why, and reads exactly that back.
 
-  Scenario: Four values are enough
-    When I keep `datetime.datetime.now(datetime.UTC)` as "before"
-    And I call `svc.record_decision("order-17", "strategy_choice", "Which vendor?", "Acme")`
-    Then `get(result.decision_id)` is `result`
-    And `result.plan_id, result.question, result.chosen_option` is `"order-17", "Which vendor?", "Acme"`
-    And `result.decision_type is DecisionType.STRATEGY_CHOICE` holds
-    And `result.sequence_number, result.rationale, result.metadata` is `0, "", {}`
-    And `result.alternatives_considered == result.artifacts_produced == result.depends_on == []` holds
-    And `result.is_correction, result.is_superseded` is `False, False`
-    And `{result.parent_decision_id, result.confidence_score, result.outcome, result.superseded_by}` is `{None}`
-    And `before <= result.created_at <= datetime.datetime.now(datetime.UTC)` holds
-    And `get(result.decision_id).created_at.utcoffset()` is `datetime.timedelta(0)`
-    And `len(result.decision_id) == 26 and set(result.decision_id) <= set("0123456789ABCDEFGHJKMNPQRSTVWXYZ")` holds
+  Rule: What is recorded comes back
 
-  Scenario: The fourteen positional fields keep their order
-    Given I record the decisions "a, b"
-    And I keep `ContextSnapshot(hot_context_hash="h"), [ArtifactRef(artifact_path="q.pdf")]` as "rest"
-    When I keep `svc.record_decision(plan, "response", "Q", "C", a, ["x", "y"], 0.25, "R", "T", *rest, True, b, "W").decision_id` as "c"
-    Then `get(c).parent_decision_id, get(c).alternatives_considered, get(c).confidence_score` is `a, ["x", "y"], 0.25`
-    And `get(c).rationale, get(c).actor_reasoning` is `"R", "T"`
-    And `get(c).context_snapshot, get(c).artifacts_produced` is `rest`
-    And `get(c).is_correction, get(c).corrects_decision_id, get(c).correction_reason` is `True, b, "W"`
+    Scenario: Four values are enough
+      When I record "a" from just these values, in this order:
+        | field         | value           |
+        | plan_id       | order-17        |
+        | decision_type | strategy_choice |
+        | question      | Which vendor?   |
+        | chosen_option | Acme            |
+      Then the call returns the decision "a" as it now stands
+      And "a" has:
+        | field                   | value         |
+        | plan_id                 | order-17      |
+        | question                | Which vendor? |
+        | chosen_option           | Acme          |
+        | sequence_number         | 0             |
+        | rationale               | ""            |
+        | metadata                | {}            |
+        | alternatives_considered | []            |
+        | artifacts_produced      | []            |
+        | depends_on              | []            |
+        | is_correction           | false         |
+        | is_superseded           | false         |
+        | parent_decision_id      | null          |
+        | confidence_score        | null          |
+        | outcome                 | null          |
+        | superseded_by           | null          |
+      And the type of "a" is the DecisionType member STRATEGY_CHOICE
+      And "a" is dated at the moment of the call, in UTC
+      And the id of "a" is 26 characters out of "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 
-  Scenario: Actor, dependencies and metadata are kept
-    Given I record the decisions "a, b"
-    When I record "c" with `actor="planner", depends_on=[b, a], metadata={"z": 1, "a": [1.0, True, None]}`
-    Then `get(c).actor, get(c).depends_on, get(c).metadata` is `"planner", [b, a], {"z": 1, "a": [1.0, True, None]}`
+    Scenario: The fourteen positional fields keep their order
+      Given I record the decisions "a, b"
+      And "snapshot" stands for a snapshot with hot_context_hash "h"
+      And "quote" stands for an artifact with artifact_path "q.pdf"
+      When I record "c" from just these values, in this order:
+        | field                   | value               |
+        | plan_id                 | plan                |
+        | decision_type           | response            |
+        | question                | Which vendor?       |
+        | chosen_option           | Acme                |
+        | parent_decision_id      | <a>                 |
+        | alternatives_considered | ["Globex", "Hooli"] |
+        | confidence_score        | 0.25                |
+        | rationale               | The cheapest        |
+        | actor_reasoning         | I compared prices   |
+        | context_snapshot        | <snapshot>          |
+        | artifacts_produced      | [<quote>]           |
+        | is_correction           | true                |
+        | corrects_decision_id    | <b>                 |
+        | correction_reason       | Out of stock        |
+      Then "c" has each of those values in the field beside it
 
-  Scenario: An artifact is a file unless it says otherwise
-    When I record "a" with `artifacts_produced=[ArtifactRef("q.pdf"), ArtifactRef("s3://b", "bucket", "sha256:0")]`
-    Then `[tuple(dict(each).values()) for each in get(a).artifacts_produced]` is `[("q.pdf", "file", None), ("s3://b", "bucket", "sha256:0")]`
+    Scenario: Actor, dependencies and metadata are kept
+      Given I record the decisions "a, b"
+      When I record "c" with:
+        | field      | value                            |
+        | actor      | planner                          |
+        | depends_on | [<b>, <a>]                       |
+        | metadata   | {"z": 1, "a": [1.0, true, null]} |
+      Then "c" has each of those values in the field beside it
 
-  Scenario: Text is kept exactly, with its spaces, NUL, control characters and scripts
-    Given I keep `" \x00\x1b[0m\r\n\t'\"\\%s é e\u0301 中文 עברית 🙂\ufeff\u2028\uffff "` as "text"
-    When I record "a" with `question=text, chosen_option=text, rationale=text, actor=text, actor_reasoning=text`
-    And I record "b" with `alternatives_considered=[text, text], metadata={text: text}, corrects_decision_id=a, correction_reason=text`
-    Then `{get(a).question, get(a).chosen_option, get(a).rationale, get(a).actor, get(a).actor_reasoning}` is `{text}`
-    And `get(b).alternatives_considered, get(b).metadata, get(b).correction_reason` is `[text, text], {text: text}, text`
-    And the plan's history verifies
+    Scenario: An artifact is a file unless it says otherwise
+      Given "quote" stands for an artifact made from just "q.pdf"
+      And "bucket" stands for an artifact made from "s3://b", "bucket" and "sha256:0", in this order
+      When I record "a" with artifacts_produced [<quote>, <bucket>]
+      Then the artifacts of "a" are:
+        | artifact_path | artifact_type | content_hash |
+        | q.pdf         | file          | null         |
+        | s3://b        | bucket        | sha256:0     |
 
-  Scenario: Empty text and zero are not mistaken for nothing
-    When I record "a" with `actor_reasoning="", confidence_score=0`
-    And I record "b" with `confidence_score=1`
-    And I record "c" with `confidence_score=0.1 + 0.2`
-    Then `get(a).actor_reasoning` is `""`
-    And `[get(each).confidence_score for each in (a, b, c)]` is `[0.0, 1.0, 0.1 + 0.2]`
+    Scenario: Text is kept exactly, with its spaces, NUL, control characters and scripts
+      Given "text" stands for " \u0000\u001b[0m\r\n\t'\"\\%s é e\u0301 中文 עברית 🙂\ufeff\u2028\uffff "
+      When I record "a" with:
+        | field           | value  |
+        | question        | <text> |
+        | chosen_option   | <text> |
+        | rationale       | <text> |
+        | actor           | <text> |
+        | actor_reasoning | <text> |
+      And I record "b" with:
+        | field                   | value            |
+        | alternatives_considered | [<text>, <text>] |
+        | metadata                | {<text>: <text>} |
+        | corrects_decision_id    | <a>              |
+        | correction_reason       | <text>           |
+      Then "a" has each of those values in the field beside it
+      And "b" has each of those values in the field beside it
+      And the plan's history verifies
 
-  Scenario: There are twelve types, named in any letter case
-    Given I keep `"prompt_definition invariant_enforced strategy_choice implementation_choice resource_selection subplan_spawn subplan_parallel_spawn tool_invocation error_recovery validation_response user_intervention response".split()` as "types"
-    When I call `[record(decision_type=spelling) for t in types for spelling in (DecisionType(t), t, t.upper(), t.title())]`
-    Then `[each.value for each in DecisionType]` is `types`
-    And `[len(svc.list_by_type(plan, each.upper())) for each in types]` is `[4] * 12`
-    And `record(decision_type="guess")` is refused with a ValidationError naming "decision_type"
-    And `all(each in str(error) for each in types)` holds
+    Scenario: Empty text and zero are not mistaken for nothing
+      When I record "a" with actor_reasoning "" and confidence_score 0
+      Then "a" has actor_reasoning "" and confidence_score 0.0
 
-  Scenario: Any non-blank string names a plan, and near misses are different plans
-    Given I keep `[unknown, str(uuid.uuid4()), "a", "A", "a ", "a%", "a_", "a\x00", "a\x00b", "a\\0", "'; --", "é", "e\u0301", "🙂" * 255]` as "plans"
-    When I call `[record(plan_id=each) for each in plans]`
-    Then `[svc.list_decisions(each) for each in plans]` is `[[each] for each in result]`
-    And `sorted(each.plan_id for each in svc.list_plans())` is `sorted(plans)`
+    Scenario: A confidence comes back as a float, to the last digit
+      When I record "a" with confidence_score 1
+      And I record "b" with confidence_score 0.30000000000000004
+      Then "a" has confidence_score 1.0
+      And "b" has confidence_score 0.30000000000000004
 
-  Scenario: Sequence numbers start at 0 in each plan and rise by one
-    When I call `[record(plan_id=each).sequence_number for each in "aabab"]`
-    Then `result` is `[0, 1, 0, 2, 1]`
+    Scenario: There are twelve types, named in any letter case
+      When I record each of these types as a DecisionType, and in lower, upper and title case:
+        | type                   |
+        | prompt_definition      |
+        | invariant_enforced     |
+        | strategy_choice        |
+        | implementation_choice  |
+        | resource_selection     |
+        | subplan_spawn          |
+        | subplan_parallel_spawn |
+        | tool_invocation        |
+        | error_recovery         |
+        | validation_response    |
+        | user_intervention      |
+        | response               |
+      Then DecisionType has just those members, in that order
+      And asking for each of those types in upper case lists 4 decisions
+      When I try to record a decision with decision_type "guess"
+      Then it is refused with a ValidationError naming "decision_type", and nothing changes
+      And the error names each of those types
 
-  Scenario: A deleted decision's number is not used again, even after a restart
-    Given I record the decisions "a, b, c"
-    When I call `[svc.delete_decision(each) for each in (c, b, a)]`
-    And I close the service and open a new one
-    And I record the decisions "d"
-    Then `get(d).sequence_number` is `3`
+    Scenario: Any non-blank string names a plan, and near misses are different plans
+      Given "255 emoji" stands for "🙂" repeated 255 times
+      When I record a decision in each of these plans:
+        | plan                                 |
+        | 01ARZ3NDEKTSV4RRFFQ69G5FAV           |
+        | 9f1c2b4e-7a3d-4c58-b6e0-2d8f5a917c43 |
+        | "a"                                  |
+        | "A"                                  |
+        | "a "                                 |
+        | "a%"                                 |
+        | "a_"                                 |
+        | "a\u0000"                            |
+        | "a\u0000b"                           |
+        | "a\\0"                               |
+        | "'; --"                              |
+        | "é"                                  |
+        | "e\u0301"                            |
+        | <255 emoji>                          |
+      Then each of those plans lists only its own decision
+      And the store lists those plans and no others
 
-  Scenario: Asking for the next number reserves nothing
-    Given I record the decisions "a, b"
-    Then `svc.get_next_sequence(plan), svc.get_next_sequence(plan), svc.count_decisions(plan)` is `2, 2, 2`
-    When I record "c" with `expected_sequence=2`
-    Then `get(c).sequence_number` is `2`
+  Rule: A plan numbers its decisions
 
-  Scenario: Only a wrong expected sequence is a conflict
-    Given I record "a" with `expected_sequence=0`
-    And another service calls `record()`
-    Then each of these calls is refused and changes nothing:
-      | call                                       | error                 | naming |
-      | record(expected_sequence=1)                | SequenceConflictError | 2      |
-      | record(expected_sequence=0)                | SequenceConflictError | 2      |
-      | record(expected_sequence=3)                | SequenceConflictError | 2      |
-      | record(plan_id="new", expected_sequence=1) | SequenceConflictError | 0      |
-    When another service calls `record()`
-    And I record "b" with `expected_sequence=3`
-    Then `get(b).sequence_number` is `3`
+    Scenario: Sequence numbers start at 0 in each plan and rise by one
+      When I record a decision in each of the plans ["a", "a", "b", "a", "b"]
+      Then their sequence numbers are [0, 1, 0, 2, 1]
 
-  Scenario: Giving an id makes a retry safe
-    Given I record "a" with `decision_id=unknown`
-    When I close the service and open a new one
-    Then `a` is `unknown`
-    And each of these calls is refused and changes nothing:
-      | call                                       | error                  |
-      | record("a", decision_id=a)                 | DuplicateDecisionError |
-      | record(decision_id=a, plan_id="other")     | DuplicateDecisionError |
-      | record(decision_id=a, context=["new"] * 9) | DuplicateDecisionError |
+    Scenario: A deleted decision's number is not used again, even after a restart
+      Given I record the decisions "a, b, c"
+      When I delete the decisions "c, b, a"
+      And I close the service and open a new one
+      And I record "d"
+      Then "d" has sequence_number 3
 
-  Scenario: A late retry does not bring back a deleted decision
-    Given I record "a" with `decision_id=unknown`
-    When I call `svc.delete_decision(a)`
-    Then `record("a", decision_id=a)` is refused with a DuplicateDecisionError
+    Scenario: Asking for the next number reserves nothing
+      Given I record the decisions "a, b"
+      When I ask for the next sequence number
+      Then the call returns 2
+      And the next sequence number is 2
+      And the number of decisions is 2
+      When I record "c" with expected_sequence 2
+      Then "c" has sequence_number 2
 
-  Scenario: A target alone makes a correction, and supersedes nothing
-    Given I record the decisions "a"
-    When I record "b" with `corrects_decision_id=a`
-    And I record "c" with `corrects_decision_id=a, is_correction=True`
-    Then `get(b).is_correction` holds
-    And `svc.list_active(plan)` lists "a, b, c"
+    Scenario: Only a wrong expected sequence is a conflict
+      Given I record "a" with expected_sequence 0
+      When I have another service record a decision
+      Then each of these attempts is refused and changes nothing:
+        | attempt                                                      | error                 | naming |
+        | record a decision with expected_sequence 1                   | SequenceConflictError | 2      |
+        | record a decision with expected_sequence 0                   | SequenceConflictError | 2      |
+        | record a decision with expected_sequence 3                   | SequenceConflictError | 2      |
+        | record a decision with plan_id "new" and expected_sequence 1 | SequenceConflictError | 0      |
+      When I have another service record a decision
+      And I record "b" with expected_sequence 3
+      Then "b" has sequence_number 3
 
-  Scenario: Bad fields are refused by name and use no sequence number
-    Given I record the decisions "a"
-    Then each of these calls is refused and changes nothing:
-      | call                                       | error           | naming                  |
-      | record(question="")                        | ValidationError | question                |
-      | record(question=" \t\n\u3000")             | ValidationError | question                |
-      | record(question=None)                      | ValidationError | question                |
-      | record(question=b"Why?")                   | ValidationError | question                |
-      | record(question="\ud800")                  | ValidationError | question                |
-      | record(chosen_option=" ")                  | ValidationError | chosen_option           |
-      | record(chosen_option=7)                    | ValidationError | chosen_option           |
-      | record(plan_id=" ")                        | ValidationError | plan_id                 |
-      | record(plan_id=None)                       | ValidationError | plan_id                 |
-      | record(plan_id=["a"])                      | ValidationError | plan_id                 |
-      | record(plan_id="\udfff")                   | ValidationError | plan_id                 |
-      | record(decision_type=None)                 | ValidationError | decision_type           |
-      | record(decision_type=[])                   | ValidationError | decision_type           |
-      | record(confidence_score=-0.01)             | ValidationError | confidence_score        |
-      | record(confidence_score=1.01)              | ValidationError | confidence_score        |
-      | record(confidence_score=math.nan)          | ValidationError | confidence_score        |
-      | record(confidence_score=10**400)           | ValidationError | confidence_score        |
-      | record(confidence_score="high")            | ValidationError | confidence_score        |
-      | record(is_correction=True)                 | ValidationError | corrects_decision_id    |
-      | record(alternatives_considered="Globex")   | ValidationError | alternatives_considered |
-      | record(alternatives_considered=[1])        | ValidationError | alternatives_considered |
-      | record(alternatives_considered=["\ud800"]) | ValidationError | alternatives_considered |
-      | record(rationale=3)                        | ValidationError | rationale               |
-      | record(actor=3)                            | ValidationError | actor                   |
-      | record(actor_reasoning=["step"])           | ValidationError | actor_reasoning         |
-      | record(artifacts_produced=[3])             | ValidationError | artifacts_produced      |
-      | record(context_snapshot="sha256:0")        | ValidationError | context_snapshot        |
-      | record(metadata=["tag"])                   | ValidationError | metadata                |
-      | record(metadata={"cost": math.inf})        | ValidationError | cost                    |
-      | record(depends_on=a)                       | ValidationError | depends_on              |
-      | record(depends_on=[None])                  | ValidationError | depends_on              |
-      | record(parent_decision_id=3)               | ValidationError | parent_decision_id      |
-      | record(decision_id="order-17")             | ValidationError | decision_id             |
-      | record(decision_id="")                     | ValidationError | decision_id             |
-      | record(decision_id="U" * 26)               | ValidationError | decision_id             |
-      | record(decision_id=unknown + "\n")         | ValidationError | decision_id             |
-      | record(expected_sequence="1")              | ValidationError | expected_sequence       |
+  Rule: An id is used once
 
-  Scenario: Links must lead to decisions that exist in the same plan
-    Given I record the decisions "a, gone"
-    And I record "elsewhere" with `plan_id="other"`
-    When I call `svc.delete_decision(gone)`
-    Then each of these calls is refused and changes nothing:
-      | call                                                    | error                 |
-      | record(parent_decision_id=unknown)                      | DecisionNotFoundError |
-      | record(parent_decision_id=gone)                         | DecisionNotFoundError |
-      | record(parent_decision_id=unknown, decision_id=unknown) | DecisionNotFoundError |
-      | record(depends_on=[a, unknown])                         | DecisionNotFoundError |
-      | record(depends_on=[gone])                               | DecisionNotFoundError |
-      | record(corrects_decision_id=unknown)                    | DecisionNotFoundError |
-      | record(parent_decision_id=elsewhere)                    | ValidationError       |
-      | record(depends_on=[a, elsewhere])                       | ValidationError       |
-      | record(corrects_decision_id=elsewhere)                  | ValidationError       |
-      | record(plan_id="new", parent_decision_id=a)             | ValidationError       |
+    Scenario: Giving an id makes a retry safe
+      Given I record "a" with decision_id "01ARZ3NDEKTSV4RRFFQ69G5FAV"
+      And "new messages" stands for ["new", "new", "new", "new", "new", "new", "new", "new", "new"]
+      When I close the service and open a new one
+      Then "a" has decision_id "01ARZ3NDEKTSV4RRFFQ69G5FAV"
+      And each of these attempts is refused and changes nothing:
+        | attempt                                                           | error                  |
+        | record "a" with decision_id <a>                                   | DuplicateDecisionError |
+        | record a decision with decision_id <a> and plan_id "other"        | DuplicateDecisionError |
+        | record a decision with decision_id <a> and context <new messages> | DuplicateDecisionError |
 
-  Scenario: A link may lead to what another service has just recorded, but not to what it has deleted
-    Given I record the decisions "a"
-    When another service calls `record().decision_id`
-    And I record "b" with `parent_decision_id=result`
-    And another service calls `svc.delete_decision(a)`
-    Then `record(parent_decision_id=a)` is refused with a DecisionNotFoundError
+    Scenario: A late retry does not bring back a deleted decision
+      Given I record "a" with decision_id <an unused id>
+      And I delete "a"
+      When I try to record "a" with decision_id <a>
+      Then it is refused with a DuplicateDecisionError, and nothing changes
 
-  Scenario: Changing an argument afterwards changes nothing
-    Given I keep `["x"], {"tags": ["t"]}, [{"role": "user"}]` as "given"
-    And I record "a" with `alternatives_considered=given[0], metadata=given[1], context=given[2]`
-    When I call `given[0].clear(), given[1]["tags"].clear(), given[2][0].clear()`
-    Then `get(a).alternatives_considered, get(a).metadata, svc.get_context(a)` is `["x"], {"tags": ["t"]}, [{"role": "user"}]`
+  Rule: Fields and links are checked
 
-  Scenario: Changing a returned value changes nothing
-    Given I record "a" with `alternatives_considered=["x"], metadata={"tags": ["t"]}, context=[{"role": "user"}]`
-    And I call `svc.record_outcome(a, success=True, result={"rows": [1]})`
-    And I keep `copy.deepcopy(get(a))` as "original"
-    When I try to change things with `get(a).alternatives_considered.append("y")`
-    And I try to change things with `get(a).depends_on.__iadd__([unknown])`
-    And I try to change things with `get(a).artifacts_produced.insert(0, None)`
-    And I try to change things with `get(a).metadata["tags"].pop()`
-    And I try to change things with `get(a).metadata.__ior__({"new": 1})`
-    And I try to change things with `get(a).metadata.setdefault("new", 1)`
-    And I try to change things with `get(a).outcome.result["rows"].clear()`
-    And I call `svc.list_decisions(plan).clear(), svc.get_tree(plan).clear(), svc.list_active(plan).clear()`
-    And I call `svc.get_context(a)[0].clear(), svc.snapshots.get_by_hash(sha256([{"role": "user"}])).clear()`
-    Then `svc.list_decisions(plan), svc.get_tree(plan), svc.list_active(plan)` is `([original],) * 3`
-    And `svc.get_context(a)` is `[{"role": "user"}]`
-    And `svc.snapshots.get_by_hash(sha256([{"role": "user"}]))` lists "a"
-    And `setattr(get(a), "question", "Other?")` is refused with a ValueError naming "frozen"
+    Scenario: A target alone makes a correction, and supersedes nothing
+      Given I record "a"
+      When I record "b" with corrects_decision_id <a>
+      And I record "c" with corrects_decision_id <a> and is_correction true
+      Then "b" has is_correction true
+      And the plan's active decisions are "a, b, c"
 
-  Scenario: A decision is an ordinary Pydantic model
-    Given I record "a" with `alternatives_considered=["x"], metadata={"n": [1]}, artifacts_produced=[ArtifactRef(artifact_path="f")]`
-    And I call `svc.record_outcome(a, success=True, result={"rows": [1]})`
-    Then `Decision.model_validate_json(get(a).model_dump_json())` is `get(a)`
-    And `Decision.model_validate(get(a).model_dump())` is `get(a)`
-    And `pickle.loads(pickle.dumps(get(a)))` is `get(a)`
-    And `get(a).model_copy(update={"rationale": "new"}).rationale, get(a).rationale` is `"new", ""`
+    Scenario: Bad fields are refused by name and use no sequence number
+      Given I record "a"
+      Then a decision with any of these values is refused and changes nothing:
+        | field                   | value                          | error           | naming                  |
+        | question                | ""                             | ValidationError | question                |
+        | question                | " \t\n\u3000"                  | ValidationError | question                |
+        | question                | null                           | ValidationError | question                |
+        | question                | <bytes>                        | ValidationError | question                |
+        | question                | <a lone surrogate>             | ValidationError | question                |
+        | chosen_option           | " "                            | ValidationError | chosen_option           |
+        | chosen_option           | 7                              | ValidationError | chosen_option           |
+        | plan_id                 | " "                            | ValidationError | plan_id                 |
+        | plan_id                 | null                           | ValidationError | plan_id                 |
+        | plan_id                 | ["a"]                          | ValidationError | plan_id                 |
+        | plan_id                 | <a lone low surrogate>         | ValidationError | plan_id                 |
+        | decision_type           | null                           | ValidationError | decision_type           |
+        | decision_type           | []                             | ValidationError | decision_type           |
+        | confidence_score        | -0.01                          | ValidationError | confidence_score        |
+        | confidence_score        | 1.01                           | ValidationError | confidence_score        |
+        | confidence_score        | <NaN>                          | ValidationError | confidence_score        |
+        | confidence_score        | <10 to the power of 400>       | ValidationError | confidence_score        |
+        | confidence_score        | "high"                         | ValidationError | confidence_score        |
+        | is_correction           | true                           | ValidationError | corrects_decision_id    |
+        | alternatives_considered | "Globex"                       | ValidationError | alternatives_considered |
+        | alternatives_considered | [1]                            | ValidationError | alternatives_considered |
+        | alternatives_considered | [<a lone surrogate>]           | ValidationError | alternatives_considered |
+        | rationale               | 3                              | ValidationError | rationale               |
+        | actor                   | 3                              | ValidationError | actor                   |
+        | actor_reasoning         | ["step"]                       | ValidationError | actor_reasoning         |
+        | artifacts_produced      | [3]                            | ValidationError | artifacts_produced      |
+        | context_snapshot        | "sha256:0"                     | ValidationError | context_snapshot        |
+        | metadata                | ["tag"]                        | ValidationError | metadata                |
+        | metadata                | {"cost": <infinity>}           | ValidationError | cost                    |
+        | depends_on              | <a>                            | ValidationError | depends_on              |
+        | depends_on              | [null]                         | ValidationError | depends_on              |
+        | parent_decision_id      | 3                              | ValidationError | parent_decision_id      |
+        | decision_id             | "order-17"                     | ValidationError | decision_id             |
+        | decision_id             | ""                             | ValidationError | decision_id             |
+        | decision_id             | "UUUUUUUUUUUUUUUUUUUUUUUUUU"   | ValidationError | decision_id             |
+        | decision_id             | "01ARZ3NDEKTSV4RRFFQ69G5FAV\n" | ValidationError | decision_id             |
+        | expected_sequence       | "1"                            | ValidationError | expected_sequence       |
+      And the next sequence number is 1
 
-  Scenario: The fields of one decision can be passed on to the next
-    Given I record "a" with `alternatives_considered=["x"], metadata={"n": [1]}`
-    When I record "b" with `alternatives_considered=get(a).alternatives_considered, metadata=get(a).metadata, context=get(a).metadata`
-    Then `get(b).alternatives_considered, get(b).metadata, svc.get_context(b)` is `["x"], {"n": [1]}, {"n": [1]}`
+    Scenario: Links must lead to decisions that exist in the same plan
+      Given I record the decisions "a, gone"
+      And I record "elsewhere" with plan_id "other"
+      When I delete "gone"
+      Then a decision with any of these values is refused and changes nothing:
+        | field                | value                 | error                 |
+        | parent_decision_id   | <an unused id>        | DecisionNotFoundError |
+        | parent_decision_id   | <gone>                | DecisionNotFoundError |
+        | depends_on           | [<a>, <an unused id>] | DecisionNotFoundError |
+        | depends_on           | [<gone>]              | DecisionNotFoundError |
+        | corrects_decision_id | <an unused id>        | DecisionNotFoundError |
+        | parent_decision_id   | <elsewhere>           | ValidationError       |
+        | depends_on           | [<a>, <elsewhere>]    | ValidationError       |
+        | corrects_decision_id | <elsewhere>           | ValidationError       |
+      When I try to record a decision with plan_id "new" and parent_decision_id <a>
+      Then it is refused with a ValidationError, and nothing changes
+
+    Scenario: A decision cannot be its own parent
+      Given I record "a"
+      And "own id" stands for <an unused id>
+      When I try to record a decision with decision_id <own id> and parent_decision_id <own id>
+      Then it is refused with a DecisionNotFoundError, and nothing changes
+
+    Scenario: A link may lead to what another service has just recorded, but not to what it has deleted
+      Given I record "a"
+      When I have another service record "theirs"
+      And I record "b" with parent_decision_id <theirs>
+      And I have another service delete "a"
+      And I try to record a decision with parent_decision_id <a>
+      Then it is refused with a DecisionNotFoundError, and nothing changes
+      And "b" has parent_decision_id <theirs>
+
+  Rule: A decision is a value, which nobody can change
+
+    Scenario: Changing an argument afterwards changes nothing
+      Given "options" stands for ["x"]
+      And "tags" stands for ["t"]
+      And "message" stands for {"role": "user"}
+      And I record "a" with alternatives_considered <options>, metadata {"tags": <tags>} and context [<message>]
+      When I empty my own "options, tags, message"
+      Then "a" has alternatives_considered ["x"] and metadata {"tags": ["t"]}
+      And the context of "a" is [{"role": "user"}]
+
+    Scenario: Changing a returned value changes nothing
+      Given I record "a" with alternatives_considered ["x"], metadata {"tags": ["t"]} and context [{"role": "user"}]
+      And I record an outcome for "a" with success true and result {"rows": [1]}
+      And I keep a deep copy of "a" as "original"
+      When I read "a" and try each of these changes on what I get:
+        | change                           |
+        | append to its alternatives       |
+        | extend its dependencies in place |
+        | insert into its artifacts        |
+        | pop a tag from its metadata      |
+        | merge a key into its metadata    |
+        | set a default in its metadata    |
+        | clear the rows of its result     |
+      And I empty the list that I get for each of these:
+        | request                                    |
+        | the plan                                   |
+        | the plan's tree                            |
+        | the plan's active decisions                |
+        | a lookup by the hash of [{"role": "user"}] |
+      And I read the context of "a" and empty its first message
+      Then the decision "a" is <original>
+      And the plan lists "a"
+      And the plan's tree lists "a"
+      And the plan's active decisions are "a"
+      And the context of "a" is [{"role": "user"}]
+      And a lookup by the hash of [{"role": "user"}] finds "a"
+
+    Scenario: A field cannot be assigned to
+      Given I record "a"
+      When I try to assign "Other?" to the question of "a"
+      Then it is refused with a ValueError naming "frozen", and nothing changes
+
+    Scenario: A decision is an ordinary Pydantic model
+      Given "file" stands for an artifact with artifact_path "f"
+      And I record "a" with alternatives_considered ["x"], metadata {"n": [1]} and artifacts_produced [<file>]
+      When I record an outcome for "a" with success true and result {"rows": [1]}
+      Then "a" comes back equal from a round trip through JSON
+      And "a" comes back equal from a round trip through a dict
+      And "a" comes back equal from a round trip through pickle
+      And a copy of "a" can be given rationale "new"
+      And "a" has rationale ""
+
+    Scenario: The fields of one decision can be passed on to the next
+      Given I record "a" with alternatives_considered ["x"] and metadata {"n": [1]}
+      And I keep the field alternatives_considered of "a" as "its options"
+      And I keep the field metadata of "a" as "its metadata"
+      When I record "b" with alternatives_considered <its options>, metadata <its metadata> and context <its metadata>
+      Then "b" has alternatives_considered ["x"] and metadata {"n": [1]}
+      And the context of "b" is {"n": [1]}

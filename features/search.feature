@@ -2,15 +2,29 @@ Feature: Searching for precedents
   The same words find the same decisions on every back end.
 
   Scenario: Question, choice, alternatives and rationale are searched, and outcomes come attached
-    Given I record "a" with `question="Which vendor?", chosen_option="Acme", alternatives_considered=["Globex", "Initech"], rationale="Cheapest offer", context="hidden"`
-    And I record the decisions "b"
-    And I call `svc.record_outcome(a, success=False, error="late")`
-    Then `[svc.search_decisions(word) for word in ("vendor", "acme", "globex", "initech", "cheapest")]` is `[[get(a)]] * 5`
-    And `svc.search_decisions("hidden") + svc.search_decisions("zebra")` lists nothing
+    Given I record "a" with:
+      | field                   | value                 |
+      | question                | Which vendor?         |
+      | chosen_option           | Acme                  |
+      | alternatives_considered | ["Globex", "Initech"] |
+      | rationale               | Cheapest offer        |
+      | context                 | hidden                |
+    And I record "b"
+    When I record an outcome for "a" with success false and error "late"
+    Then each of these searches finds "a":
+      | query    |
+      | vendor   |
+      | acme     |
+      | globex   |
+      | initech  |
+      | cheapest |
+    And what a search for "vendor" finds has outcome.success false and outcome.error "late"
+    And a search for "hidden" finds nothing
+    And a search for "zebra" finds nothing
 
   Scenario Outline: A decision is found whichever optional field it has
     Given <count> decisions on "Which vendor?" with only the optional field <field> set to <value>
-    Then a search for "vendor" finds <count> decisions
+    Then a search for "vendor" with limit 1000 finds <count> decisions
 
     Examples: A few are scanned, and more are indexed
       | count | field             | value      |
@@ -27,10 +41,10 @@ Feature: Searching for precedents
     Then a search for "vendor" fails, naming that decision as damaged
 
     Examples:
-      | count | body                                     |
-      | 1     | ["response", "Which vendor?"             |
-      | 40    | ["response", "Which vendor?"             |
-      | 1     | ["response", "Which vendor?", 7]         |
+      | count | body                                      |
+      | 1     | ["response", "Which vendor?"              |
+      | 40    | ["response", "Which vendor?"              |
+      | 1     | ["response", "Which vendor?", 7]          |
       | 1     | ["response", "Which vendor?", "A", "", 7] |
 
   @runs
@@ -44,7 +58,7 @@ Feature: Searching for precedents
     Then searches for 400 of their words, common and rare, find just what a plain scan finds
 
   Scenario: Letter case, accents and scripts match alike
-    Then these queries find the decision with this text, and no other:
+    When I record a decision with each of these texts:
       | text                          | queries                         |
       | Le Café était fermé           | café, CAFE, ferme, était        |
       | plain resume                  | résumé, RESUME                  |
@@ -64,10 +78,12 @@ Feature: Searching for precedents
       | order 4711 to bob@example.org | 4711, bob@example.org, bob      |
       | the well-known way            | well-known, known, the          |
       | ＦＵＬＬ width                | full                            |
+    Then each query finds the decision with the text beside it, and no other
 
   Scenario: Composed and decomposed accents are the same word
-    Given I record "a" with `question="cafe\u0301"`
-    Then `svc.search_decisions("caf\u00e9") + svc.search_decisions("cafe\u0301")` lists "a, a"
+    When I record "a" with question "cafe\u0301"
+    Then a search for "caf\u00e9" finds "a"
+    And a search for "cafe\u0301" finds "a"
 
   Scenario: The best match comes first, wherever it stands in the plan
     Given these named decisions:
@@ -75,50 +91,89 @@ Feature: Searching for precedents
       | weak  | Should the long report on last year mention the vendor, a refund or anything? |
       | best  | Vendor refund?                                                                |
       | weak2 | Does the vendor of the many other things that we bought last year owe refund? |
-    Then `svc.search_decisions("vendor refund", limit=1)` lists "best"
-    And `len(svc.search_decisions("refund vendor"))` is `3`
+    Then a search for "vendor refund" with limit 1 finds "best"
+    And a search for "refund vendor" finds 3 decisions
 
   Scenario: Filters apply before the limit
-    Given I record "first" with `question="Vendor of the first of many things?", plan_id="other"`
-    And I record "tool" with `question="Vendor of the second of many things?", decision_type="tool_invocation"`
-    And I call `[record(question="Vendor?") for _ in range(25)]`
-    Then `svc.search_decisions("vendor", plan_id="other", limit=1)` lists "first"
-    And `svc.search_decisions("vendor", decision_type="TOOL_invocation", limit=1)` lists "tool"
-    And `len(svc.search_decisions("vendor")), len(svc.search_decisions("vendor", limit=100))` is `20, 27`
-    When I call `[svc.mark_superseded(each.decision_id, tool) for each in result]`
-    Then `{each.decision_id for each in svc.search_decisions("vendor", limit=2)}` is `{first, tool}`
-    And `len(svc.search_decisions("vendor", include_superseded=True, limit=100))` is `27`
+    Given I record "first" with question "Vendor of the first of many things?" and plan_id "other"
+    And I record "tool" with question "Vendor of the second of many things?" and decision_type "tool_invocation"
+    When I record 25 decisions with question "Vendor?"
+    Then a search for "vendor" with plan_id "other" and limit 1 finds "first"
+    And a search for "vendor" with decision_type "TOOL_invocation" and limit 1 finds "tool"
+    And a search for "vendor" finds 20 decisions
+    And a search for "vendor" with limit 100 finds 27 decisions
+    When I supersede all of those decisions with "tool"
+    Then a search for "vendor" with limit 2 finds "first, tool" in either order
+    And a search for "vendor" with include_superseded true and limit 100 finds 27 decisions
 
   Scenario: Search sees every committed decision and no erased one
-    Given I record "a" with `question="Vendor?"`
-    And I record "b" with `question="Vendor?", plan_id="other"`
-    And I call `svc.search_decisions("vendor")`
-    When another service calls `svc.delete_decision(a), svc.delete_plan("other"), record(question="Vendor?"), record(question="New?", plan_id="other")`
-    Then `svc.search_decisions("vendor", include_superseded=True)` is `[result[2]]`
-    And `svc.search_decisions("new")` is `[result[3]]`
+    Given I record "a" with question "Vendor?"
+    And I record "b" with question "Vendor?" and plan_id "other"
+    And I ask for a search for "vendor"
+    When I have another service delete "a"
+    And I have another service delete the plan "other"
+    And I have another service record "c" with question "Vendor?"
+    And I have another service record "d" with question "New?" and plan_id "other"
+    Then a search for "vendor" with include_superseded true finds "c"
+    And a search for "new" finds "d"
+    And "c" has question "Vendor?" and plan_id "plan"
+    And "d" has question "New?" and plan_id "other"
 
   Scenario: A decision that was searched inside a failed block leaves no trace
     When I enter a transaction block
-    And I call `record(question="Zebra?"), svc.search_decisions("zebra")`
+    And I record a decision with question "Zebra?"
+    And I ask for a search for "zebra"
     And the transaction block raises an error
-    And I record "a" with `question="Giraffe?"`
-    Then `svc.search_decisions("zebra") + svc.search_decisions("giraffe")` lists "a"
+    And I record "a" with question "Giraffe?"
+    Then a search for "zebra" finds nothing
+    And a search for "giraffe" finds "a"
 
   Scenario: A huge decision or an endless word does not break search
-    Given I record "a" with `question="Zebra?", rationale=" ".join(f"word{n}" for n in range(150_000))`
-    And I record "b" with `question="Giraffe?", rationale="x" * 10_000`
-    Then `svc.search_decisions("zebra") + svc.search_decisions("word7") + svc.search_decisions("giraffe")` lists "a, a, b"
+    Given "endless word" stands for "x" repeated 10000 times
+    When I record "a" with question "Zebra?" and rationale <the words word0 to word149999>
+    And I record "b" with question "Giraffe?" and rationale <endless word>
+    Then a search for "zebra" finds "a"
+    And a search for "word7" finds "a"
+    And a search for "giraffe" finds "b"
 
   Scenario: Any text is a safe query
-    Given I record "a" with `question="Vendor AND order NOT near?"`
-    Then `[svc.search_decisions(each) for each in ('"vendor', "vendor*", "(vendor", "-vendor", "vendor:", "^vendor", "vendor\x00", "NOT", "vendor AND", "NEAR(", "vendor & !order", "vendor'\\")]` is `[[get(a)]] * 12`
-    And `[svc.search_decisions(each) for each in ("", " ", "*", "%", "'; --", "\ud800", "x" * 100_000, " ".join(map(str, range(20_000))))]` is `[[]] * 8`
-    And each of these calls is refused and changes nothing:
-      | call                                             | error           | naming        |
-      | svc.search_decisions(None)                       | ValidationError | text          |
-      | svc.search_decisions("a", limit=-1)              | ValidationError | limit         |
-      | svc.search_decisions("a", decision_type="guess") | ValidationError | decision_type |
+    Given "endless word" stands for "x" repeated 100000 times
+    When I record "a" with question "Vendor AND order NOT near?"
+    Then each of these searches finds "a":
+      | query           |
+      | "\"vendor"      |
+      | vendor*         |
+      | (vendor         |
+      | -vendor         |
+      | vendor:         |
+      | ^vendor         |
+      | "vendor\u0000"  |
+      | NOT             |
+      | vendor AND      |
+      | NEAR(           |
+      | vendor & !order |
+      | "vendor'\\"     |
+    And each of these searches finds nothing:
+      | query                             |
+      | ""                                |
+      | " "                               |
+      | *                                 |
+      | %                                 |
+      | '; --                             |
+      | <a lone surrogate>                |
+      | <endless word>                    |
+      | <the numbers 0 to 19999 as words> |
+
+  Scenario: Senseless arguments to a search are refused
+    Given I record "a"
+    Then each of these attempts is refused and changes nothing:
+      | attempt                                             | error           | naming        |
+      | ask for a search for null                           | ValidationError | text          |
+      | ask for a search for "a" with limit -1              | ValidationError | limit         |
+      | ask for a search for "a" with decision_type "guess" | ValidationError | decision_type |
 
   @persistent
   Scenario: Random text matches as it does in memory
-    Then random queries over random decisions find what they find in memory
+    When I record 100 random texts here and in memory, and after each one search both
+    Then each text was found by its own words
+    And both stores found the same for each text, its upper case, its first two characters and a random query

@@ -1,15 +1,15 @@
 """The words that all features share. "Writing a scenario" in docs/contributing.md describes them."""
 
 from functools import partial
-from operator import attrgetter
 
 from behave import given, step, then
 from support.phrases import PLAN, assert_same, assert_verifies, names_of, record, sha256, views
-from support.values import named, split, table_fields, value_of
+from support.values import named, recorded_tables, split, table_fields, value_of
 from support.vocabulary import (
     action,
     assert_all_refused,
     assert_error,
+    assert_fields,
     assert_reads,
     assert_unchanged,
     listing,
@@ -76,6 +76,7 @@ def record_named(context, svc, name, fields=()):
 
 @action("record {name:Name} with:")
 def record_from_table(context, svc, name):
+    recorded_tables(context)[name] = table_fields(context)
     return record_named(context, svc, name, table_fields(context))
 
 
@@ -151,11 +152,13 @@ def get_decision(context, svc, decision):
 @then("{decision:Decision} has:")
 @then("{decision:Decision} has {fields:Fields}")
 def check_fields(context, decision, fields=None):
-    """A field may be a path, such as outcome.success."""
     for svc in views(context):
-        found = svc.get_decision(decision(context))
-        for field, expected in (fields(context) if fields else table_fields(context)).items():
-            assert_reads(attrgetter(field)(found), expected, field)
+        assert_fields(svc.get_decision(decision(context)), fields(context) if fields else table_fields(context))
+
+
+@reading("the field {field:w} of {decision:Decision}")
+def get_field(context, svc, field, decision):
+    return getattr(svc.get_decision(decision), field)
 
 
 @reading("the context of {decision:Decision}")
@@ -189,6 +192,11 @@ def get_head(context, svc):
 @reading("the list of plans with {fields:Fields}")
 def list_plans(context, svc, fields=()):
     return [each.plan_id for each in svc.list_plans(**dict(fields))]
+
+
+@reading("the number of plans")
+def count_plans(context, svc):
+    return len(svc.list_plans())
 
 
 @then("the call returns {expected:Value}")

@@ -9,6 +9,8 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from support.phrases import assert_same, raises, record, views
 from support.stored import engine_for
+from support.values import value_of
+from support.vocabulary import assert_fields, assert_lists
 
 import cleveragents
 from benchmarks.workloads import load_runs
@@ -20,30 +22,79 @@ def choices(svc, query):
     return sorted(found.chosen_option for found in svc.search_decisions(query, limit=1000))
 
 
-@then("these queries find the decision with this text, and no other:")
+@when("I record a decision with each of these texts:")
+def record_texts(context):
+    context.queries = {row["text"]: row["queries"].split(", ") for row in context.table}
+    for text in context.queries:
+        record(context.svc, text)
+
+
+@then("each query finds the decision with the text beside it, and no other")
 def queries_find_their_text(context):
-    for row in context.table:
-        record(context.svc, row["text"])
+    for svc in views(context):
+        for text, queries in context.queries.items():
+            for query in queries:
+                assert_same(choices(svc, query), [text], query)
+
+
+@then("each of these searches finds {names:Name}:")
+@then("each of these searches finds nothing:")
+def check_searches(context, names=""):
     for svc in views(context):
         for row in context.table:
-            for query in row["queries"].split(", "):
-                assert_same(choices(svc, query), [row["text"]], query)
+            assert_lists(context, svc, svc.search_decisions(value_of(context, row["query"])), names, row["query"])
 
 
-@then("random queries over random decisions find what they find in memory")
-def search_parity(context):
+@then("what a search for {query:Name} finds has {fields:Fields}")
+def check_found_fields(context, query, fields):
+    for svc in views(context):
+        [found] = svc.search_decisions(query)
+        assert_fields(found, fields(context))
+
+
+@then("a search for {query:Name} with {fields:Fields} finds {decisions:Decisions} in either order")
+def check_found_set(context, query, fields, decisions):
+    for svc in views(context):
+        found = svc.search_decisions(query, **fields(context))
+        assert_same(sorted(each.decision_id for each in found), sorted(decisions(context)), query)
+
+
+@when("I supersede all of those decisions with {new:Decision}")
+def supersede_all(context, new):
+    for each in context.answer:
+        context.svc.mark_superseded(each.decision_id, new(context))
+
+
+@when("I record {count:d} random texts here and in memory, and after each one search both")
+def search_at_random(context, count):
     memory = cleveragents.DecisionService()
+    context.found_by_own_words, context.found_in_both = [], []
 
-    @settings(max_examples=100)
+    @settings(max_examples=count)
     @for_all(TEXT, TEXT)
-    def check(text, query):
+    def search(text, query):
+        choice = f"option {text}"
         for svc in (memory, context.svc):
-            record(svc, f"option {text}")
-        assert f"option {text}" in choices(context.svc, f"option {text}")
+            record(svc, choice)
+        context.found_by_own_words.append((choice, choices(context.svc, choice)))
         for each in (query, text, text.upper(), text[:2]):
-            assert_same(choices(context.svc, each), choices(memory, each), repr(each))
+            context.found_in_both.append((each, choices(context.svc, each), choices(memory, each)))
 
-    check()
+    search()
+
+
+@then("each text was found by its own words")
+def check_found_by_own_words(context):
+    assert context.found_by_own_words
+    for choice, found in context.found_by_own_words:
+        assert choice in found, f"{choice!r} found only {found}"
+
+
+@then("both stores found the same for each text, its upper case, its first two characters and a random query")
+def check_parity(context):
+    assert context.found_in_both
+    for query, here, in_memory in context.found_in_both:
+        assert_same(here, in_memory, repr(query))
 
 
 @given('{count:d} decisions on "{question}" with only the optional field {field} set to {value}')
@@ -51,10 +102,11 @@ def record_with_one_field(context, count, question, field, value):
     context.searched = [record(context.svc, question=question, **{field: json.loads(value)}) for _ in range(count)]
 
 
-@then('a search for "{query}" finds {count:d} decisions')
-def count_found(context, query, count):
+@then("a search for {query:Name} finds {count:d} decisions")
+@then("a search for {query:Name} with {fields:Fields} finds {count:d} decisions")
+def count_found(context, query, count, fields=None):
     for svc in views(context):
-        assert_same(len(choices(svc, query)), count, query)
+        assert_same(len(svc.search_decisions(query, **fields(context) if fields else {})), count, query)
 
 
 @when("the first one's stored body is overwritten with {body}")

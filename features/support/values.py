@@ -5,12 +5,16 @@ import math
 import re
 import uuid
 
+import cleveragents
+
 from .phrases import UNKNOWN, circular, names_of
 
 # Each is made anew when it is used, so no scenario can change it for another.
 ODD_VALUES = {
     "an unused id": lambda: UNKNOWN,
-    "an id with a line break after it": lambda: UNKNOWN + "\n",
+    "the DecisionType TOOL_INVOCATION": lambda: cleveragents.DecisionType.TOOL_INVOCATION,
+    "the words word0 to word149999": lambda: " ".join(f"word{number}" for number in range(150_000)),
+    "the numbers 0 to 19999 as words": lambda: " ".join(map(str, range(20_000))),
     "text that is no id": lambda: "not an id",
     "a new UUID as text": lambda: str(uuid.uuid4()),
     "NaN": lambda: math.nan,
@@ -26,6 +30,7 @@ ODD_VALUES = {
     "a list that contains itself": circular,
 }
 
+MARK = "<>"
 STRING = r'"(?:[^"\\]|\\.)*"'
 SCALAR = rf"{STRING}|<[^<>]+>|-?\d[\d.e+-]*|true|false|null"
 VALUE = rf"(?:{SCALAR}|\[.*\]|\{{.*\}})"
@@ -65,10 +70,31 @@ def table_fields(context):
     return {row["field"]: value_of(context, row["value"]) for row in context.table}
 
 
+def recorded_tables(context):
+    """The fields of each decision that was recorded from a table, by the decision's name."""
+    if "recorded_tables" not in context:
+        context.recorded_tables = {}
+    return context.recorded_tables
+
+
 def _mark_names(text):
-    """Turn each <name> outside a string into an object that the decoder looks up."""
-    return re.sub(rf"{STRING}|<([^<>]+)>", lambda found: json.dumps({"<>": found[1]}) if found[1] else found[0], text)
+    """Turn each <name> outside a string into JSON that the decoder looks up: a marked key, or a marked object."""
+
+    def mark(found):
+        if not found["name"]:
+            return found[0]
+        return json.dumps(MARK + found["name"]) + ":" if found["colon"] else json.dumps({MARK: found["name"]})
+
+    return re.sub(rf"{STRING}|<(?P<name>[^<>]+)>(?P<colon>:)?", mark, text)
 
 
 def _decoder(context):
-    return json.JSONDecoder(object_hook=lambda found: named(context, found["<>"]) if "<>" in found else found)
+    def look_up(found):
+        if MARK in found:
+            return named(context, found[MARK])
+        return {
+            named(context, key.removeprefix(MARK)) if key.startswith(MARK) else key: value
+            for key, value in found.items()
+        }
+
+    return json.JSONDecoder(object_hook=look_up)

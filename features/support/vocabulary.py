@@ -11,6 +11,7 @@ The decorated function takes the context, the service to use, and the parts of i
 
 import builtins
 from functools import partial
+from operator import attrgetter
 
 import parse
 import pydantic
@@ -103,30 +104,36 @@ def listing(phrase, verb="lists"):
 
     def define(function):
         @then(f"{phrase} {verb} {{expected:Name}}")
-        @then(f"{phrase} {verb} nothing")
+        @then(f"{phrase} {verb} {'none' if verb == 'are' else 'nothing'}")
         def check(context, expected="", **parts):
             for svc in views(context):
-                assert_lists(context, svc, _call(function, context, svc, parts), expected)
+                assert_lists(context, svc, _call(function, context, svc, parts), expected, phrase)
 
         return action(f"ask for {phrase}")(function)
 
     return define
 
 
-def assert_lists(context, svc, found, names):
+def assert_lists(context, svc, found, names, what="the listing"):
     """`found` is a list of just these decisions, each whole, or of their ids."""
     name_of = {value: name for name, value in names_of(context).items() if isinstance(value, str)}
     assert isinstance(found, list), f"{found!r} is not a list"
     ids = [getattr(each, "decision_id", each) for each in found]
-    assert_same([name_of.get(each, each) for each in ids], split(names), "the listing")
+    assert_same([name_of.get(each, each) for each in ids], split(names), what)
     for each in found:
         if isinstance(each, cleveragents.Decision):
-            assert_same(each, svc.get_decision(each.decision_id), "the listing")
+            assert_same(each, svc.get_decision(each.decision_id), what)
 
 
 def assert_reads(found, expected, what=""):
     """A strict comparison, in which a JSON object may spell all the fields of a model."""
     assert_same(_spelled_like(expected, found), expected, what)
+
+
+def assert_fields(found, fields):
+    """A field may be a path, such as outcome.success."""
+    for field, expected in fields.items():
+        assert_reads(attrgetter(field)(found), expected, field)
 
 
 def _spelled_like(expected, found):
