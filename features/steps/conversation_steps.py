@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cleveragents import Conversation, DecisionService, Reply, Settings, ToolCall, ValidationError
-from cleveragents.formats.turns import group_turns, read_reply
+from cleveragents.application.conversation.mapping import group_turns, read_reply
 
 GO = [{"role": "user", "content": "Go"}]
 TOOLS = [{"type": "function", "function": {"name": "weather"}}]

@@ -14,7 +14,8 @@ from support.outlines import assert_outline, decisions_of, outline
 
 import cleveragents
 from benchmarks.workloads import generate_run, load_runs
-from cleveragents.formats.turns import Conversation, group_turns
+from cleveragents.application.conversation.conversation import Conversation
+from cleveragents.application.conversation.mapping import group_turns
 from cleveragents.integrations.storable import without_credentials
 
 

@@ -12,7 +12,8 @@ from support import frameworks
 from support.leaks import SOURCES, stored_texts
 
 from cleveragents import DecisionService, Settings
-from cleveragents.formats.turns import Conversation, Reply, ToolCall
+from cleveragents.application.conversation.conversation import Conversation
+from cleveragents.domain.models.core.turn import Reply, ToolCall
 
 CARD = re.compile(r"\d{16}")
 # Each is spoilt by another rewriting: a cut, collapsed spaces, escaped letters and escaped quotes.

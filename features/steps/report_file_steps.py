@@ -136,7 +136,8 @@ def structures_masked(context):
 
 @then("no part of a credential in a task or a call's arguments is on the page, wherever the cut falls")
 def cut_short(context):
-    from cleveragents.formats.turns import Conversation, Reply, ToolCall
+    from cleveragents.application.conversation.conversation import Conversation
+    from cleveragents.domain.models.core.turn import Reply, ToolCall
 
     chat = Conversation(context.svc, PLAN)
     for padding in range(0, 200, 3):

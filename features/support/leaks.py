@@ -9,7 +9,7 @@ from support import frameworks
 from support.outlines import decisions_of
 
 from cleveragents import import_file
-from cleveragents.formats.turns import Conversation
+from cleveragents.application.conversation.conversation import Conversation
 
 
 def arguments_with(text):

@@ -1,5 +1,6 @@
 # The public names. Type checkers read this file, and so does `__init__.py`, to load each name on first use.
 
+from .application.conversation.conversation import Conversation as Conversation
 from .application.runs.run import AsyncRun as AsyncRun
 from .application.runs.run import Run as Run
 from .application.services.async_service import AsyncDecisionService as AsyncDecisionService
@@ -25,6 +26,10 @@ from .domain.models.core.results import PlanSummary as PlanSummary
 from .domain.models.core.results import VerificationReport as VerificationReport
 from .domain.models.core.steps import Choice as Choice
 from .domain.models.core.steps import Step as Step
+from .domain.models.core.turn import Reply as Reply
+from .domain.models.core.turn import Timing as Timing
+from .domain.models.core.turn import ToolCall as ToolCall
+from .domain.models.core.turn import Usage as Usage
 from .domain.settings import Settings as Settings
 from .formats.archive import is_archive as is_archive
 from .formats.archive import read_archive as read_archive
@@ -33,9 +38,6 @@ from .formats.archive import write_archive as write_archive
 from .formats.exporting import export_plan as export_plan
 from .formats.importing import ImportedRun as ImportedRun
 from .formats.importing import import_file as import_file
-from .formats.turns import Conversation as Conversation
-from .formats.turns import Reply as Reply
-from .formats.turns import ToolCall as ToolCall
 from .infrastructure.database.repositories import DecisionRepository as DecisionRepository
 from .infrastructure.database.tables import include_name as include_name
 from .infrastructure.database.unit_of_work import UnitOfWork as UnitOfWork

@@ -1,12 +1,10 @@
 """Every change to a plan, with its rules. Each checks all that it must before it appends anything."""
 
 from collections.abc import Collection
-from typing import Literal
 
 from cleveragents.application.cached_plan import CachedPlan, NeedsLock
 from cleveragents.application.ports import Transaction
-from cleveragents.codec.encoding import Draft, correction_body
-from cleveragents.domain import graph
+from cleveragents.codec.encoding import Draft
 from cleveragents.domain.errors import (
     BusinessRuleViolation,
     SequenceConflictError,
@@ -27,9 +25,6 @@ from cleveragents.domain.journal import (
     without_snapshot,
 )
 from cleveragents.domain.models.core.decision import Decision
-from cleveragents.domain.settings import Settings
-
-Mode = Literal["revert", "append"]
 
 
 def record(plan: CachedPlan, decision_id: str, draft: Draft, id_given: bool, expected: int | None) -> Decision:
@@ -71,7 +66,7 @@ def supersede(plan: CachedPlan, decision_id: str, successor_id: str) -> Decision
         raise BusinessRuleViolation(str(error), successor_id) from None
     if successor_id == decision_id:
         raise BusinessRuleViolation(f"decision {decision_id} cannot supersede itself", decision_id)
-    _check_standing(decision)
+    check_standing(decision)
     passed = set()
     while later is not None:
         if later == decision_id or later in passed:
@@ -85,38 +80,12 @@ def supersede(plan: CachedPlan, decision_id: str, successor_id: str) -> Decision
     return plan.decision(decision_id)
 
 
-def correct(
-    plan: CachedPlan,
-    decision_id: str,
-    correction_id: str,
-    answer: tuple[str, str, str | None],
-    mode: Mode,
-    settings: Settings,
-) -> Decision:
-    """`answer` is the new choice, the reason and the actor."""
-    original = plan.decision(decision_id)
-    _check_standing(original)
-    history = plan.history(decision_id)
-    first = history[0]
-    content = _sharing_context(_snapshot_entry(history))._replace(
-        link=first.link,
-        depends_on=first.depends_on,
-        body=correction_body(original, *answer, settings),
-        data=first.data,
-    )
-    outdated = [original, *graph.impact(decision_id, plan.later_than(original))] if mode == "revert" else []
-    plan.append(RECORDED, correction_id, content)
-    for decision in outdated:
-        plan.append(SUPERSEDED, decision.decision_id, Content(link=correction_id))
-    return plan.decision(correction_id)
-
-
 def replace_snapshot(plan: CachedPlan, decision_id: str, context_hash: bytes | None, snapshot: str | None) -> bool:
     """Returns whether the decision had one. Its context survives only under the same hash."""
-    old = _snapshot_entry(_undeleted_history(plan, decision_id))
+    old = snapshot_entry(_undeleted_history(plan, decision_id))
     if old is None and context_hash is None:
         return False
-    content = _sharing_context(old if old and old.context_hash == context_hash else None)
+    content = sharing_context(old if old and old.context_hash == context_hash else None)
     plan.append(SNAPSHOT, decision_id, content._replace(context_hash=context_hash, snapshot=snapshot))
     if old:
         _blank(plan, old, without_snapshot(old))
@@ -148,13 +117,13 @@ def remove_plans(transaction: Transaction, plan_ids: Collection[str]) -> None:
 
 
 def context_of(plan: CachedPlan, decision_id: str) -> bytes | None:
-    entry = _snapshot_entry(_undeleted_history(plan, decision_id))
+    entry = snapshot_entry(_undeleted_history(plan, decision_id))
     if entry is None or entry.context_delta is None:
         return None
     return plan.contexts.load(plan.transaction, entry.position, entry.context_hash)
 
 
-def _check_standing(decision: Decision) -> None:
+def check_standing(decision: Decision) -> None:
     if decision.superseded_by is not None:
         raise BusinessRuleViolation(
             f"decision {decision.decision_id} is already superseded by {decision.superseded_by}; use that one instead",
@@ -170,11 +139,11 @@ def _undeleted_history(plan: CachedPlan, decision_id: str) -> list[Entry]:
     return history
 
 
-def _snapshot_entry(history: list[Entry]) -> Entry | None:
+def snapshot_entry(history: list[Entry]) -> Entry | None:
     return next((entry for entry in reversed(history) if entry.context_hash is not None), None)
 
 
-def _sharing_context(entry: Entry | None) -> Content:
+def sharing_context(entry: Entry | None) -> Content:
     if entry is None:
         return Content()
     content = Content(context_hash=entry.context_hash, snapshot=entry.snapshot)

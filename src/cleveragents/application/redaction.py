@@ -1,18 +1,18 @@
 """Shows the redactor each text as it was written, before it is shortened, joined, escaped or encoded."""
 
-from __future__ import annotations
-
 import json
 import re
 from base64 import b64decode, b64encode
-from collections.abc import Callable, Iterable
-from copy import copy
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Container, Mapping
+from functools import partial
+from typing import Any
 
+from cleveragents.codec.encoding import describe
 from cleveragents.codec.json_data import decode, encode, redacted
-
-if TYPE_CHECKING:
-    from cleveragents.application.services.decision_service import DecisionService
+from cleveragents.domain.json_walk import SCALARS, map_json
+from cleveragents.domain.models.core.turn import OWN_KEYS
+from cleveragents.domain.settings import Settings
+from cleveragents.domain.texts import Joined, Redacted
 
 # JSON, Python's repr of a value, or the message of an error that quotes one.
 _BEGINS_AS_DATA = re.compile(r"""\s*+(?:[\[{]|b?["']|[\w.]*+\(|\w++(?:=|: )["'\d\[{])""")
@@ -25,73 +25,65 @@ _BASE64 = re.compile(r"(?P<head>data:[^,]*;base64,)?(?P<data>[\w+/-]{12,}+={0,2}
 _BINARY = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 
 
-class Label(str):
-    """Text composed of parts that are already redacted. It is stored as it is."""
-
-
-class Joined(str):
-    """Text that remembers the parts it was joined from, so that the redactor can see each alone."""
-
-    separator: str
-    parts: list[str]
-
-
-def join_text(separator: str, parts: Iterable[str]) -> str:
-    """`separator.join(parts)`, in a form whose parts a `Redactor` still finds."""
-    parts = list(parts)
-    if len(parts) < 2:
-        return separator.join(parts)
-    joined = Joined(separator.join(parts))
-    joined.separator, joined.parts = separator, parts
-    return joined
-
-
 class Redactor:
-    """A service's `Settings.redact`, extended to the text within a text. Without one it changes nothing."""
+    """`Settings.redact`, extended to the text within a text. Without one it changes nothing.
 
-    def __init__(self, service: DecisionService) -> None:
-        self._service = service
+    The service shows the redactor each text as one piece. Code that records a model's or a tool's output redacts it
+    here first, and hands the service `Redacted` text, which is stored as it is.
+
+    Every method raises `ValidationError` if the redactor fails, or if the value cannot be stored.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self._redact = redact = settings.redact
+        self._settings = settings.model_copy(update={"redact": partial(_apply, redact=redact)}) if redact else settings
 
     @property
     def is_set(self) -> bool:
-        return self._service.settings.redact is not None
+        """Whether there is a redactor."""
+        return self._redact is not None
 
     def text(self, text: str) -> str:
-        """The text as it may be stored. Raises `ValidationError` if the redactor fails."""
+        """The text as it may be stored."""
         return _apply(text, self.whole) if self.is_set else text
 
     def whole(self, text: str) -> str:
         """What the redactor makes of the text as one piece."""
-        redact = self._service.settings.redact
-        return redacted(text, redact) if redact else text
+        return redacted(text, self._redact) if self._redact else text
 
     def data(self, value: Any, name: str) -> Any:
-        """The value as it would be stored. Raises `ValidationError`, which gives its `name`, if it cannot be."""
-        settings = self.service().settings
-        return decode(encode(value, name, settings, settings.max_decision_bytes))
+        """The value as it would be read back from the store. An error calls it `name`."""
+        return decode(encode(value, name, self._settings, self._settings.max_decision_bytes))
 
-    def service(self, *values: object) -> DecisionService:
-        """The service for one write, which knows the labels and the joined texts among `values`.
+    def marked(self, value: Any, name: str) -> Any:
+        """A field of a decision or an outcome, to hand to the service. An error calls it `name`."""
+        return self._marked(value, name, self._settings.max_decision_bytes)
 
-        It shares the service's store and transactions, and only redacts in another way: a redactor that hashes
-        or wraps would spoil a label by seeing it again.
-        """
-        settings = self._service.settings
-        if (redact := settings.redact) is None:
-            return self._service
-        # Validation turns these into plain text, so they are recognised by their value.
-        marked: dict[str, str] = {value: value for value in values if isinstance(value, Label | Joined)}
+    def context(self, context: Any) -> Any:
+        """A context, to hand to the service."""
+        return self._marked(context, "context", self._settings.max_context_bytes)
 
-        def apply(text: str) -> str:
-            return _apply(marked.get(text, text), redact)
+    def native(self, native: Any) -> Any:
+        """A native reply or result, to hand to the service."""
+        return self._marked(native, "native", self._settings.max_context_bytes)
 
-        service = copy(self._service)
-        service.settings = settings.model_copy(update={"redact": apply})
-        return service
+    def metadata(self, metadata: Mapping[str, Any]) -> Any:
+        """Metadata, to hand to the service. The library's own keys keep their names."""
+        return self._marked(metadata, "metadata", self._settings.max_decision_bytes, kept=OWN_KEYS)
+
+    def error(self, error: str | BaseException | None) -> Any:
+        """An outcome's error, to hand to the service."""
+        return describe(error, self._settings) if isinstance(error, BaseException) else self.marked(error, "error")
+
+    def _marked(self, value: Any, name: str, limit: int, kept: Container[str] = ()) -> Any:
+        if value is None or not self.is_set:
+            return value
+        data = decode(encode(value, name, self._settings, limit, kept=kept))
+        return map_json(data, Redacted, unchanged=SCALARS - {str} | {float}, convert_key=Redacted)
 
 
 def _apply(text: str, redact: Callable[[str], str]) -> str:
-    if isinstance(text, Label):
+    if isinstance(text, Redacted):
         return text
     whole, by_parts = redact(text), _apply_within(text, lambda part: _apply(part, redact))
     if by_parts in (text, whole):

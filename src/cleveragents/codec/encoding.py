@@ -19,7 +19,6 @@ from cleveragents.domain.models.core.decision import (
     ArtifactRef,
     Confidence,
     ContextSnapshot,
-    Decision,
     DecisionType,
     NonBlank,
 )
@@ -104,20 +103,6 @@ def draft(
         raise json_data.too_large("the decision", limit)
     content = (parent_id, dependency_ids, body.decode(), data, context_hash, snapshot, None, None)
     return tuple.__new__(Draft, (tuple.__new__(Content, content), targets, context))
-
-
-def correction_body(original: Decision, choice: str, reason: str, actor: str | None, settings: Settings) -> str:
-    """The original's question with a new answer. The answer that it replaces becomes an alternative."""
-    said = (original.decision_type, "?", choice, "", None, None, actor, None, None, original.decision_id, reason, None)
-    values, _ = _checked(said, settings)
-    # Set after redaction, which these have been through once already.
-    values[_QUESTION] = original.question
-    considered = dict.fromkeys([original.chosen_option, *original.alternatives_considered])
-    values[_ALTERNATIVES] = [option for option in considered if option != values[_CHOICE]]
-    body = _body(values, settings.max_decision_bytes)
-    if len(body) > settings.max_decision_bytes:
-        raise json_data.too_large("the correction", settings.max_decision_bytes)
-    return body.decode()
 
 
 def outcome_content(success: object, result: object, error: object, settings: Settings) -> Content:

@@ -204,7 +204,7 @@ class _Converter:
         is_list = isinstance(value, list | tuple)
         items: dict[Any, Any] = {}
         for key, item in enumerate(value) if is_list else value.items():
-            step = key if is_list or (depth == 0 and key in self._kept and key not in items) else self._key(key, items)
+            step = key if is_list else self._key(Redacted(key) if depth == 0 and key in self._kept else key, items)
             try:
                 items[step] = self.convert(item, depth + 1)
             except _Refused as refused:

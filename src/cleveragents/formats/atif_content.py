@@ -4,7 +4,7 @@ import json
 import mimetypes
 from typing import Any
 
-from cleveragents.formats.turns import text_of
+from cleveragents.domain.messages import text_of
 
 _MEDIA_TYPES = {
     "image": [f"image/{kind}" for kind in ("jpeg", "png", "gif", "webp")],

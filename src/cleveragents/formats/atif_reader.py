@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from cleveragents.domain.errors import ValidationError
+from cleveragents.domain.messages import parse_arguments, text_of
+from cleveragents.domain.models.core.turn import Reply, ToolCall
 from cleveragents.formats.atif_content import as_text
 from cleveragents.formats.atif_schema import MAX_DEPTH, USAGE_NAMES, Reference, Result, Step, Trajectory
 from cleveragents.formats.documents import at, read_documents
 from cleveragents.formats.transcript import Delegation, Message, Run, Transcript, Turn
-from cleveragents.formats.turns import Reply, ToolCall, parse_arguments, text_of
 
 # Token ids repeat the whole context at every step, in a form that redaction cannot see.
 _PER_TOKEN = ("prompt_token_ids", "completion_token_ids", "logprobs")

@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from cleveragents.application.conversation.mapping import read_text
+from cleveragents.domain.messages import parse_arguments
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.formats.atif_content import as_content
 from cleveragents.formats.atif_schema import USAGE_NAMES
 from cleveragents.formats.documents import utc_time
-from cleveragents.formats.turns import parse_arguments, read_text
 
 Json = dict[str, Any]
 

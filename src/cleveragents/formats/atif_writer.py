@@ -9,8 +9,10 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any, BinaryIO
 
+from cleveragents.application.conversation.mapping import group_turns
 from cleveragents.application.services.decision_service import DecisionService
 from cleveragents.domain.errors import ResourceNotFoundError
+from cleveragents.domain.messages import text_of
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.formats.atif_content import as_content
 from cleveragents.formats.atif_schema import MAX_DEPTH
@@ -24,7 +26,6 @@ from cleveragents.formats.atif_steps import (
     totals,
 )
 from cleveragents.formats.new_messages import ContextReader, messages_in, new_messages
-from cleveragents.formats.turns import group_turns, text_of
 
 _PROMPTS = ("prompt_definition", "user_intervention", "subplan_spawn")
 

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, model_validator
 
 from cleveragents.domain.errors import ValidationError
+from cleveragents.domain.models.core.turn import Reply
 from cleveragents.formats.documents import at, keyword, utc_time
 from cleveragents.formats.transcript import Message, Run, Transcript, Turn
-from cleveragents.formats.turns import Reply
 
 _NAME_KEYS = ("name", "id", "session_id", "conversation_id", "thread_id")
 _REQUEST_KEYS = ("model", "system", "tools", "functions")

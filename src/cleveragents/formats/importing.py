@@ -12,6 +12,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from cleveragents.application.conversation.conversation import Conversation
 from cleveragents.application.redaction import Redactor
 from cleveragents.application.services.decision_service import DecisionService
 from cleveragents.domain.errors import BusinessRuleViolation, ValidationError
@@ -23,7 +24,6 @@ from cleveragents.formats.chat_reader import read_chat
 from cleveragents.formats.documents import read_documents, reading
 from cleveragents.formats.private_file import is_database
 from cleveragents.formats.transcript import Run
-from cleveragents.formats.turns import Conversation
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,7 @@ def _read_run(place: str, value: Any, path: Path) -> Run:
 
 
 def _import_run(svc: DecisionService, run: Run, plan_id: str | None, progress: Progress | None) -> ImportedRun:
-    redactor = Redactor(svc)
+    redactor = Redactor(svc.settings)
     fingerprint = _fingerprint(run.source, redactor.whole)
     limit = svc.settings.max_plan_id_length
     names = [plan_id] if plan_id else _names(redactor.text(run.name or ""), run.format, fingerprint, limit)

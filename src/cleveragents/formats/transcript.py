@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cleveragents import Decision
+from cleveragents.application.conversation.conversation import Conversation
+from cleveragents.domain.messages import last_user_text
+from cleveragents.domain.models.core.turn import Reply
 from cleveragents.formats.documents import at
-from cleveragents.formats.turns import Conversation, Reply, last_user_text
 
 Message = dict[str, Any]
 

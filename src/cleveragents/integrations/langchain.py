@@ -23,9 +23,10 @@ from langchain_core.outputs import ChatGeneration, Generation, LLMResult
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from cleveragents.application.redaction import join_text
+from cleveragents.domain.messages import last_user_text, text_of
 from cleveragents.domain.models.core.decision import Decision
-from cleveragents.formats.turns import Reply, ToolCall, last_user_text, text_of
+from cleveragents.domain.models.core.turn import Reply, ToolCall
+from cleveragents.domain.texts import join_text
 from cleveragents.integrations.recording import (
     OnError,
     Recorder,

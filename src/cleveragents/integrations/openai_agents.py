@@ -28,9 +28,10 @@ from agents import (
 from agents.tool_context import ToolContext
 from pydantic import BaseModel
 
-from cleveragents.application.redaction import join_text
+from cleveragents.domain.messages import last_user_text, parse_arguments, text_of
 from cleveragents.domain.models.core.decision import Decision
-from cleveragents.formats.turns import Reply, ToolCall, last_user_text, parse_arguments, text_of
+from cleveragents.domain.models.core.turn import Reply, ToolCall
+from cleveragents.domain.texts import join_text
 from cleveragents.integrations import openai_runner
 from cleveragents.integrations.recording import Recorder, Request, Result, Track, logger, token_usage
 from cleveragents.integrations.storable import storable, without_credentials

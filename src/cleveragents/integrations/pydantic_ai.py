@@ -29,10 +29,11 @@ from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.tools import ToolDefinition
 
-from cleveragents.application.redaction import join_text
 from cleveragents.domain.json_walk import SCALARS
+from cleveragents.domain.messages import parse_arguments
 from cleveragents.domain.models.core.decision import Decision
-from cleveragents.formats.turns import Reply, ToolCall, parse_arguments
+from cleveragents.domain.models.core.turn import Reply, ToolCall
+from cleveragents.domain.texts import join_text
 from cleveragents.integrations.recording import Recorder, Request, Result, Track, token_usage
 from cleveragents.integrations.storable import class_name, storable, without_credentials
 

@@ -11,12 +11,16 @@ from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, ParamSpec, Self, TypeAlias, TypeVar
 
-from cleveragents.application.redaction import Redactor, join_text
+from cleveragents.application.conversation.conversation import Conversation
+from cleveragents.application.conversation.labels import handoff_to
+from cleveragents.application.conversation.mapping import read_text
+from cleveragents.application.redaction import Redactor
 from cleveragents.application.services.decision_service import DecisionService
 from cleveragents.domain.errors import CleverAgentsError, ValidationError
+from cleveragents.domain.messages import last_user_text
 from cleveragents.domain.models.core.decision import Decision
-from cleveragents.formats.labels import handoff_to
-from cleveragents.formats.turns import Conversation, Reply, ToolCall, last_user_text, read_text
+from cleveragents.domain.models.core.turn import Reply, ToolCall
+from cleveragents.domain.texts import join_text
 from cleveragents.integrations.storable import storable
 
 if TYPE_CHECKING:
@@ -181,7 +185,7 @@ class Track:
         self._opened: Conversation | None = None
         self._parent: Track | None = None
         self._unclaimed: list[Decision] = []
-        self._redactor = Redactor(run.recorder.svc)
+        self._redactor = Redactor(run.recorder.svc.settings)
         self._calls: dict[str, ToolCall] = {}
         """This run's unfinished calls as the model made them, by decision id. Their records are redacted."""
         self._greeted = False

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from cleveragents.domain.errors import DecisionNotFoundError, ValidationError
 from cleveragents.domain.models.core.decision import Decision
+from cleveragents.domain.models.core.step_metadata import Fingerprints, StepMetadata
 
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
@@ -24,7 +25,7 @@ class StepHistory:
         self.in_transaction: Callable[[], bool] = lambda: service.in_transaction
         self._mutex = threading.Lock()
         self._read_to: int | None = None
-        self._prints: dict[str, list[int]] = {}  # By decision: the fingerprints of its key and its arguments.
+        self._prints: dict[str, Fingerprints] = {}  # By decision id.
         self._attempts: dict[int, list[str]] = {}
         self._corrections: dict[int, Decision] = {}  # The latest of each step.
         self._given: dict[int, tuple[Decision, list[str]]] = {}  # This run's steps, with the ids that each was passed.
@@ -38,11 +39,11 @@ class StepHistory:
                 prints = self._prints.get(decision.corrects_decision_id or "") or _prints_of(decision)
                 if prints and decision.decision_id not in self._prints:
                     self._prints[decision.decision_id] = prints
-                    self._attempts.setdefault(prints[0], []).append(decision.decision_id)
+                    self._attempts.setdefault(prints.key, []).append(decision.decision_id)
                     if decision.is_correction:
-                        self._corrections[prints[0]] = decision
+                        self._corrections[prints.key] = decision
             ids = self._attempts.get(key_print, [])[::-1]
-        return [(found, self._prints[wanted][1]) for wanted in ids if (found := self.current(wanted))]
+        return [(found, self._prints[wanted].arguments) for wanted in ids if (found := self.current(wanted))]
 
     def note_given(self, key_print: int, decision: Decision, sources: list[str]) -> None:
         self._given[key_print] = decision, sources
@@ -74,6 +75,5 @@ class StepHistory:
             return None
 
 
-def _prints_of(decision: Decision) -> list[int] | None:
-    prints = decision.metadata.get("fingerprint")
-    return prints if isinstance(prints, list) and list(map(type, prints)) == [int, int] else None
+def _prints_of(decision: Decision) -> Fingerprints | None:
+    return StepMetadata.from_metadata(decision.metadata).fingerprint

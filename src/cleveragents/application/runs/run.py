@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Collection, Coroutine
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, overload
 
-from cleveragents.application.redaction import Label, Redactor
+from cleveragents.application.redaction import Redactor
 from cleveragents.application.runs.history import StepHistory
 from cleveragents.application.runs.values import ResultType, fingerprint, is_async, name_of, resolved
 from cleveragents.domain.arguments import check_non_blank
@@ -18,7 +18,9 @@ from cleveragents.domain.errors import (
     ValidationError,
 )
 from cleveragents.domain.models.core.decision import Decision, DecisionType
+from cleveragents.domain.models.core.step_metadata import Fingerprints, StepMetadata
 from cleveragents.domain.models.core.steps import Choice, Step
+from cleveragents.domain.texts import Redacted
 
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
@@ -157,7 +159,7 @@ class _Attempt(ABC):
     def __init__(self, history: StepHistory, call: _Call) -> None:
         key, function, args, kwargs = call
         self.history, self.service, self.function = history, history.service, function
-        self.redactor = Redactor(self.service)
+        self.redactor = Redactor(self.service.settings)
         self.key = check_non_blank(key, "key")
         if not callable(function):
             raise ValidationError(f"step {key!r} needs a function, not {type(function).__name__}")
@@ -169,19 +171,19 @@ class _Attempt(ABC):
         if any(source.plan_id != plan_id for source in self.sources.values()):
             raise ValidationError(f"step {key!r} was passed a step of another plan; pass its .value instead")
         self.context = {"args": self.args, "kwargs": self.kwargs}
-        self.prints = [
-            fingerprint(plan_id, key, "key", settings.max_decision_bytes),
-            fingerprint(plan_id, self.context, "arguments", settings.max_context_bytes),
-        ]
+        self.prints = Fingerprints(
+            key=fingerprint(plan_id, key, "key", settings.max_decision_bytes),
+            arguments=fingerprint(plan_id, self.context, "arguments", settings.max_context_bytes),
+        )
         if history.used_keys.setdefault(key, self.prints) is not self.prints:
             raise ValidationError(f"key {key!r} is used twice in this run; give each step its own")
 
     def begin(self) -> Step[Any] | None:
         """The step, if it can be reused."""
-        return self._reusable(self.history.attempts(self.prints[0]))
+        return self._reusable(self.history.attempts(self.prints.key))
 
     def given(self, step: Step[Any]) -> Step[Any]:
-        self.history.note_given(self.prints[0], step.decision, list(self.sources))
+        self.history.note_given(self.prints.key, step.decision, list(self.sources))
         return step
 
     @abstractmethod
@@ -198,7 +200,7 @@ class _Attempt(ABC):
     def record(self, kind: DecisionType, question: str, choice: Choice) -> Step[Any] | Decision:
         """Record a new attempt, unless another worker has finished one meanwhile."""
         with self.service.transaction():
-            attempts = self.history.attempts(self.prints[0])
+            attempts = self.history.attempts(self.prints.key)
             if step := self._reusable(attempts):
                 return step
             if attempts and self.irreversible and self.key not in self.history.repeat:
@@ -206,14 +208,21 @@ class _Attempt(ABC):
             overtaken = self.history.overtaken()
             sources = [self._uncorrected(source, overtaken) for source in self.sources]
             parent = max(sources, key=lambda source: source.sequence_number, default=None)
-            metadata: dict[str, Any] = {"step": self.key, "fingerprint": self.prints}
-            if self.irreversible:
-                metadata["irreversible"] = True
-            decision = self.redactor.service(question).record_decision(
-                self.history.plan_id, kind, question, choice.option, parent.decision_id if parent else None,
-                choice.alternatives, choice.confidence, choice.rationale,
-                context=self.context, depends_on=list(self.sources), metadata=metadata,
-            )  # fmt: skip
+            step_keys = StepMetadata(step=self.key, fingerprint=self.prints, irreversible=self.irreversible or None)
+            marked = self.redactor.marked
+            decision = self.service.record_decision(
+                self.history.plan_id,
+                kind,
+                marked(question, "question"),
+                marked(choice.option, "chosen_option"),
+                parent_decision_id=parent.decision_id if parent else None,
+                alternatives_considered=marked(choice.alternatives, "alternatives_considered"),
+                confidence_score=choice.confidence,
+                rationale=choice.rationale and marked(choice.rationale, "rationale"),
+                context=self.redactor.context(self.context),
+                depends_on=list(self.sources),
+                metadata=self.redactor.metadata(step_keys.to_metadata()),
+            )
             for earlier, _ in attempts:
                 if not earlier.is_superseded:
                     self.service.mark_superseded(earlier.decision_id, decision.decision_id)
@@ -221,7 +230,7 @@ class _Attempt(ABC):
 
     def _reusable(self, attempts: list[tuple[Decision, int]]) -> Step[Any] | None:
         for decision, arguments in attempts:
-            if not decision.is_superseded and arguments == self.prints[1]:
+            if not decision.is_superseded and arguments == self.prints.arguments:
                 value = self.value_of(decision)
                 return Step(value[0], decision, reused=True) if value else None
         return None
@@ -243,7 +252,7 @@ class _Attempt(ABC):
         elif last.outcome is not None and not last.outcome.success:
             reason = "its last attempt did not succeed"
         else:
-            reason = "it has been superseded" if arguments == self.prints[1] else "its arguments have changed"
+            reason = "it has been superseded" if arguments == self.prints.arguments else "its arguments have changed"
         return RepeatedEffectError(
             f"irreversible step {self.key!r} would run a second time, because {reason}. Check what decision "
             f"{last.decision_id} did; to run it again, use run(plan_id, repeat={{{self.key!r}}})",
@@ -281,7 +290,9 @@ class _Acting(_Attempt):
 
     def begin(self) -> Step[Any] | None:
         found = super().begin() or self.record(
-            DecisionType.TOOL_INVOCATION, Label(f"Step {self.redactor.text(self.key)}"), Choice(name_of(self.function))
+            DecisionType.TOOL_INVOCATION,
+            Redacted(f"Step {self.redactor.text(self.key)}"),
+            Choice(name_of(self.function)),
         )
         if isinstance(found, Step):
             return found
@@ -298,7 +309,7 @@ class _Acting(_Attempt):
         return Step(self.result_type.revived(done.outcome.result), done, reused=False)
 
     def fail(self, error: Exception) -> None:
-        self.redactor.service().record_outcome(self.decision_id, success=False, error=error)
+        self.service.record_outcome(self.decision_id, success=False, error=self.redactor.error(error))
 
     def value_of(self, decision: Decision) -> tuple[Any] | None:
         if decision.outcome is not None and decision.outcome.success:

@@ -183,7 +183,7 @@ class AsyncDecisionService:
     record_decision = _awaitable(DecisionService.record_decision, keeps_data=True)
     record_outcome = _awaitable(DecisionService.record_outcome, keeps_data=True)
     mark_superseded = _awaitable(DecisionService.mark_superseded)
-    correct_decision = _awaitable(DecisionService.correct_decision)
+    correct_decision = _awaitable(DecisionService.correct_decision, keeps_data=True)
     delete_decision = _awaitable(DecisionService.delete_decision)
     delete_plan = _awaitable(DecisionService.delete_plan)
     prune = _awaitable(DecisionService.prune)

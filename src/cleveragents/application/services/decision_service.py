@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from cleveragents.application import commands, queries, search, transfer
 from cleveragents.application.backend import Backend
+from cleveragents.application.corrections import NOT_GIVEN, Correction, Mode, correct
 from cleveragents.application.memory.store import MemoryStore
 from cleveragents.application.ports import Store
 from cleveragents.application.pruning import Pruner
@@ -168,20 +169,40 @@ class DecisionService:
     def correct_decision(
         self,
         decision_id: str,
-        chosen_option: str,
-        reason: str,
+        chosen_option: str | None = None,
+        reason: str | None = None,
         *,
-        mode: commands.Mode = "revert",
+        arguments: Any = None,
+        result: Any = NOT_GIVEN,
+        mode: Mode = "revert",
         actor: str | None = None,
     ) -> Decision:
-        """Give a decision's question a new answer. `revert` supersedes the decision and its impact."""
-        if mode not in ("revert", "append"):
-            raise ValidationError('mode must be "revert" or "append"')
-        own_id = new_id()
-        answer = check_non_blank(chosen_option, "chosen_option"), check_non_blank(reason, "reason"), actor
-        wanted = id_text(decision_id)
+        """Give a decision's question a new answer: exactly one of `chosen_option`, `arguments` and `result`.
+
+        Args:
+            decision_id: The decision to correct.
+            chosen_option: The new choice, reply or user's turn. For a tool call, it says in words what to do instead.
+            reason: Why. It is required.
+            arguments: The arguments that a tool call should have had.
+            result: What a tool call or a `run.act` step should have returned, which may be None.
+            mode: "revert" supersedes the decision and its impact; "append" supersedes nothing.
+            actor: Who corrects it.
+
+        Returns:
+            The correction. It has the original's question, links and context, but not its tokens, times, native
+            reply or outcome. A corrected result is its outcome.
+
+        Raises:
+            ValidationError: Not exactly one answer is given, there is no reason, or the decision has no such part.
+            DecisionNotFoundError: There is no such decision.
+            BusinessRuleViolation: The decision is already superseded.
+        """
+        asked = Correction(
+            chosen_option=chosen_option, arguments=arguments, result=result, reason=reason, mode=mode, actor=actor
+        )
+        wanted, own_id = id_text(decision_id), new_id()
         return self._backend.write.change_plan_of(
-            wanted, lambda plan: commands.correct(plan, wanted, own_id, answer, mode, self.settings)
+            wanted, lambda plan: correct(plan, wanted, own_id, asked, self.settings)
         )
 
     def run(self, plan_id: str, *, repeat: Collection[str] = ()) -> Run:

@@ -210,7 +210,6 @@ class TurnMetadata(MetadataModel):
             What was measured of the model call, and what a correction replaces.
         """
         return TurnMetadata(
-            model=self.model,
             usage=self.usage,
             timestamp=self.timestamp,
             duration_ms=self.duration_ms,

@@ -4,39 +4,44 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from cleveragents.application.redaction import Label, Redactor
-from cleveragents.formats.replies import ToolCall
+from cleveragents.application.redaction import Redactor
+from cleveragents.domain.models.core.turn import ToolCall
+from cleveragents.domain.texts import Redacted
 
+WHAT_NEXT = "What next?"
 _CALL_LENGTH = 200
 _QUOTE_LENGTH = 60
 
 
-def describe_call(call: ToolCall, redactor: Redactor) -> Label:
+def describe_call(call: ToolCall, redactor: Redactor) -> Redacted:
     """``name(key=value)``, on one short line."""
     if isinstance(call.arguments, Mapping):
         pairs = call.arguments.items()
         arguments = ", ".join(f"{redactor.text(str(name))}={_show(value, redactor)}" for name, value in pairs)
     else:
         arguments = "" if call.arguments is None else _show(call.arguments, redactor)
-    return Label(f"{redactor.text(str(call.name))}({_shorten(arguments, _CALL_LENGTH)})")
+    return Redacted(f"{redactor.text(call.name)}({_shorten(arguments, _CALL_LENGTH)})")
 
 
-def excerpt(text: str, redactor: Redactor) -> Label:
+def excerpt(text: str, redactor: Redactor) -> Redacted:
     """The start of a turn's text, for the rationale of its later calls."""
-    return Label(text and _shorten(redactor.text(text), _CALL_LENGTH))
+    return Redacted(text and _shorten(redactor.text(text), _CALL_LENGTH))
 
 
-def handoff_to(actor: str, redactor: Redactor) -> Label:
-    return Label(f"Hand over to {redactor.text(actor)}")
+def handoff_to(actor: str, redactor: Redactor) -> Redacted:
+    """The chosen option of a handoff."""
+    return Redacted(f"Hand over to {redactor.text(actor)}")
 
 
-def question_about(said: str, redactor: Redactor) -> Label:
-    return Label(f'What to do about "{_shorten(redactor.text(said), _QUOTE_LENGTH)}"?')
+def question_about(said: str, redactor: Redactor) -> Redacted:
+    """The question of a turn that answers the user."""
+    return Redacted(f'What to do about "{_shorten(redactor.text(said), _QUOTE_LENGTH)}"?')
 
 
 def question_after(tools: Iterable[str], redactor: Redactor) -> str:
+    """The question of a turn that follows calls to these tools."""
     names = ", ".join(map(redactor.text, dict.fromkeys(tools)))
-    return Label(f"What next after {_shorten(names, _QUOTE_LENGTH)}?") if names else "What next?"
+    return Redacted(f"What next after {_shorten(names, _QUOTE_LENGTH)}?") if names else WHAT_NEXT
 
 
 def _show(value: Any, redactor: Redactor) -> str:

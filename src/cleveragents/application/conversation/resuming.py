@@ -1,0 +1,109 @@
+"""Find where a stored conversation left off, reading its plan from the end only as far as needed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import dropwhile, takewhile
+from typing import TYPE_CHECKING
+
+from cleveragents.application.conversation.mapping import is_prompt, is_subagent, turn_id
+from cleveragents.domain.models.core.decision import Decision, DecisionType
+from cleveragents.domain.models.core.turn import TurnMetadata
+
+if TYPE_CHECKING:
+    from cleveragents.application.services.decision_service import DecisionService
+
+_FIRST_PAGE, _LARGEST_PAGE = 8, 2048
+
+
+@dataclass(frozen=True)
+class LeftOff:
+    """Where a conversation stands.
+
+    Attributes:
+        prompts: The prompts from the task down to the latest one.
+        turn: The decisions of the model's last turn; none if it has not replied to the latest prompt.
+        subagent_ends: The ids of the last decisions of the sub-agents that have run since, oldest first.
+    """
+
+    prompts: list[Decision]
+    turn: list[Decision]
+    subagent_ends: list[str]
+
+    @property
+    def waiting(self) -> dict[str, Decision]:
+        """The turn's calls that have no result, by call id. A correction takes its original's place."""
+        calls = {call.id: decision for decision in self.turn if (call := decision.call) and call.id}
+        return {call_id: decision for call_id, decision in calls.items() if not decision.outcome}
+
+
+@dataclass(frozen=True)
+class StoredConversation:
+    """One of the conversations that a plan may hold.
+
+    Attributes:
+        svc: The service to read with.
+        plan_id: The plan.
+        thread: The name on the conversation's task, if it has one.
+        under: The decision that began it, if it is a sub-agent's.
+        earliest: A sequence number before which none of it lies.
+    """
+
+    svc: DecisionService
+    plan_id: str
+    thread: str | None
+    under: Decision | None
+    earliest: int
+
+    def left_off(self) -> LeftOff | None:
+        """Where it stands, or None if it has not begun."""
+        paths = self._paths_newest_first()
+        subagent_ends: list[str] = []
+        built_on: set[str | None] = set()
+        for path in paths:
+            last = path[-1]
+            if not any(map(is_subagent, path[1:])):
+                turn = [] if is_prompt(last) else _turn_ending_in(last, (earlier[-1] for earlier in paths))
+                return LeftOff(list(filter(is_prompt, path)), turn, subagent_ends[::-1])
+            if last.decision_id not in built_on:
+                subagent_ends.append(last.decision_id)
+            built_on |= {last.parent_decision_id, *last.depends_on}
+        return None
+
+    def _paths_newest_first(self) -> Iterator[list[Decision]]:
+        """The way down from this conversation's latest task to each decision under it."""
+        task_id: str | None = None
+        foreign_parents: set[str | None] = set()
+        for decision in self._decisions_newest_first():
+            is_foreign = decision.parent_decision_id in foreign_parents and not self._is_task(decision)
+            if is_foreign or decision.decision_type == DecisionType.ERROR_RECOVERY:
+                continue
+            from_root = reversed(self.svc.get_path_to_root(decision.decision_id))
+            path = list(dropwhile(lambda ancestor: not self._is_task(ancestor), from_root))
+            if not path:
+                foreign_parents.add(decision.parent_decision_id)
+            elif path[0].decision_id == (task_id := task_id or path[0].decision_id):
+                yield path
+                if len(path) == 1:
+                    return
+
+    def _decisions_newest_first(self) -> Iterator[Decision]:
+        end, page = self.svc.get_next_sequence(self.plan_id), _FIRST_PAGE
+        while end > self.earliest:
+            start = max(self.earliest, end - page)
+            decisions = self.svc.list_decisions(self.plan_id, after=start - 1 if start else None, limit=end - start)
+            yield from (decision for decision in reversed(decisions) if decision.sequence_number < end)
+            end, page = start, min(page * 4, _LARGEST_PAGE)
+
+    def _is_task(self, decision: Decision) -> bool:
+        if not is_prompt(decision) or TurnMetadata.from_metadata(decision.metadata).thread != self.thread:
+            return False
+        if not self.under:
+            return decision.decision_type == DecisionType.PROMPT_DEFINITION and not decision.parent_decision_id
+        return is_subagent(decision) and (bool(self.thread) or decision.parent_decision_id == self.under.decision_id)
+
+
+def _turn_ending_in(last: Decision, earlier: Iterator[Decision]) -> list[Decision]:
+    wanted = turn_id(last)
+    return [last, *takewhile(lambda decision: turn_id(decision) == wanted, earlier)][::-1]
