@@ -90,12 +90,26 @@ class AsyncRun:
         self._offload = offload
 
     async def decide(
-        self, key: str, question: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any
+        self,
+        key: str,
+        question: str,
+        function: Callable[..., str | Choice | Awaitable[str | Choice]],
+        /,
+        *args: Any,
+        **kwargs: Any,
     ) -> Step[str]:
         return await _perform_async(
             _Deciding(self._history, _Call(key, function, args, kwargs), question), self._offload
         )
 
+    @overload
+    async def act(
+        self, key: str, function: Callable[..., Awaitable[T]], /, *args: Any, irreversible: bool = ..., **kwargs: Any
+    ) -> Step[T]: ...
+    @overload
+    async def act(
+        self, key: str, function: Callable[..., T], /, *args: Any, irreversible: bool = ..., **kwargs: Any
+    ) -> Step[T]: ...
     async def act(
         self, key: str, function: Callable[..., Any], /, *args: Any, irreversible: bool = False, **kwargs: Any
     ) -> Step[Any]:
