@@ -3,9 +3,8 @@
 import builtins
 import logging
 import traceback
-from contextlib import suppress
 
-from behave import given, step, then, when
+from behave import given, step, then
 from support.phrases import (
     assert_same,
     evaluate,
@@ -39,12 +38,6 @@ def call(context, code):
 @step('I keep `{code}` as "{name}"')
 def keep(context, code, name):
     names_of(context)[name] = evaluate(context, code)
-
-
-@when("I try to change things with `{code}`")
-def try_to_change(context, code):
-    with suppress(TypeError):
-        evaluate(context, code)
 
 
 @step("another service calls `{code}`")
