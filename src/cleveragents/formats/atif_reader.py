@@ -14,7 +14,7 @@ from cleveragents.domain.models.core.turn import Reply, ToolCall
 from cleveragents.formats.atif_content import as_text
 from cleveragents.formats.atif_schema import MAX_DEPTH, USAGE_NAMES, Reference, Result, Step, Trajectory
 from cleveragents.formats.documents import at, read_documents
-from cleveragents.formats.transcript import Delegation, Message, Run, Transcript, Turn
+from cleveragents.formats.transcript import Action, Delegation, Message, Run, Transcript, Turn
 
 # Token ids repeat the whole context at every step, in a form that redaction cannot see.
 _PER_TOKEN = ("prompt_token_ids", "completion_token_ids", "logprobs")
@@ -89,7 +89,7 @@ class _Reader:
                 # A copied step's sub-agents belong to the trajectory that it was copied from.
                 for reference in () if step.is_copied_context else result.subagent_trajectory_ref or ():
                     if inner := self._follow(transcript, place, reference, segment):
-                        under = call or ((turn, 0) if turn and len(turn.reply.calls) < 2 else None)
+                        under = call or (Action(turn) if turn and len(turn.reply.calls) < 2 else None)
                         transcript.events.append(Delegation(self.transcribe(inner, depth + 1), under))
         for inner in segment.embedded:
             if not inner.taken:
@@ -134,11 +134,10 @@ def _add_step(transcript: Transcript, place: str, step: Step, trajectory: Trajec
     if step.replaces_context:
         transcript.forget()
         return None
-    time = {"timestamp": step.timestamp} if step.timestamp else {}
     message = _as_message(step)
     if step.source != "agent" or step.is_copied_context:
         if step.source == "user" and not transcript.events:
-            transcript.metadata |= time
+            transcript.timestamp = step.timestamp or transcript.timestamp
         transcript.hear(message)
         return None
     calls = [
@@ -156,12 +155,19 @@ def _add_step(transcript: Transcript, place: str, step: Step, trajectory: Trajec
     agent = trajectory.agent
     default_model = None if step.llm_call_count == 0 else agent.model_name
     request = {"model": step.model_name or default_model, "tools": agent.tool_definitions}
-    turn = Turn(place, reply, request, {**time, "source": step.given(*_MAPPED, "metrics")}, agent.name)
+    turn = Turn(
+        place=place,
+        reply=reply,
+        request=request,
+        timestamp=step.timestamp,
+        metadata={"source": step.given(*_MAPPED, "metrics")},
+        actor=agent.name,
+    )
     transcript.say(message, turn)
     return turn
 
 
-def _add_result(transcript: Transcript, step: Step, turn: Turn | None, result: Result) -> tuple[Turn, int] | None:
+def _add_result(transcript: Transcript, step: Step, turn: Turn | None, result: Result) -> Action | None:
     """Add what the environment answered, and return the call or response that it answers."""
     call_id, call = result.source_call_id, None
     # Some producers name no call. A lone result of a lone action leaves no doubt.
@@ -169,7 +175,7 @@ def _add_result(transcript: Transcript, step: Step, turn: Turn | None, result: R
         if step.tool_calls and len(step.tool_calls) == 1:
             call_id = step.tool_calls[0].tool_call_id
         elif turn and not step.tool_calls:
-            call = turn, 0
+            call = Action(turn)
     if call_id is not None and not step.is_copied_context:
         call = transcript.claim(call_id)
     if call_id is not None:

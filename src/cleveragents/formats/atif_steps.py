@@ -11,6 +11,7 @@ from typing import Any
 from cleveragents.application.conversation.mapping import read_text
 from cleveragents.domain.messages import parse_arguments
 from cleveragents.domain.models.core.decision import Decision
+from cleveragents.domain.models.core.turn import TurnMetadata
 from cleveragents.formats.atif_content import as_content
 from cleveragents.formats.atif_schema import USAGE_NAMES
 from cleveragents.formats.documents import utc_time
@@ -22,11 +23,17 @@ _METRIC_NAMES = {ours: theirs for theirs, ours in USAGE_NAMES.items()}
 _ELSEWHERE = {"plan_id", "chosen_option", "actor_reasoning", "outcome", "metadata", "is_superseded"}
 
 
+def turn_metadata(decision: Decision) -> TurnMetadata:
+    """What a decision's metadata says of it. In format 1 a correction also has what was true only of the original."""
+    stored = TurnMetadata.from_metadata(decision.metadata)
+    if not decision.is_correction:
+        return stored
+    call = decision.call
+    return TurnMetadata.of_tool_call(call) if call else TurnMetadata()
+
+
 def prompt_step(decision: Decision) -> Json:
-    metadata = dict(decision.metadata)
-    if isinstance(metadata.get("unanswered_messages"), list):
-        del metadata["unanswered_messages"]
-    extra = _extra(decision, metadata)
+    extra = _extra(decision, TurnMetadata(unanswered_messages=turn_metadata(decision).unanswered_messages))
     unplaced = present(actor_reasoning=decision.actor_reasoning)
     extra["cleveragents"] |= unplaced | decision.model_dump(mode="json", include={"outcome"}, exclude_none=True)
     return {"timestamp": _time(decision), "source": "user", "message": read_text(decision), "extra": extra}
@@ -35,25 +42,26 @@ def prompt_step(decision: Decision) -> Json:
 def agent_step(turn: Sequence[Decision]) -> tuple[Json, list[Json]]:
     """The step of one turn, and for each decision its result, which the step does not hold yet."""
     first = turn[0]
-    metadata = dict(first.metadata)
+    stored = turn_metadata(first)
+    about_turn = TurnMetadata(model=stored.model, usage=stored.usage)
     step = present(
         timestamp=_time(first),
         source="agent",
-        model_name=_take(metadata, "model", str),
+        model_name=stored.model,
         message=first.rationale if first.decision_type == "tool_invocation" else read_text(first),
         reasoning_content=first.actor_reasoning,
-        metrics=_metrics(_take(metadata, "usage", dict) or {}) or None,
+        metrics=_metrics(stored.usage or {}) or None,
     )
     if first.decision_type != "tool_invocation" and len(turn) == 1:
-        return step | {"extra": _extra(first, metadata)}, [_result(first, None)]
+        return step | {"extra": _extra(first, about_turn)}, [_result(first, None)]
     calls: dict[str, Json] = {}
     for decision in turn:
-        own = metadata if decision is first else dict(decision.metadata)
-        given_id = own.get("call_id")
-        is_usable = isinstance(given_id, str) and given_id not in calls
-        call_id = own.pop("call_id") if is_usable else decision.decision_id
-        name = _take(own, "tool", str) or decision.chosen_option
-        calls[call_id] = _call(call_id, name, own.pop("arguments", None)) | {"extra": _extra(decision, own)}
+        own = turn_metadata(decision)
+        usable_id = None if own.call_id in calls else own.call_id
+        call_id = decision.decision_id if usable_id is None else usable_id
+        about_call = TurnMetadata(tool=own.tool, arguments=own.arguments, call_id=usable_id)
+        extra = _extra(decision, about_call, about_turn) if decision is first else _extra(decision, about_call)
+        calls[call_id] = _call(call_id, own.tool or decision.chosen_option, own.arguments) | {"extra": extra}
     results = [_result(decision, call_id) for decision, call_id in zip(turn, calls, strict=True)]
     return step | {"tool_calls": list(calls.values())}, results
 
@@ -92,15 +100,11 @@ def present(**fields: Any) -> Json:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def _take(metadata: Json, key: str, kind: type) -> Any:
-    return metadata.pop(key) if isinstance(metadata.get(key), kind) else None
-
-
 def _time(decision: Decision) -> str:
-    if "timestamp" in decision.metadata:
+    if (stated := turn_metadata(decision).timestamp) is not None:
         # A value that is no time is the caller's own data, and is exported with the rest of the metadata.
         with suppress(ValueError):
-            return utc_time(decision.metadata["timestamp"])
+            return utc_time(stated)
     return decision.created_at.isoformat()
 
 
@@ -143,8 +147,11 @@ def _result(decision: Decision, call_id: str | None) -> Json:
     )
 
 
-def _extra(decision: Decision, metadata: Json) -> Json:
-    """What the format has no field for: alternatives, confidence, links, corrections..."""
+def _extra(decision: Decision, *placed: TurnMetadata) -> Json:
+    """What the format has no field for: alternatives, confidence, links, corrections, and unplaced metadata."""
+    metadata = dict(decision.metadata)
+    for keys in placed:
+        metadata = keys.removed_from(metadata)
     fields = decision.model_dump(mode="json", exclude=_ELSEWHERE, exclude_defaults=True)
     if decision.decision_type == "tool_invocation":
         fields.pop("rationale", None)

@@ -24,6 +24,7 @@ from cleveragents.formats.atif_steps import (
     prompt_step,
     tool_definition,
     totals,
+    turn_metadata,
 )
 from cleveragents.formats.new_messages import ContextReader, messages_in, new_messages
 
@@ -84,7 +85,7 @@ class _Trajectory:
         if first.decision_type in _PROMPTS and len(turn) == 1:
             self._prompts.append(prompt_step(first))
             self._opening = self._opening or messages_in(context)
-            self._closing += messages_in(first.metadata.get("unanswered_messages"))
+            self._closing += messages_in(turn_metadata(first).unanswered_messages)
             return
         self._catch_up(messages_in(context))
         if not self._results:

@@ -70,17 +70,19 @@ def read_chat(place: str, chat: dict[str, Any]) -> Run:
     normalised = []
     for index, (given, known) in enumerate(zip(chat["messages"], checked.messages, strict=True)):
         message, time = {**given, "role": known.role}, _time_of(given)
-        normalised.append(message | time)
+        normalised.append({**message, "timestamp": time} if time else message)
         if known.role == "assistant":
             where = f"{place}: messages[{index}]"
-            transcript.say(message, Turn(where, Reply.from_chat(message), request, time, known.name))
+            with at(where):
+                reply = Reply.from_chat(message)
+            transcript.say(message, Turn(place=where, reply=reply, request=request, timestamp=time, actor=known.name))
         elif known.role in ("tool", "function"):
-            call = transcript.claim(message.get("tool_call_id"), known.name)
+            call = transcript.claim(None if known.tool_call_id is None else str(known.tool_call_id), known.name)
             transcript.answer(call, message, message.get("is_error"))
         else:
             transcript.hear(message)
             if known.role == "user" and not transcript.events:
-                transcript.metadata |= time
+                transcript.timestamp = time or transcript.timestamp
     if unseen := _unseen_fields(normalised):
         transcript.metadata["unseen_fields"] = unseen
     names = (str(chat[key]) for key in _NAME_KEYS if isinstance(chat.get(key), str | int))
@@ -104,9 +106,9 @@ def _unseen_fields(messages: list[Message]) -> list[Message]:
     return found
 
 
-def _time_of(message: Message) -> dict[str, str]:
+def _time_of(message: Message) -> str | None:
     if "timestamp" in message:
         # The chat format has no time field, so one that cannot be read is kept as the producer's own data.
         with suppress(ValueError):
-            return {"timestamp": utc_time(message["timestamp"])}
-    return {}
+            return utc_time(message["timestamp"])
+    return None

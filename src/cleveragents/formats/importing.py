@@ -17,6 +17,7 @@ from cleveragents.application.redaction import Redactor
 from cleveragents.application.services.decision_service import DecisionService
 from cleveragents.domain.errors import BusinessRuleViolation, ValidationError
 from cleveragents.domain.json_walk import map_json
+from cleveragents.domain.models.core.turn import TurnMetadata
 from cleveragents.formats.archive import Progress, is_archive, read_archive
 from cleveragents.formats.atif_reader import read_atif
 from cleveragents.formats.atif_schema import Node
@@ -145,7 +146,7 @@ def _import_run(svc: DecisionService, run: Run, plan_id: str | None, progress: P
     limit = svc.settings.max_plan_id_length
     names = [plan_id] if plan_id else _names(redactor.text(run.name or ""), run.format, fingerprint, limit)
     # A number, since redaction may rewrite any text.
-    run.transcript.metadata["import_fingerprint"] = fingerprint
+    run.transcript.fingerprint = fingerprint
     while True:
         free = [name for name in names if svc.get_next_sequence(name) == 0]
         for name in names:
@@ -174,7 +175,8 @@ def _names(name: str, format: str, fingerprint: int, limit: int) -> list[str]:
 
 
 def _holds(svc: DecisionService, plan_id: str, fingerprint: int) -> bool:
-    return any(d.metadata.get("import_fingerprint") == fingerprint for d in svc.list_decisions(plan_id, limit=1))
+    tasks = svc.list_decisions(plan_id, limit=1)
+    return any(TurnMetadata.from_metadata(task.metadata).import_fingerprint == fingerprint for task in tasks)
 
 
 def _record(svc: DecisionService, run: Run, plan_id: str, progress: Progress | None) -> int:

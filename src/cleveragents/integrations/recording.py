@@ -215,10 +215,7 @@ class Track:
 
     def call_of(self, decision: Decision) -> ToolCall:
         """The call that a decision records: as it was made if this run made it, else as it is stored."""
-        stored = decision.metadata
-        return self._calls.get(decision.decision_id) or ToolCall(
-            stored.get("tool", ""), stored.get("arguments"), stored.get("call_id")
-        )
+        return self._calls.get(decision.decision_id) or decision.call or ToolCall("")
 
     def claim_at_once(self, call: ToolCall) -> Decision | None:
         """``claim`` for the usual case, in which there is nothing to read or write."""
@@ -244,7 +241,7 @@ class Track:
                 self.answered(request, replace(reply, text=""), results)
                 reply = Reply(reply.text)
             turn = self._turn(reply, **request.context)
-            self._unclaimed[:0] = [decision for decision in turn if "tool" in decision.metadata]
+            self._unclaimed[:0] = [decision for decision in turn if decision.call]
             self.settle(results or {})
 
     def failed(self, request: Request, error: BaseException | str) -> None:

@@ -34,8 +34,8 @@ class LeftOff:
     @property
     def waiting(self) -> dict[str, Decision]:
         """The turn's calls that have no result, by call id. A correction takes its original's place."""
-        calls = {call.id: decision for decision in self.turn if (call := decision.call) and call.id}
-        return {call_id: decision for call_id, decision in calls.items() if not decision.outcome}
+        calls = {TurnMetadata.from_metadata(decision.metadata).call_id: decision for decision in self.turn}
+        return {call_id: decision for call_id, decision in calls.items() if call_id and not decision.outcome}
 
 
 @dataclass(frozen=True)

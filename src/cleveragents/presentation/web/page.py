@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import jinja2
 
+from cleveragents.domain.models.core.turn import TurnMetadata
 from cleveragents.formats.private_file import private_file
 from cleveragents.presentation.unsafe_characters import UNSAFE_IN_JAVASCRIPT
 from cleveragents.presentation.web.masking import Masker
@@ -107,7 +108,8 @@ def _totals(decisions: Sequence[Decision]) -> dict[str, Any]:
     if len(times) < 2:
         recorded = [decision.created_at for decision in decisions] + [each.recorded_at for each in outcomes]
         # The time that an import took says nothing about the run.
-        times = [] if decisions and "import_fingerprint" in decisions[0].metadata else recorded
+        task = TurnMetadata.from_metadata(decisions[0].metadata if decisions else {})
+        times = recorded if task.import_fingerprint is None else []
     return {
         "decisions": len(decisions),
         "corrections": sum(decision.is_correction for decision in decisions),

@@ -12,6 +12,8 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from cleveragents.domain.errors import CorruptRecordError, DecisionNotFoundError
+from cleveragents.domain.models.core.step_metadata import StepMetadata
+from cleveragents.domain.models.core.turn import TurnFacts, TurnMetadata
 from cleveragents.presentation.web.contexts import ContextPacker
 from cleveragents.presentation.web.masking import Masker
 from cleveragents.presentation.web.reading import Reading
@@ -144,19 +146,16 @@ def _values(decision: Decision) -> dict[str, Any]:
 
 def _public_metadata(decision: Decision) -> dict[str, Any]:
     """Less the library's own fingerprints, which tell a reader nothing and are hashes of unmasked text."""
-    own = {"import_fingerprint", "fingerprint" if "step" in decision.metadata else None}
-    return {name: copy.deepcopy(value) for name, value in decision.metadata.items() if name not in own}
+    metadata = copy.deepcopy(decision.metadata)
+    of_import = TurnMetadata(import_fingerprint=TurnMetadata.from_metadata(metadata).import_fingerprint)
+    step = StepMetadata.from_metadata(metadata)
+    of_step = StepMetadata(fingerprint=None if step.step is None else step.fingerprint)
+    return of_step.removed_from(of_import.removed_from(metadata))
 
 
 def stated_time(decision: Decision) -> datetime | None:
     """When an imported step really happened, if its source says."""
-    if not isinstance(stated := decision.metadata.get("timestamp"), str):
-        return None
-    try:
-        moment = datetime.fromisoformat(stated)
-    except ValueError:
-        return None  # The field is the user's own, and the page shows it with the other metadata.
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return TurnFacts.from_metadata(decision.metadata, is_correction=decision.is_correction).started_at
 
 
 def _milliseconds(moment: datetime) -> int:

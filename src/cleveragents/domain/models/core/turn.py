@@ -153,6 +153,9 @@ class TurnMetadata(MetadataModel):
     )
     thread: Any = Field(default=None, description="On a task, the name that tells conversations in one plan apart.")
     handoff: StrictBool | None = Field(default=None, description="True if another agent takes over here.")
+    unanswered_messages: InstanceOf[list[Any]] | None = Field(
+        default=None, description="On an imported task, the messages that no turn followed, and so no context holds."
+    )
     import_fingerprint: StrictInt | None = Field(
         default=None, description="On an imported task, the hash of the whole run."
     )
@@ -216,6 +219,7 @@ class TurnMetadata(MetadataModel):
             arguments=None if self.tool is None else self.arguments,
             corrected=self.corrected,
             blank_text=self.blank_text,
+            unanswered_messages=self.unanswered_messages,
         )
 
 

@@ -87,6 +87,8 @@ function drawOptions(decision) {
 function callOf(decision) {
   const metadata = read(decision, "metadata");
   const [tool, given] = [pick(metadata, "tool"), pick(metadata, "arguments")];
+  // A correction in words may have inherited the arguments that it replaces.
+  if (decision.corrects && !pick(metadata, "corrected")) return false;
   return isText(tool) && given?.size && read(decision, "choice").startsWith(`${tool}(`) && { tool, given };
 }
 
