@@ -48,7 +48,7 @@ def write_archive(svc: DecisionService, plan_id: str, stream: BinaryIO, *, progr
 
     def write(record: dict[str, Any]) -> None:
         nonlocal entries
-        # As ASCII, so that no editor or transfer can alter hashed text by re-encoding it.
+        # Records are written as ASCII, so that no editor or transfer can alter hashed text by re-encoding it.
         stream.write(_as_json(record).encode() + b"\n")
         if "position" in record:
             entries += 1

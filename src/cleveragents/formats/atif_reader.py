@@ -16,7 +16,7 @@ from cleveragents.formats.atif_schema import MAX_DEPTH, USAGE_NAMES, Reference, 
 from cleveragents.formats.documents import at, read_documents
 from cleveragents.formats.transcript import Action, Delegation, Message, Run, Transcript, Turn
 
-# Token ids repeat the whole context at every step, in a form that redaction cannot see.
+# Token ids are left out: they repeat the whole context at every step, in a form that redaction cannot see.
 _PER_TOKEN = ("prompt_token_ids", "completion_token_ids", "logprobs")
 _MAPPED = ("source", "message", "timestamp", "model_name", "reasoning_content", "tool_calls", "observation")
 
@@ -121,7 +121,7 @@ class _Reader:
         self._files.add(path)
         (place, document), *others = read_documents(path)
         if others:
-            raise ValidationError(f"{others[0][0]}: a file that is referred to should hold one trajectory")
+            raise ValidationError(f"{others[0].place}: a file that is referred to should hold one trajectory")
         return self.parse(place, document, path.parent)
 
 

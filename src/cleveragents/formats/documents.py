@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from io import TextIOWrapper
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 import pydantic
 
@@ -16,7 +16,14 @@ from cleveragents.domain.errors import ValidationError
 _EPOCH_TIME = pydantic.TypeAdapter(datetime)
 
 
-def read_documents(path: Path) -> Iterator[tuple[str, Any]]:
+class Document(NamedTuple):
+    """One JSON value of a file, and its place as an error message names it."""
+
+    place: str
+    value: Any
+
+
+def read_documents(path: Path) -> Iterator[Document]:
     """Yield each value of a JSON Lines file as it is read, or the one of a JSON file, with its place."""
     with reading(path), path.open("rb") as raw, TextIOWrapper(raw, encoding="utf-8-sig") as stream:
         try:
@@ -76,7 +83,7 @@ def _parse_time(text: str) -> datetime:
         return moment
 
 
-def _documents(path: Path, stream: TextIO) -> Iterator[tuple[str, Any]]:
+def _documents(path: Path, stream: TextIO) -> Iterator[Document]:
     lines = ((number, line) for number, line in enumerate(stream, 1) if line.strip())
     number, line = next(lines, (0, ""))
     if not line:
@@ -84,11 +91,11 @@ def _documents(path: Path, stream: TextIO) -> Iterator[tuple[str, Any]]:
     try:
         first = _parse(path, number, line)
     except ValidationError:
-        yield str(path), _parse(path, number, line + stream.read())
+        yield Document(str(path), _parse(path, number, line + stream.read()))
         return
-    yield f"{path}, line {number}", first
+    yield Document(f"{path}, line {number}", first)
     for number, line in lines:
-        yield f"{path}, line {number}", _parse(path, number, line)
+        yield Document(f"{path}, line {number}", _parse(path, number, line))
 
 
 def _parse(path: Path, first_line: int, text: str) -> Any:

@@ -145,7 +145,7 @@ def _import_run(svc: DecisionService, run: Run, plan_id: str | None, progress: P
     fingerprint = _fingerprint(run.source, redactor.whole)
     limit = svc.settings.max_plan_id_length
     names = [plan_id] if plan_id else _names(redactor.text(run.name or ""), run.format, fingerprint, limit)
-    # A number, since redaction may rewrite any text.
+    # The fingerprint is stored as a number, since redaction may rewrite any text.
     run.transcript.fingerprint = fingerprint
     while True:
         free = [name for name in names if svc.get_next_sequence(name) == 0]
@@ -165,7 +165,7 @@ def _import_run(svc: DecisionService, run: Run, plan_id: str | None, progress: P
 
 def _names(name: str, format: str, fingerprint: int, limit: int) -> list[str]:
     """The plan ids that a run may have, best first. They do not depend on the file that it came in."""
-    # People must be able to type it.
+    # The name is kept to what people can type in a command.
     name = re.sub(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]+", " ", unicodedata.normalize("NFC", name)).strip()
     suffix = f"-{fingerprint:016x}"
     if not name:

@@ -38,7 +38,7 @@ from cleveragents.integrations.recording import (
 )
 from cleveragents.integrations.storable import storable, without_credentials
 
-# The other fields (ids, usage, artifacts, response headers) stay with the program.
+# The other fields (ids, usage, artifacts, response headers) are not sent to the model.
 _SENT_FIELDS = ("role", "name", "status", "tool_calls", "invalid_tool_calls", "tool_call_id", "additional_kwargs")
 _ROLES = ((AIMessage, "assistant"), (ToolMessage, "tool"), (HumanMessage, "user"), (SystemMessage, "system"))
 
@@ -159,7 +159,7 @@ class DecisionRecorder(Recorder, BaseCallbackHandler):
 
     def on_tool_error(self, error: BaseException, *, run_id: UUID, **event: Any) -> None:
         if (span := self._leave(run_id)) and span.call and span.owns_call:
-            # LangGraph, which need not be installed, pauses and jumps by raising.
+            # LangGraph pauses and jumps by raising errors. They are told by name, since it need not be installed.
             kinds = {kind.__name__ for kind in type(error).__mro__}
             with self.guard(span.agent.track):
                 if "ParentCommand" in kinds:
@@ -196,7 +196,7 @@ class DecisionRecorder(Recorder, BaseCallbackHandler):
 def _begin(track: Track, inputs: Any) -> _Agent:
     latest = takewhile(lambda message: not isinstance(message, AIMessage), _newest_first(inputs))
     spoken = next((message for message in latest if isinstance(message, HumanMessage)), None)
-    track.said = None if spoken is None else text_of(spoken.content)
+    track.user_input = None if spoken is None else text_of(spoken.content)
     return _Agent(track, inputs)
 
 
@@ -259,7 +259,7 @@ def _request(
 
 
 def _message(message: BaseMessage) -> dict[str, Any]:
-    # Runs for every message at every step, so it looks only at the fields that this kind of message has.
+    # This runs for every message at every step, so it looks only at the fields that this kind of message has.
     fields, content = message.__dict__, message.content
     role, names = _layout(type(message))
     sent = {"role": role, "content": content if type(content) is str else storable(content)}
@@ -319,8 +319,8 @@ def _result(message: ToolMessage) -> Result:
 def _task(inputs: Any) -> str:
     """The task of a run that calls a tool before any model, from the run's input."""
     messages = [_message(message) for message in _newest_first(inputs)]
-    if said := last_user_text(messages[::-1]):
-        return said
+    if user_text := last_user_text(messages[::-1]):
+        return user_text
     if isinstance(inputs, dict):
         return json.dumps(without_credentials(inputs), ensure_ascii=False)
     return inputs if isinstance(inputs, str) else ""

@@ -58,7 +58,8 @@ class _AgentRun:
     calls: dict[str, _Call] = field(default_factory=dict)
 
 
-# By family of contexts. Kept outside the recorder, since a sub-agent's hooks may be another instance.
+# These are kept outside the recorder, since a sub-agent's hooks may be another instance. A run is found by its family
+# of contexts.
 _runs: dict[int, list[_AgentRun]] = {}
 _calls_by_span: weakref.WeakKeyDictionary[object, tuple[Track, _Call]] = weakref.WeakKeyDictionary()
 

@@ -12,7 +12,7 @@ import asyncio
 import weakref
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from agents import FunctionTool, RunConfig, RunContextWrapper, Session, Span, __version__, get_current_span
 from agents.tool_context import ToolContext
@@ -22,8 +22,16 @@ from cleveragents.domain.errors import CleverAgentsError
 _RUN = frozenset({"run_config", "session", "server_conversation_tracker"})
 _REQUEST = _RUN | {"model", "model_settings", "all_tools", "handoffs", "output_schema"}
 _TOOL = "tool"
-# The families that each task works for, and whether it runs a tool: reading a busy server's every task is slow.
+# Reading every task of a busy server is slow, so this remembers which families of contexts each task works for,
+# and whether it runs a tool.
 _marks: weakref.WeakKeyDictionary[asyncio.Task[Any], set[object]] = weakref.WeakKeyDictionary()
+
+
+class Configuration(NamedTuple):
+    run_config: RunConfig
+    session: Session | None
+    server_conversation: Any
+    """What tracks a conversation that the server keeps, or None."""
 
 
 def family(context: RunContextWrapper[Any]) -> int:
@@ -49,15 +57,15 @@ class RunnerView:
 
     def __init__(self, context: RunContextWrapper[Any], *, of_tool: bool) -> None:
         self._family = family(context)
-        # Weak, since a finished task holds the run's result, and with it the context.
+        # The reference is weak, since a finished task holds the run's result, and with it the context.
         self._seen_in: weakref.WeakSet[asyncio.Task[Any]] = weakref.WeakSet()
         found = self._find(_RUN, lambda other: family(other) == family(context) and (other is context) != of_tool)
         self.context: weakref.ref[RunContextWrapper[Any]] = weakref.ref(found["context_wrapper"])
 
-    def configuration(self) -> tuple[RunConfig, Session | None, Any]:
-        """The run's configuration, its session, and what tracks a conversation that the server keeps."""
+    def configuration(self) -> Configuration:
+        """What the run was started with."""
         found = self._find(_RUN, self._is_ours)
-        return found["run_config"], found["session"], found["server_conversation_tracker"]
+        return Configuration(found["run_config"], found["session"], found["server_conversation_tracker"])
 
     def request(self) -> dict[str, Any]:
         """The variables of the function that is about to ask the model."""

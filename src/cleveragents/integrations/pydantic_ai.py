@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from dataclasses import fields, replace
 from functools import cache
 from itertools import takewhile
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from pydantic_ai import AgentRunResult, RunContext
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
@@ -37,10 +37,18 @@ from cleveragents.domain.texts import join_text
 from cleveragents.integrations.recording import Recorder, Request, Result, Track, token_usage
 from cleveragents.integrations.storable import class_name, storable, without_credentials
 
-# These fields of a message's parts stay with the program.
+# These fields of a message's parts are not sent to the model.
 _UNSENT = frozenset({"timestamp", "metadata", "dynamic_ref", "ui_visibility", "answered_by"})
 
-_running_call: ContextVar[tuple[Track, Decision] | None] = ContextVar("running_call", default=None)
+
+class _RunningCall(NamedTuple):
+    """The tool call that this task is running. An agent that the tool starts is recorded under it."""
+
+    track: Track
+    decision: Decision
+
+
+_running_call: ContextVar[_RunningCall | None] = ContextVar("running_call", default=None)
 
 
 class DecisionRecorder(Recorder, AbstractCapability[Any]):
@@ -66,13 +74,13 @@ class DecisionRecorder(Recorder, AbstractCapability[Any]):
         """It holds a live service, so no agent spec can name it."""
 
     def get_ordering(self) -> CapabilityOrdering:
-        # Nearest the model, to see a reply before another capability rewrites or rejects it.
+        # The recorder sits nearest the model, to see a reply before another capability rewrites or rejects it.
         return CapabilityOrdering(position="innermost")
 
     async def for_run(self, ctx: RunContext[Any]) -> Self:
         recorder, outer = copy.copy(self), _running_call.get()
-        if outer and self.can_nest_in(outer[0]):
-            recorder._track = outer[0].subagent(outer[1])
+        if outer and self.can_nest_in(outer.track):
+            recorder._track = outer.track.subagent(outer.decision)
         else:
             recorder._track = self.begin(str(ctx.run_id), ctx.conversation_id, lasting=not self.plan_id)
         return recorder
@@ -152,7 +160,7 @@ class DecisionRecorder(Recorder, AbstractCapability[Any]):
 
 @contextmanager
 def _running(track: Track, call: Decision | None) -> Iterator[None]:
-    token = _running_call.set((track, call) if call else _running_call.get())
+    token = _running_call.set(_RunningCall(track, call) if call else _running_call.get())
     try:
         yield
     finally:

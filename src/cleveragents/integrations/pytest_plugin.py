@@ -23,7 +23,7 @@ def decision_service(request: pytest.FixtureRequest) -> Iterator[DecisionService
         del request.node._decision_service
 
 
-# The older style of wrapper, since the newer would break every run under pytest 7 with an older pluggy.
+# This is the older style of wrapper, since the newer would break every run under pytest 7 with an older pluggy.
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     report = (yield).get_result()

@@ -42,7 +42,7 @@ class Result(NamedTuple):
 
     @classmethod
     def raised(cls, error: BaseException) -> Self:
-        # A cancellation's message describes the event loop.
+        # A cancellation's message is left out, since it describes the event loop and not the tool.
         message = str(error) if isinstance(error, Exception) else ""
         return cls(None, False, join_text(": ", filter(None, [type(error).__name__, message])))
 
@@ -177,7 +177,7 @@ class Track:
 
     def __init__(self, run: _Run, open_conversation: Callable[[bool], Conversation], lasting: bool = True) -> None:
         self.run = run
-        self.said: str | None = None
+        self.user_input: str | None = None
         """What the user said, where the run's input shows it. Its first request may be a router's or a summariser's."""
         self._lasting = lasting
         self._may_resume = True
@@ -326,8 +326,8 @@ class Track:
         """Record the user's turn that began the run, unless the run takes up an earlier one."""
         if self._parent and not self._parent._greeted:
             self._parent._greet(request)
-        if self.said is not None:
-            request = replace(request, user_text=self.said, user_spoke=True)
+        if self.user_input is not None:
+            request = replace(request, user_text=self.user_input, user_spoke=True)
         self._may_resume = self._lasting or request.has_history
         conversation, text = self.conversation, request.user_text
         conversation.actor = request.actor

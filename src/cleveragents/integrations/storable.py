@@ -41,7 +41,7 @@ def _storable_item(value: Any) -> Any:
     if is_dataclass(value):
         return _fields(value)
     if hasattr(value, "__next__"):
-        # Reading it would leave nothing for the agent.
+        # Reading an iterator would use it up and leave nothing for the agent.
         return class_name(value)
     if isinstance(value, BaseModel):
         return storable(value.model_dump(warnings=False))
@@ -82,5 +82,5 @@ def _fields(instance: Any) -> dict[str, Any]:
 
 
 def class_name(value: object) -> str:
-    # Never its repr, which for a client can show a key.
+    # The repr is not used, because that of a client can show a key.
     return f"<{type(value).__name__}>"

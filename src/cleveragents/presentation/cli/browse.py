@@ -62,8 +62,8 @@ def log(
         if follow:
             if not end:
                 output.note(f"Waiting for plan {plan!r}.")
-            for news in _follow(svc, plan, first):
-                output.write(map(output.json_line, news) if as_json else rows.of(news))
+            for changed in _follow(svc, plan, first):
+                output.write(map(output.json_line, changed) if as_json else rows.of(changed))
         require_plan(svc, plan)
         if as_json:
             output.write_json_array(decisions_from(svc, plan, first))
@@ -171,7 +171,7 @@ def _follow(svc: DecisionService, plan_id: str, first: int) -> Iterator[Iterator
     """At each poll, the new decisions, and recent ones that have since failed or been superseded."""
     seen: dict[int, tuple[object, ...]] = {}
 
-    def news() -> Iterator[Decision]:
+    def changed() -> Iterator[Decision]:
         for decision in decisions_from(svc, plan_id, next(iter(seen), first)):
             state = decision.decision_id, has_failed(decision), decision.superseded_by
             if seen.get(decision.sequence_number) != state:
@@ -184,10 +184,11 @@ def _follow(svc: DecisionService, plan_id: str, first: int) -> Iterator[Iterator
     while True:
         previous, head = head, _head(svc, plan_id)
         if head != previous:
-            if svc.get_next_sequence(plan_id) <= max(seen, default=first - 1):  # deleted, and perhaps begun again
+            # A plan that has become shorter was deleted, and perhaps begun again.
+            if svc.get_next_sequence(plan_id) <= max(seen, default=first - 1):
                 first = 0
                 seen.clear()
-            yield news()
+            yield changed()
         time.sleep(_POLL_SECONDS)
 
 

@@ -84,10 +84,11 @@ def delete(
 
 
 def _age(text: str) -> timedelta:
-    if written := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) *([a-z]+)", text.strip().lower()):
+    if written := re.fullmatch(r"(?P<number>\d{1,9}(?:\.\d+)?) *(?P<unit>[a-z]+)", text.strip().lower()):
         for unit in _UNITS:
-            if unit.startswith(written[2]) and text.strip()[-1] != "M":  # which may be meant as months
-                return timedelta(**{unit: min(float(written[1]), 10**8)})
+            # A capital M is refused, because it may be meant as months.
+            if unit.startswith(written["unit"]) and text.strip()[-1] != "M":
+                return timedelta(**{unit: min(float(written["number"]), 10**8)})
     raise BadParameter("give a number and a unit (s, m, h, d or w), such as 30d")
 
 
@@ -113,7 +114,7 @@ def prune(
         if not yes:
             output.confirm("Erase them?")
         with output.working("Erasing", "plans") as progress:
-            # A plan that came of age while the question stood open was not on the list.
+            # A plan that grew old enough while the prompt was waiting was not listed, so it must not be erased.
             erased = svc.prune(older_than + timedelta(seconds=time.time() - listed_at), progress=progress)
         _finish_erasing(svc, counted(len(erased), "plan"))
 
@@ -159,7 +160,8 @@ def _preview_correction(
 
 
 def _delete_decision(svc: DecisionService, name: str, yes: bool) -> None:
-    if name.strip() and svc.get_next_sequence(name):  # a short plan name may also be the ending of some id
+    # Plans are tried first, because a short plan name may also be the ending of some id.
+    if name.strip() and svc.get_next_sequence(name):
         raise output.CommandError(f"{name!r} is a plan; erase it with --plan, or name a decision by its whole id")
     decision = find_decision(svc, name)
     output.say(f"This erases {reference(decision)} and its context for good. What rests on it stays.")

@@ -102,7 +102,8 @@ def _tell(title: str, steps: Iterable[str], calls: dict[str, str]) -> None:
 
 def _suggest(plan: str, before: dict[str, Decision], after: dict[str, Decision], db: str | None) -> None:
     screen, start, title = output.screen(), output.program(), "Now try:"
-    if db and "://" in db:  # a URL may hold a password
+    # A URL is not repeated, because it may hold a password.
+    if db and "://" in db:
         title = "Now try, with the same --db:"
     elif db:
         start += f" --db {shlex.quote(db)}"

@@ -70,7 +70,8 @@ def import_(
     """Read runs from exports, OpenAI-style chats or ATIF files."""
     if plan is not None and len(paths) > 1:
         raise output.CommandError("--plan names the run in one file; import the files one at a time")
-    for path in paths:  # before a database is created for nothing
+    # The paths are checked first, so that a typing error creates no database.
+    for path in paths:
         if not path.is_file():
             raise output.CommandError(f"{path} is not a file; nothing was imported")
     imported, failed = [], False

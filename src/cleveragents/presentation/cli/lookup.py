@@ -32,10 +32,12 @@ def require_plan(svc: DecisionService, plan_id: str) -> None:
 
 
 def find_decision(svc: DecisionService, name: str) -> Decision:
-    if not name.strip():  # such as an unset shell variable, with which every id would end
+    # An unset shell variable gives a blank name, and every id would match that as an ending.
+    if not name.strip():
         raise CommandError("the decision's name is blank; give an id, an ending of one, or PLAN:SEQUENCE")
     plan_id, colon, number = name.rpartition(":")
-    number = number.removeprefix("#")  # as rows show it
+    # Rows show a sequence number as #3, and people copy that.
+    number = number.removeprefix("#")
     if colon and number.isdecimal() and len(number) < 20:
         return _at_sequence(svc, plan_id, int(number))
     if decision := linked_decision(svc, name):

@@ -35,7 +35,8 @@ def screen(wide: bool = False) -> Screen:
 def write(lines: Iterable[str]) -> None:
     """Print lines that are already safe, as they come."""
     remaining = iter(lines)
-    to_file = sys.stdout.seekable() and not sys.stdout.isatty()  # a screen or a pager shows its own progress
+    # Output on a screen or in a pager is its own sign of progress.
+    to_file = sys.stdout.seekable() and not sys.stdout.isatty()
     with working("Writing") if to_file else nullcontext():
         while batch := list(islice(remaining, 500)):
             write_bytes(("\n".join(batch) + "\n").encode())
@@ -48,7 +49,8 @@ def write_bytes(data: bytes) -> None:
             rest = rest[sys.stdout.buffer.write(rest) :]
         sys.stdout.buffer.flush()
     except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit complains
+        # Without this, Python's flush at exit would report the closed pipe.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if isinstance(error, BrokenPipeError):
             sys.exit(_CLOSED_PIPE_STATUS)
         raise
@@ -59,7 +61,7 @@ def say(text: str) -> None:
 
 
 def note(text: str) -> None:
-    # Not wrapped, so that a message can be searched for and a path in it copied.
+    # The text is not wrapped, so that a message can be searched for and a path in it copied.
     print("\n".join(map(escape, text.split("\n"))), file=sys.stderr)
 
 
@@ -110,7 +112,8 @@ def confirm(question: str) -> None:
     print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
     answer = sys.stdin.readline()
     if not (answer and sys.stdin.isatty()):
-        print(file=sys.stderr)  # no terminal echoed the end of the line
+        # The answer did not end with a line break on the screen, so the prompt needs one.
+        print(file=sys.stderr)
     if answer.strip().lower() not in ("y", "yes"):
         note("Nothing was changed." + ("" if answer else " Pass --yes to go ahead without being asked."))
         sys.exit(1)

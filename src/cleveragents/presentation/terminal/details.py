@@ -41,7 +41,8 @@ def detail_lines(svc: DecisionService, decision: Decision, screen: Screen) -> It
     ]
     if snapshot:
         fields += [
-            ("context", snapshot.hot_context_hash.replace("sha256:", "sha256:\n", 1)),  # keeps the digest whole
+            # The digest gets a line of its own, so that it is not wrapped.
+            ("context", snapshot.hot_context_hash.replace("sha256:", "sha256:\n", 1)),
             ("kept at", snapshot.hot_context_ref),
             ("resources", list(snapshot.relevant_resources)),
             ("actor state", snapshot.actor_state_ref),

@@ -28,7 +28,8 @@ def changes(before: Any, after: Any, path: str = "context") -> Iterator[Change]:
         yield from _dict_changes(before, after, path)
     elif isinstance(before, list) and isinstance(after, list):
         yield from _list_changes(before, after, path)
-    elif compact_json(before) != compact_json(after):  # to Python, 1 == 1.0 == True
+    # The JSON is compared, because Python finds 1, 1.0 and True equal.
+    elif compact_json(before) != compact_json(after):
         yield Change(path, "changed", before, after)
 
 

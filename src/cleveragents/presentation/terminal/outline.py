@@ -6,7 +6,8 @@ from typing import Any
 
 from cleveragents.presentation.terminal.text import Screen, cells, clip, wrap
 
-_ENCODED = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{2048,}={0,2}")  # tried once for each word
+# The lookbehind starts a match only at the start of a word, which keeps the search linear.
+_ENCODED = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{2048,}={0,2}")
 _ROLE_WIDTH = 30
 
 

@@ -40,7 +40,8 @@ def pad(text: str, width: int) -> str:
 def clip(text: str, width: int) -> str:
     """Escaped text on one line of at most `width` columns."""
     text = text.strip()
-    head = text[: 8 * width]  # so that a huge field costs no more than a short one
+    # Only the start is read, so that a huge field costs no more than a short one.
+    head = text[: 8 * width]
     line = head if head.isascii() and head.isprintable() else escape(" ".join(head.split()))
     if len(head) == len(text) and cells(line) <= width:
         return line
@@ -65,7 +66,8 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 
 def _fitting(line: str, start: int, width: int) -> int:
     """Where the longest piece from `start` that fits in `width` columns ends."""
-    piece = line[start : start + 4 * width]  # combining marks take no column
+    # More characters than columns may fit, because combining marks take no column.
+    piece = line[start : start + 4 * width]
     if piece.isascii():
         return start + min(len(piece), width)
     # Rich gives no line at all for a piece that takes no column.

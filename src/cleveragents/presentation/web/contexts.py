@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from cleveragents.domain.models.core.decision import Decision
 
 _CONVERSATIONS = 8
-# assets/changes.js compares lists longer than this item by item, so it does not mind a list stored twice.
+# A longer list skips the table's search for an equal value, so equal lists may be stored twice. The page still finds
+# them equal, because assets/changes.js compares lists of that length item by item.
 _FEW_ITEMS = 8
 
 

@@ -6,19 +6,28 @@ from collections import Counter, OrderedDict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 T = TypeVar("T", bound=Hashable)
 
 _REMEMBERED_ITEMS = 4_000_000
 
 
+class Stretch(NamedTuple):
+    """The items of a new sequence from `start` up to `end`."""
+
+    start: int
+    end: int
+    source: int | None
+    """Where the base has the same items, or None if they are new."""
+
+
 @dataclass(frozen=True)
 class Overlap(Generic[T]):
     base: int | None
     base_items: list[T]
-    stretches: list[tuple[int, int, int | None]]
-    """They cover the new sequence: a start, an end, and where the base has the same items, or None."""
+    stretches: list[Stretch]
+    """They cover the new sequence, in order."""
 
 
 class Sequences(Generic[T]):
@@ -36,15 +45,17 @@ class Sequences(Generic[T]):
         self._last_seen_in.update(dict.fromkeys(items, name))
         self._size += len(items)
         while self._size > _REMEMBERED_ITEMS and len(self._items) > 1:
-            self._size -= len(self._items.popitem(last=False)[1])
+            _, oldest = self._items.popitem(last=False)
+            self._size -= len(oldest)
         return Overlap(base, old, list(_stretches(items, old)))
 
     def _closest(self, items: list[T]) -> int | None:
-        # Items that all conversations share vote for whichever spoke last, so the newest items get a say too.
+        # Each item votes for the last sequence that held it. Items common to all conversations could outvote the
+        # right one, so the sequences that the newest items vote for are candidates too.
         votes = Counter(map(self._last_seen_in.get, reversed(items)))
         favourites = {name for name, _ in votes.most_common(3)}.union(islice(votes, 4))
         names = sorted(name for name in favourites if name is not None and name in self._items)
-        # One common line must not cost a small text a pass over a huge one.
+        # Much longer candidates are dropped, or one shared line would make a small text scan a huge one.
         names = [name for name in names if len(self._items[name]) <= 16 * len(items)]
         if len(names) < 2:
             return names[0] if names else None
@@ -52,10 +63,10 @@ class Sequences(Generic[T]):
         return max(reversed(names), key=lambda name: len(wanted.intersection(self._items[name])))
 
 
-def _stretches(new: list[T], old: list[T]) -> Iterator[tuple[int, int, int | None]]:
+def _stretches(new: list[T], old: list[T]) -> Iterator[Stretch]:
     if old and new[: len(old)] == old:
-        yield 0, len(old), 0
-        yield len(old), len(new), None
+        yield Stretch(0, len(old), 0)
+        yield Stretch(len(old), len(new), None)
         return
     first_place = dict(zip(reversed(old), range(len(old) - 1, -1, -1), strict=True))
     position = fresh = shift = 0
@@ -66,12 +77,12 @@ def _stretches(new: list[T], old: list[T]) -> Iterator[tuple[int, int, int | Non
         places = (position + shift, first_place[new[position]])
         length, source = max((_shared_length(new, position, old, place), place) for place in places)
         if fresh < position:
-            yield fresh, position, None
-        yield position, position + length, source
+            yield Stretch(fresh, position, None)
+        yield Stretch(position, position + length, source)
         shift = source - position
         position = fresh = position + length
     if fresh < len(new):
-        yield fresh, len(new), None
+        yield Stretch(fresh, len(new), None)
 
 
 def _shared_length(new: list[T], start: int, old: list[T], source: int) -> int:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jinja2
 
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _ASSETS = Path(__file__).parent / "assets"
 _STYLES = ("page.css", "list.css", "detail.css")
-# They share one scope, and each uses only those before it.
+# The scripts share one scope, and each uses only those before it.
 _SCRIPTS = ("dom", "values", "plan", "messages", "changes", "context", "detail", "list", "strip", "main")
 _PROBLEMS_SHOWN = 50
 
@@ -46,6 +46,12 @@ class ReportSummary:
     masked: int
     size: int
     problems: tuple[str, ...] = ()
+
+
+class _MaskedPlan(NamedTuple):
+    name: str
+    data: dict[str, Any]
+    problems: tuple[str, ...]
 
 
 def write_report(
@@ -78,13 +84,13 @@ def write_report(
     with private_file(Path(path)) as stream:
         masker = Masker(enabled=mask)
         reading = read_plan(svc, plan_id)
-        # Each decision is reported once, even if the plan is packed twice.
+        # The plan is packed again if a secret turns up late. Only the first pass reports progress.
         listeners = iter([progress])
 
-        def pack() -> tuple[str, dict[str, Any], tuple[str, ...]]:
+        def pack() -> _MaskedPlan:
             name = masker.mask(plan_id)
             data = pack_plan(svc, reading, masker, contexts=contexts, progress=next(listeners, None))
-            return name, data, tuple(map(masker.mask, dict.fromkeys(reading.problems)))
+            return _MaskedPlan(name, data, problems=tuple(map(masker.mask, dict.fromkeys(reading.problems))))
 
         name, data, problems = masker.everywhere(pack)
         page = _render(

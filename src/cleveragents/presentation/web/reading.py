@@ -76,7 +76,7 @@ def _salvage(svc: DecisionService, plan_id: str, reading: Reading) -> list[Decis
     """Read one decision at a time, stepping over those that cannot be read unless very many follow in a row."""
     found: list[Decision] = []
     after, misses = -1, 0
-    # Counting misses bounds the work; the plan's length may itself be what was damaged.
+    # The plan's recorded length may itself be damaged, so the loop ends after a run of unreadable decisions instead.
     while misses < _MOST_MISSES:
         page = reading.attempt(partial(svc.list_decisions, plan_id, after=after, limit=1))
         if page == []:

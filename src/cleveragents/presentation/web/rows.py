@@ -50,7 +50,7 @@ def pack_plan(
             progress(1)
     uses = Counter(chain.from_iterable(records))
     if masker.count or not contexts:
-        # With a context's hash, guesses at what is hidden in it could be tested.
+        # A context's hash would let a reader test guesses at what is masked in it.
         del uses["digest"]
     columns = [name for name, _ in uses.most_common()]
     rows = [[record.get(name) for name in columns] for record in records]
@@ -96,7 +96,8 @@ class _Packer:
         return record
 
     def pack_context(self, decision: Decision) -> dict[str, Any]:
-        self._table.take_forerunner()  # That of the decision's own fields is of no use.
+        # Forget what the decision's own fields overlapped with, since only the context's forerunner matters.
+        self._table.take_forerunner()
         try:
             cell = self._contexts.pack(decision)
         except DecisionNotFoundError:
@@ -108,7 +109,7 @@ class _Packer:
             return {"contextDamaged": 1}
         forerunner = self._table.take_forerunner()
         grew_from = None if forerunner is None else bisect_right(self._table_sizes, forerunner)
-        # The page tries the row before by itself.
+        # The page compares a context with the previous row's by default, so only an earlier row needs naming.
         useful = grew_from is not None and grew_from < len(self._table_sizes) - 1
         return {"context": cell, "grewFrom": grew_from if useful else None}
 

@@ -15,7 +15,7 @@ import re
 from collections.abc import Sequence
 from hashlib import sha256
 from itertools import accumulate, chain, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from cleveragents.presentation.web.masking import Masker
 from cleveragents.presentation.web.overlap import Overlap, Sequences
@@ -33,8 +33,15 @@ _EMBEDDED_FILE = re.compile(
 )
 # A conversation dumped as JSON is one line. No credential spans two of its messages.
 _BETWEEN_OBJECTS = re.compile(r'(\}, ?\{)(?="role"|"type")')
-# Cuts fall at punctuation, so they fall in the same places again after text is put in front.
+# Long lines are cut at punctuation, not at fixed lengths, so that inserted text does not move the later cuts.
 _PHRASE = re.compile(r".{1,48}[^.,;:}+。、]{0,400}.?", re.DOTALL)
+
+
+class _Forerunner(NamedTuple):
+    """The earlier entry that a value shares the most with."""
+
+    entry: int | None = None
+    shared_items: int = 0
 
 
 class ValueTable:
@@ -47,7 +54,7 @@ class ValueTable:
         self._phrases: dict[str, str] = {}
         self._texts: Sequences[str] = Sequences()
         self._containers: dict[str, Sequences[int]] = {"l": Sequences(), "d": Sequences()}
-        self._most_shared: tuple[int, int | None] = (0, None)
+        self._forerunner = _Forerunner()
 
     def add(self, value: Any) -> Cell:
         """The cell that stands for ``value``: JSON data made of the built-in types, not of subclasses."""
@@ -65,8 +72,8 @@ class ValueTable:
 
     def take_forerunner(self) -> int | None:
         """The entry that the values added since the last call have most in common with."""
-        (_, entry), self._most_shared = self._most_shared, (0, None)
-        return entry
+        found, self._forerunner = self._forerunner, _Forerunner()
+        return found.entry
 
     def number(self, values: Sequence[Any]) -> list[int]:
         """Give each value a number, the same for equal values. Only those not seen before are walked."""
@@ -117,7 +124,7 @@ class ValueTable:
                 if not steps or isinstance(steps[-1], int):
                     steps.append([])
                 steps[-1] += (self._cells[item] for item in items[start:end])
-        self._note(overlap)
+        self._note_forerunner(overlap)
         return self._append([kind, overlap.base or 0, *steps])
 
     def _pack_text(self, text: str) -> Cell:
@@ -130,7 +137,7 @@ class ValueTable:
         known = self._masked_lines.get
         phrases = list(chain.from_iterable([known(line) or self._phrases_of(line) for line in lines]))
         overlap = self._texts.add(len(self.entries), phrases)
-        self._note(overlap)
+        self._note_forerunner(overlap)
         steps = _text_steps(phrases, overlap)
         return self._append(steps[0] if len(steps) == 1 else ["t", overlap.base, *steps])
 
@@ -146,10 +153,10 @@ class ValueTable:
             self._masked_lines[line] = phrases
         return phrases
 
-    def _note(self, overlap: Overlap[Any]) -> None:
+    def _note_forerunner(self, overlap: Overlap[Any]) -> None:
         shared = sum(end - start for start, end, source in overlap.stretches if source is not None)
-        if shared > self._most_shared[0]:
-            self._most_shared = shared, overlap.base
+        if shared > self._forerunner.shared_items:
+            self._forerunner = _Forerunner(overlap.base, shared)
 
     def _append(self, entry: Any) -> Cell:
         self.entries.append(entry)

@@ -11,7 +11,9 @@ _TYPE = re.compile(
     r"(?: *+(?:[|=,;)\[#]|$|\\n)|, optional)",
     re.MULTILINE,
 )
-_CALL = re.compile(r"(?:await |new |\(|not )?([A-Za-z_][\w.]*+)[(\[](?:$|.*?[)\]](?![\w!@#$%^&*]))", re.MULTILINE)
+_CALL = re.compile(
+    r"(?:await |new |\(|not )?(?P<function>[A-Za-z_][\w.]*+)[(\[](?:$|.*?[)\]](?![\w!@#$%^&*]))", re.MULTILINE
+)
 _BRACKETED_WORD = re.compile(r"[A-Za-z][a-z\d]*\(\w+\)(?![,;.)])")
 _DIGITS_IN_A_WORD = re.compile(r"\d[a-z]+\d|^[A-Z][a-z]*\d")
 _REFERENCE = re.compile(
@@ -31,9 +33,11 @@ def is_code(name: str, separator: str, before: str, rest: str) -> bool:
         return bool(_AFTER_A_FLAG.match(rest))
     call = _CALL.match(rest)
     if separator == "=" and name.isupper() and not before.endswith(("(", ", ")):
-        return bool(call and "." in call[1] and (_REFERENCE.match(rest) or re.search(r"""["']|\(\)""", call[0])))
+        return bool(
+            call and "." in call["function"] and (_REFERENCE.match(rest) or re.search(r"""["']|\(\)""", call[0]))
+        )
     plain_yaml = separator.strip() == ":" and _BRACKETED_WORD.match(rest)
-    if call and not plain_yaml and ("." in call[1] or not _DIGITS_IN_A_WORD.search(call[1])):
+    if call and not plain_yaml and ("." in call["function"] or not _DIGITS_IN_A_WORD.search(call["function"])):
         return True
     if _REFERENCE.match(rest) or name.startswith(("self.", "this.", "cls.")):
         return not rest[:1].isdigit()

@@ -7,6 +7,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby, takewhile
+from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from cleveragents.presentation.web.masking.findings import Finding, unescaped
@@ -15,7 +16,7 @@ _SHORTEST = 4
 _LONGEST_PIECE = 256
 _CUT = re.compile(r"…|\.\.\.")
 _WORDLIKE = re.compile(r"[A-Z]?[a-z]{1,10}|[A-Z]{1,11}|[a-z]+(?:[_ ][a-z]+)")
-# Hiding these everywhere would spoil the page, and the gaps would give the word away.
+# A secret that is an everyday word is not masked elsewhere: that would spoil the page and give the word away.
 _EVERYDAY = re.compile(
     r"[a-z]{1,5}|\d{1,5}|password|passwd|secret|postgres(?:ql)?|mariadb|mongodb|rabbitmq|docker|django|oracle|ubuntu"
     r"|default|example|testing|database|localhost|development|production|required|optional|string|masked|credential"
@@ -28,6 +29,13 @@ _EVERYDAY = re.compile(
 def is_wordlike(secret: str) -> bool:
     """Whether the secret could be an ordinary word of the page."""
     return bool(_WORDLIKE.fullmatch(secret))
+
+
+class _Match(NamedTuple):
+    """How many characters of a text agree with a piece of a known secret."""
+
+    length: int
+    piece: str
 
 
 class Echoes:
@@ -55,22 +63,22 @@ class Echoes:
             else:
                 place = start + 1
 
-    def _whole(self, window: str) -> tuple[int, str]:
+    def _whole(self, window: str) -> _Match:
         """The longest piece that the window starts with."""
         while index := bisect_right(self._pieces, window):
             piece = self._pieces[index - 1]
             if window.startswith(piece):
-                return len(piece), piece
+                return _Match(len(piece), piece)
             window = window[: sum(takewhile(bool, map(str.__eq__, window, piece)))]
-        return 0, ""
+        return _Match(0, "")
 
-    def _cut_short(self, window: str) -> tuple[int, str]:
+    def _cut_short(self, window: str) -> _Match:
         if cut := _CUT.search(window, _SHORTEST):
             start = window[: cut.start()]
             index = bisect_left(self._pieces, start)
             if index < len(self._pieces) and self._pieces[index].startswith(start):
-                return len(start), self._pieces[index]
-        return 0, ""
+                return _Match(len(start), self._pieces[index])
+        return _Match(0, "")
 
 
 def _pieces(known: Finding) -> Iterator[str]:

@@ -13,7 +13,7 @@ MARGIN = r"(?: {0,8}\d{1,7}(?:\t|→|: )|\+)?[ \t]*+"
 """Indentation, after the line number or the plus sign that a tool may have put in front."""
 
 _MARGIN = re.compile(MARGIN)
-_LINE = re.compile(rf"({MARGIN})(.*?)\r?(?:\n|\Z)")
+_LINE = re.compile(rf"(?P<margin>{MARGIN})(?P<text>.*?)\r?(?:\n|\Z)")
 _OPEN_ENDING = re.compile(r"""(?<![\w.-])([\w.-]++)[\s"',:=\[({\\]*+(?:[|>][+\d-]{0,2})?\s*+(?:#.*\s*)?\Z""")
 _NETRC_LINE = re.compile(rf"{MARGIN}(?:login \S+ +)?password[ \t]+\S+\s*")
 _LINES_AFTER = 2
@@ -34,14 +34,14 @@ def indented_block(text: str, start: int) -> Iterator[Line]:
     if text.count('"', opening, start) % 2:
         opening = text.rfind('"', opening, start) + 1  # The block lies in a text that opens on that line.
     above = _LINE.match(text, opening)
-    is_item = bool(above and above[2].startswith("- "))
-    outer = (len(above[1]) if above else 0) + 2 * is_item
+    is_item = bool(above and above["text"].startswith("- "))
+    outer = (len(above["margin"]) if above else 0) + 2 * is_item
     for line in _LINE.finditer(text, start):
-        if line[2]:
+        if line["text"]:
             # YAML lets a list stand at the depth of its name.
-            if len(line[1]) + line[2].startswith("- ") <= outer:
+            if len(line["margin"]) + line["text"].startswith("- ") <= outer:
                 return
-            yield Line(*line.span(2), depth=len(line[1]))
+            yield Line(*line.span("text"), depth=len(line["margin"]))
 
 
 class Passages:

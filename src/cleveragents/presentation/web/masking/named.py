@@ -48,7 +48,7 @@ _ENV_LINE_IN_QUOTES = re.compile(_ENV_LINE.pattern.replace(r"[&;,\\]", "[&;,]"),
 _IN_CONNECTION_STRING = re.compile(r"""\{([^}\n]++)\}|([^;"'\n\\]++(?=;))""")
 _IN_TAG = re.compile(r"([^<\n]++)(?=</|\Z)")
 
-# Also as in `environ["KEY"] =`, `key: str =` and Markdown's `**Key:**`.
+# These also count as assignments: `environ["KEY"] =`, `key: str =` and Markdown's `**Key:**`.
 _ASSIGNMENT = re.compile(
     r"""["']?(?:\]|\*\*)?[ \t]*+(?:: ?(?:str|string|Optional\[str\]|str \| None) ?=|=>|:=|\?=|:(?!:|//)|=(?!= ))"""
     r"(?:\*\*(?= ))?[ \t]*+"
@@ -68,8 +68,8 @@ _QUOTE_START = re.compile(rf'"{MARGIN}(?:- |export )?\Z')
 _NETRC_ENTRY = re.compile(r"\b(?:machine \S+|login \S+|default)\s+(?:\d+\W\s*)?\Z")
 _SPACE = re.compile(r"[ \t]++(?:\\\r?\n[ \t]*+)?")
 _LAST_WORD = re.compile(r"\S++[ \t\r]*+(?:\n|\Z|(?:machine|login|account) )")
-_BLOCK = re.compile(r"([|>][+\d-]{0,2})?[ \t\r]*+(?:#.*)?\n")
-_BLOCK_LINE = re.compile(rf"^{MARGIN}(?:- )?(?:([\w$.-]++):(?:[ \t]++|\r?$))?", re.MULTILINE)
+_BLOCK = re.compile(r"(?P<indicator>[|>][+\d-]{0,2})?[ \t\r]*+(?:#.*)?\n")
+_BLOCK_LINE = re.compile(rf"^{MARGIN}(?:- )?(?:(?P<field>[\w$.-]++):(?:[ \t]++|\r?$))?", re.MULTILINE)
 _IN_BRACKETS = re.compile(rf"""(?:{_QUOTED})["'`]?(\s*+:)?|([A-Za-z_]\w*+)( ?[:=])?|(\d[\d.]*+)|[\[\]{{}}()]""")
 
 
@@ -180,7 +180,7 @@ def _block(text: str, name: str, start: int) -> list[Finding]:
     """YAML's values on the lines below their name: a block scalar, a plain one, a list or a mapping."""
     if not (header := _BLOCK.match(text, start)):
         return []
-    if header[1]:
+    if header["indicator"]:
         return _scalar_block(text, name, start)
     found: list[Finding] = []
     skipped_depth: int | None = None
@@ -188,7 +188,7 @@ def _block(text: str, name: str, start: int) -> list[Finding]:
         if skipped_depth is not None and line.depth > skipped_depth:
             continue
         opening = _BLOCK_LINE.match(text, line.start - line.depth)
-        field, place = (opening[1], opening.end()) if opening else (None, line.start)
+        field, place = (opening["field"], opening.end()) if opening else (None, line.start)
         if field and telling(field):
             break  # The search comes to this name next.
         skipped_depth = line.depth if field and not inherits(name, field) else None
@@ -200,7 +200,7 @@ def _block(text: str, name: str, start: int) -> list[Finding]:
 
 def _scalar_block(text: str, name: str, start: int) -> list[Finding]:
     header = _BLOCK.match(text, start)
-    if not header or not header[1] or telling(name) is Telling.POSSIBLE:
+    if not header or not header["indicator"] or telling(name) is Telling.POSSIBLE:
         return []
     lines = list(indented_block(text, header.end()))
     return _judged(text, name, lines[0].start, lines[-1].end) if lines else []

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from cleveragents.presentation.web.masking.findings import Finding
 
-_MARKER = re.compile(r"-----(BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----")
+_MARKER = re.compile(r"-----(?P<edge>BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----")
 _KEY_LINES = re.compile(r"(?:.{0,80}?(?:[A-Za-z0-9+/=]{16,}+|[A-Za-z0-9+/=]…))*+", re.DOTALL)
 _LONGEST_KEY = 20_000
 
@@ -19,7 +19,7 @@ def find_private_keys(text: str) -> Iterator[Finding]:
     markers = list(_MARKER.finditer(text))
     for before, after in zip([None, *markers], [*markers, None], strict=True):
         start, end = before.end() if before else 0, after.start() if after else len(text)
-        begun, ended = before and before[1] == "BEGIN", after and after[1] == "END"
+        begun, ended = before and before["edge"] == "BEGIN", after and after["edge"] == "END"
         if begun and ended and end - start <= _LONGEST_KEY:
             yield from _body(text, start, end)
             continue
