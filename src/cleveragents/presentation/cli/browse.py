@@ -16,9 +16,9 @@ from cleveragents.presentation.cli.lookup import decisions_from, find_decision, 
 from cleveragents.presentation.cli.options import Database, DecisionName, Json, Plan, Wide
 from cleveragents.presentation.terminal.details import detail_lines, moment
 from cleveragents.presentation.terminal.mermaid import mermaid_lines
-from cleveragents.presentation.terminal.rows import excerpt, has_failed, reference, row
+from cleveragents.presentation.terminal.rows import excerpt, has_failed, numbers_in, reference, row
 from cleveragents.presentation.terminal.text import Screen, cells, escape, pad
-from cleveragents.presentation.terminal.tree import branches, tree_lines
+from cleveragents.presentation.terminal.tree import read_nodes, tree_lines
 
 if TYPE_CHECKING:
     from cleveragents import Decision, DecisionService, PlanSummary
@@ -87,9 +87,9 @@ def tree(
             if as_json:
                 lines = output.json_array(svc.get_tree(plan))
             elif style is TreeFormat.mermaid:
-                lines = mermaid_lines(svc, plan)
+                lines = mermaid_lines(read_nodes(svc, plan))
             else:
-                lines = tree_lines(svc, branches(svc, plan), output.screen(wide))
+                lines = tree_lines(read_nodes(svc, plan), output.screen(wide))
         output.write(lines)
 
 
@@ -145,7 +145,7 @@ def _search_rows(svc: DecisionService, found: list[Decision], text: str, screen:
     for name, decision in zip(names, found, strict=True):
         if not names_fit:
             yield screen.paint(name, "cyan")
-        yield (line := row(svc, decision, screen, "", pad(name, width + 1) if names_fit else " "))
+        yield (line := row(numbers_in(svc), decision, screen, "", pad(name, width + 1) if names_fit else " "))
         indent = " " * (width + 2 if names_fit else 2)
         if not word.search(line) and (match := excerpt(decision, word, screen.width - len(indent))):
             yield indent + screen.paint(match, "dim")
@@ -155,7 +155,7 @@ class _LogRows:
     """Rows with the time of day, under a heading for each date."""
 
     def __init__(self, svc: DecisionService, screen: Screen, digits: int) -> None:
-        self._svc, self._screen, self._digits = svc, screen, digits
+        self._number_of, self._screen, self._digits = numbers_in(svc), screen, digits
         self._date = ""
 
     def of(self, decisions: Iterable[Decision]) -> Iterator[str]:
@@ -164,7 +164,9 @@ class _LogRows:
             if date != self._date:
                 self._date = date
                 yield self._screen.paint(f"{date} (UTC)", "dim")
-            yield row(self._svc, decision, self._screen, clock + " ", f"#{decision.sequence_number:<{self._digits}}")
+            yield row(
+                self._number_of, decision, self._screen, clock + " ", f"#{decision.sequence_number:<{self._digits}}"
+            )
 
 
 def _follow(svc: DecisionService, plan_id: str, first: int) -> Iterator[Iterator[Decision]]:

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from cleveragents.presentation.terminal.outline import compact_json, outline
-from cleveragents.presentation.terminal.rows import linked_decision, marks_text, reference
+from cleveragents.presentation.terminal.rows import linked_decision, marks_text, numbers_in, reference
 from cleveragents.presentation.terminal.text import Screen, cells, clip, wrap
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def _heading(svc: DecisionService, decision: Decision, screen: Screen, label: st
     titles = list(wrap(title, max(screen.width - cells(label) - 1, screen.width // 2)))
     margins = [screen.paint(label, "cyan"), *[" " * cells(label)] * (len(titles) - 1)]
     lines = [f"{margin} {screen.paint(text, 'bold')}" for margin, text in zip(margins, titles, strict=True)]
-    tail, tail_width = marks_text(svc, decision, screen)
+    tail, tail_width = marks_text(numbers_in(svc), decision, screen)
     if tail and cells(label + titles[-1]) + 1 + tail_width > screen.width:
         lines.append(" ")
     lines[-1] += tail

@@ -1,18 +1,11 @@
 """A plan as a Mermaid flowchart."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from cleveragents.presentation.terminal.rows import has_failed, marks
 from cleveragents.presentation.terminal.text import clip
-from cleveragents.presentation.terminal.tree import linked
-
-if TYPE_CHECKING:
-    from cleveragents.application.services.decision_service import DecisionService
-    from cleveragents.domain.models.core.decision import Decision
+from cleveragents.presentation.terminal.tree import Node, numbers_among
 
 # Mermaid reads Markdown, HTML, icons, formulas and directives inside labels, so few characters pass as they are.
 # It also takes any line with "direction LR" in it as a statement, and uses ¶ and ﬂ in its own placeholders.
@@ -20,18 +13,14 @@ _SYNTAX = re.compile(r"[^A-Za-z0-9 ,.?\u00a1-\U0010ffff]|[¶ﬂ]|(?<=direction) 
 _LABEL_WIDTH = 60
 
 
-def mermaid_lines(svc: DecisionService, plan_id: str) -> Iterator[str]:
-    """Reads the plan at once, and draws it as the lines are taken."""
-    return _flowchart(svc, linked(svc, plan_id))
-
-
-def _flowchart(svc: DecisionService, plan: list[tuple[Decision, Decision | None, list[Decision]]]) -> Iterator[str]:
+def mermaid_lines(nodes: list[Node]) -> Iterator[str]:
+    number_of = numbers_among(nodes)
     yield "flowchart TD"
-    for decision, parent, sources in plan:
+    for decision, parent, sources in nodes:
         node = f"d{decision.sequence_number}"
         question = _label(f"#{decision.sequence_number} {clip(decision.question, _LABEL_WIDTH)}")
         choice = f"<b>{_label(clip(decision.chosen_option, _LABEL_WIDTH))}</b>"
-        notes = [f"<i>{_label(mark)}</i>" for mark, _ in marks(svc, decision)]
+        notes = [f"<i>{_label(mark.words)}</i>" for mark in marks(number_of, decision)]
         style = ":::superseded" if decision.superseded_by else ":::failed" if has_failed(decision) else ""
         yield f'  {node}["{"<br>".join([question, choice, *notes])}"]{style}'
         if parent:

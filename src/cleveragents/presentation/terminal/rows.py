@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
 from cleveragents.domain.errors import DecisionNotFoundError
 from cleveragents.presentation.terminal.text import Screen, cells, clip, escape
@@ -14,6 +14,16 @@ if TYPE_CHECKING:
     from cleveragents.domain.models.core.decision import Decision
 
 _LEAST_TEXT = 16
+
+NumberOf = Callable[[str], int | None]
+"""Gives the sequence number for a decision's id, or None if the decision has been deleted."""
+
+
+class Mark(NamedTuple):
+    """Something that stands out about a decision."""
+
+    words: str
+    style: str
 
 
 def reference(decision: Decision) -> str:
@@ -33,32 +43,41 @@ def linked_decision(svc: DecisionService, decision_id: str) -> Decision | None:
         return None
 
 
-def marks(svc: DecisionService, decision: Decision) -> list[tuple[str, str]]:
-    """What stands out about a decision, each in words and with a style."""
+def numbers_in(svc: DecisionService) -> NumberOf:
+    """Looks each number up in the service, for a view that does not hold the whole plan."""
+
+    def number_of(decision_id: str) -> int | None:
+        decision = linked_decision(svc, decision_id)
+        return decision.sequence_number if decision else None
+
+    return number_of
+
+
+def marks(number_of: NumberOf, decision: Decision) -> list[Mark]:
     found = []
     if has_failed(decision):
-        found.append(("failed", "red"))
+        found.append(Mark("failed", "red"))
     if decision.is_irreversible:
-        found.append(("irreversible", "yellow"))
+        found.append(Mark("irreversible", "yellow"))
     if decision.corrects_decision_id:
-        found.append((f"corrects {_number(svc, decision.corrects_decision_id)}", "green"))
+        found.append(Mark(f"corrects {_named(number_of(decision.corrects_decision_id))}", "green"))
     if decision.superseded_by:
-        found.append((f"superseded by {_number(svc, decision.superseded_by)}", "dim"))
+        found.append(Mark(f"superseded by {_named(number_of(decision.superseded_by))}", "dim"))
     return found
 
 
-def marks_text(svc: DecisionService, decision: Decision, screen: Screen) -> tuple[str, int]:
+def marks_text(number_of: NumberOf, decision: Decision, screen: Screen) -> tuple[str, int]:
     """The marks as they end a line, and the columns that they take."""
     text, width = "", 0
-    for mark, style in marks(svc, decision):
+    for mark, style in marks(number_of, decision):
         text += " " + screen.paint(f"[{mark}]", style)
         width += len(mark) + len(" []")
     return text, width
 
 
-def row(svc: DecisionService, decision: Decision, screen: Screen, lead: str, label: str) -> str:
+def row(number_of: NumberOf, decision: Decision, screen: Screen, lead: str, label: str) -> str:
     """`lead`, `label`, the question, the choice and the marks. Question and choice give way to fit."""
-    tail, tail_width = marks_text(svc, decision, screen)
+    tail, tail_width = marks_text(number_of, decision, screen)
     room = max(screen.width - cells(lead + label) - len("  → ") - tail_width, _LEAST_TEXT)
     choice = clip(decision.chosen_option, room)
     question = clip(decision.question, max(room - cells(choice), room // 3))
@@ -71,7 +90,8 @@ def row(svc: DecisionService, decision: Decision, screen: Screen, lead: str, lab
 
 
 def numbered_rows(svc: DecisionService, decisions: Iterable[Decision], screen: Screen) -> Iterator[str]:
-    return (row(svc, decision, screen, "", f"#{decision.sequence_number}") for decision in decisions)
+    number_of = numbers_in(svc)
+    return (row(number_of, decision, screen, "", f"#{decision.sequence_number}") for decision in decisions)
 
 
 def excerpt(decision: Decision, word: re.Pattern[str], width: int) -> str | None:
@@ -84,6 +104,5 @@ def excerpt(decision: Decision, word: re.Pattern[str], width: int) -> str | None
     return None
 
 
-def _number(svc: DecisionService, decision_id: str) -> str:
-    decision = linked_decision(svc, decision_id)
-    return f"#{decision.sequence_number}" if decision else "a deleted one"
+def _named(number: int | None) -> str:
+    return "a deleted one" if number is None else f"#{number}"

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from cleveragents.presentation.terminal.rows import row
+from cleveragents.presentation.terminal.rows import NumberOf, row
 from cleveragents.presentation.terminal.text import Screen
 
 if TYPE_CHECKING:
@@ -14,6 +14,22 @@ if TYPE_CHECKING:
 
 # Deeper decisions name the one above them instead of being indented further.
 _MOST_INDENTS = 6
+
+
+class Node(NamedTuple):
+    """A decision and those that it rests on, bridged over deleted decisions."""
+
+    decision: Decision
+    parent: Decision | None
+    dependencies: list[Decision]
+
+
+class _Line(NamedTuple):
+    decision: Decision
+    lead: str = ""
+    """What is drawn before the decision."""
+    guides: str = ""
+    """What is drawn before the decisions under it."""
 
 
 def format_tree(svc: DecisionService, plan_id: str, *, width: int = 80) -> str:
@@ -31,45 +47,52 @@ def format_tree(svc: DecisionService, plan_id: str, *, width: int = 80) -> str:
         ValidationError: `plan_id` is not a valid plan id.
         StorageError: The database failed.
     """
-    return "\n".join(tree_lines(svc, branches(svc, plan_id), Screen(width)))
+    return "\n".join(tree_lines(read_nodes(svc, plan_id), Screen(width)))
 
 
-def linked(svc: DecisionService, plan_id: str) -> list[tuple[Decision, Decision | None, list[Decision]]]:
-    """Each decision with its parent and its dependencies, bridged over deleted decisions."""
+def read_nodes(svc: DecisionService, plan_id: str) -> list[Node]:
+    """The plan in sequence order."""
     decisions = svc.list_decisions(plan_id)
+    # Bridging reads the plan a second time, so it is done only if a decision has been deleted.
     has_gaps = decisions and decisions[-1].sequence_number >= len(decisions)
-    bridged = svc.get_links(plan_id) if has_gaps else {}  # a second read of the whole plan
+    bridged = svc.get_links(plan_id) if has_gaps else {}
     earlier: dict[str | None, Decision] = {}
-    found = []
+    nodes = []
     for decision in decisions:
         parent, sources = bridged.get(decision.decision_id) or (decision.parent_decision_id, decision.depends_on)
         # A damaged link is left out, so that its decision is still drawn.
-        found.append((decision, earlier.get(parent), [earlier[source] for source in sources if source in earlier]))
+        dependencies = [earlier[source] for source in sources if source in earlier]
+        nodes.append(Node(decision, earlier.get(parent), dependencies))
         earlier[decision.decision_id] = decision
-    return found
+    return nodes
 
 
-def branches(svc: DecisionService, plan_id: str) -> dict[str | None, list[Decision]]:
+def numbers_among(nodes: list[Node]) -> NumberOf:
+    return {node.decision.decision_id: node.decision.sequence_number for node in nodes}.get
+
+
+def tree_lines(nodes: list[Node], screen: Screen) -> Iterator[str]:
+    under, number_of = _branches(nodes), numbers_among(nodes)
+    pending = [_Line(root) for root in reversed(under.get(None, []))]
+    while pending:
+        decision, lead, guides = pending.pop()
+        yield row(number_of, decision, screen, lead, f"#{decision.sequence_number}")
+        for place, child in enumerate(reversed(under.get(decision.decision_id, []))):
+            if len(guides) >= 3 * _MOST_INDENTS:
+                pending.append(_Line(child, f"{guides}under #{decision.sequence_number}: ", guides))
+            elif place == 0:
+                pending.append(_Line(child, guides + "└─ ", guides + "   "))
+            else:
+                pending.append(_Line(child, guides + "├─ ", guides + "│  "))
+
+
+def _branches(nodes: list[Node]) -> dict[str | None, list[Decision]]:
     """The decisions under each id, and under None the roots.
 
     One without a parent hangs under the latest one that it depends on, which gives a flat plan its shape.
     """
     under: dict[str | None, list[Decision]] = {}
-    for decision, parent, sources in linked(svc, plan_id):
-        above = parent or max(sources, key=lambda source: source.sequence_number, default=None)
-        under.setdefault(above.decision_id if above else None, []).append(decision)
+    for node in nodes:
+        above = node.parent or max(node.dependencies, key=lambda source: source.sequence_number, default=None)
+        under.setdefault(above.decision_id if above else None, []).append(node.decision)
     return under
-
-
-def tree_lines(svc: DecisionService, under: dict[str | None, list[Decision]], screen: Screen) -> Iterator[str]:
-    # Each item: a decision, what is drawn before it, and what is drawn before those under it.
-    pending = [(root, "", "") for root in reversed(under.get(None, []))]
-    while pending:
-        decision, lead, guides = pending.pop()
-        yield row(svc, decision, screen, lead, f"#{decision.sequence_number}")
-        children = under.get(decision.decision_id, [])
-        if len(guides) < 3 * _MOST_INDENTS:
-            last, other = (guides + "└─ ", guides + "   "), (guides + "├─ ", guides + "│  ")
-        else:
-            last = other = (f"{guides}under #{decision.sequence_number}: ", guides)
-        pending += [(child, *(other if place else last)) for place, child in enumerate(reversed(children))]
