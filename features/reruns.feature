@@ -1,198 +1,340 @@
 Feature: Correct one decision and redo only what depended on it
   The shop picks a vendor, sends an unrelated email that cannot be taken back, gets a quote and places the order.
+  It picks the first on a list, and a vendor's price is the length of its name.
+
+  A step with a question is a choice, and any other is an action. An input may hold an earlier step.
+  After a run, each step's key names the decision that stands for it.
 
   Background:
-    Given a shop that fulfils orders in steps
+    Given a plan of these steps:
+      | step    | question      | calls | input                          | irreversible |
+      | vendor  | Which vendor? | pick  | ["Acme", "Globex"]             |              |
+      | welcome |               | email | ada                            | yes          |
+      | quote   |               | quote | the vendor step                |              |
+      | order   |               | order | {"offers": ["the quote step"]} |              |
 
-  Scenario: A first run records each step, linked only by what it was passed
-    When I call `shop.fulfil(svc)`
-    Then the shop has just called "pick, email, quote, order"
-    And `result` is `"Acme at 4.0"`
-    And `[each.metadata["step"] for each in svc.list_decisions(plan)]` is `["vendor", "welcome", "quote", "order"]`
-    And `[each.metadata["step"] for each in svc.get_impact(step("vendor").decision_id)]` is `["quote", "order"]`
-    And `svc.get_impact(step("welcome").decision_id) + svc.get_basis(step("welcome").decision_id)` lists nothing
-    And `step("vendor").question, step("vendor").chosen_option, step("vendor").alternatives_considered` is `"Which vendor?", "Acme", ["Globex"]`
-    And `step("vendor").rationale, step("vendor").confidence_score` is `"Listed first", 0.75`
-    And `step("welcome").is_irreversible, step("quote").is_irreversible, step("quote").outcome.success` is `True, False, True`
+  Rule: A step that stands is reused
 
-  Scenario: A second run calls nothing and records nothing
-    Given the order has been fulfilled
-    And I keep `svc.get_head(plan)` as "head"
-    When I close the service and open a new one
-    Then `shop.fulfil(svc), svc.get_head(plan)` is `"Acme at 4.0", head`
-    And the shop has just called nothing
+    Scenario: A first run records each step, linked only by what it was passed
+      When I run the plan
+      Then the shop has just called "pick, email, quote, order"
+      And the run ends in "Acme at 4.0"
+      And the plan lists "vendor, welcome, quote, order"
+      And the impact of "vendor" lists "quote, order"
+      And the impact of "welcome" lists nothing
+      And the basis of "welcome" lists nothing
+      And "vendor" has:
+        | field                   | value         |
+        | question                | Which vendor? |
+        | chosen_option           | Acme          |
+        | alternatives_considered | ["Globex"]    |
+        | rationale               | Listed first  |
+        | confidence_score        | 0.75          |
+      And "welcome" has is_irreversible true
+      And "quote" has is_irreversible false and outcome.success true
 
-  Scenario: After a correction only the dependent steps run again
-    Given the order has been fulfilled
-    When another service calls `svc.correct_decision(step("vendor").decision_id, "Globex", "Out of stock")`
-    Then `shop.fulfil(svc)` is `"Globex at 6.0"`
-    And the shop has just called "quote, order"
-    When I call `svc.correct_decision(result.decision_id, "Initech", "Too dear")`
-    Then `shop.fulfil(svc), len(svc.list_active(plan))` is `"Initech at 7.0", 4`
-    And the shop has just called "quote, order"
-    And the plan's history verifies
+    Scenario: A second run calls nothing and records nothing
+      Given the plan has been run
+      And I keep the plan's head as "head"
+      When I close the service and open a new one
+      And I run the plan
+      Then the run ends in "Acme at 4.0", and so does a run by another service
+      And the shop has just called nothing
+      And the plan's head is <head>
 
-  Scenario: Changed arguments run the step again, and the new decision supersedes the old
-    Given the order has been fulfilled
-    And I keep `step("vendor").decision_id` as "old"
-    Then `shop.fulfil(svc, catalogue=["Hooli"])` is `"Hooli at 5.0"`
-    And the shop has just called "pick, quote, order"
-    And `get(old).superseded_by, len(svc.list_active(plan))` is `step("vendor").decision_id, 4`
+    Scenario: A failure is recorded and raised, and the next run resumes there
+      Given the shop's "quote" is down
+      When I try to run the plan
+      Then the run fails with a ConnectionError
+      And the shop has just called "pick, email, quote"
+      And the step "quote" is recorded as failed, with an error that says "quote is down"
+      When the shop is up again
+      And I run the plan
+      Then the run ends in "Acme at 4.0", and so does a run by another service
+      And the shop has just called "quote, order"
+      And the plan has 4 standing steps and 1 superseded
 
-  Scenario: A correction does not outlive the arguments of the step that it corrects
-    Given the order has been fulfilled
-    When I call `svc.correct_decision(step("vendor").decision_id, "Globex", "Out of stock")`
-    Then `shop.fulfil(svc, catalogue=["Hooli"])` is `"Hooli at 5.0"`
+    Scenario: An action's decision is committed before its function is called
+      When I take an action "look", whose function asks another service for the outcome of each decision
+      Then the step "look" gives [null]
+      And the step "look" carries its decision as it now stands
 
-  Scenario: A step that is reused after its input ran again still follows later corrections
-    Given the order has been fulfilled
-    When I call `shop.fulfil(svc, catalogue=["Acme", "Hooli"])`
-    And I call `svc.correct_decision(step("vendor").decision_id, "Hooli", "Out of stock")`
-    Then `shop.fulfil(svc, catalogue=["Acme", "Hooli"]), len(svc.list_active(plan))` is `"Hooli at 5.0", 4`
+    Scenario: A plain string is a choice, and steps can be passed by keyword
+      Given a plan of these steps:
+        | step   | question | calls | input           | keyword |
+        | vendor | Which?   | echo  | Acme            |         |
+        | quote  |          | quote | the vendor step | vendor  |
+      When I run the plan
+      Then the run ends in {"vendor": "Acme", "price": 4.0}
+      And "quote" has depends_on [<vendor>]
 
-  Scenario Outline: A correction made during a run stops what rests on it, in <mode> mode
-    Given the order has been fulfilled
-    And I keep `svc.run(plan)` as "run"
-    And I keep `run.decide("vendor", "Which vendor?", shop.pick, ["Acme", "Hooli"])` as "vendor"
-    And I keep `run.act("quote", shop.quote, vendor)` as "quote"
-    When another service calls `svc.correct_decision(vendor.decision.decision_id, "Hooli", "Out of stock", mode="<mode>")`
-    Then `quote.reused` is `True`
-    And `run.act("tell", shop.email, vendor, irreversible=True)` is refused with a BusinessRuleViolation naming "corrected"
-    And `run.act("pay", shop.email, quote, irreversible=True)` is refused with a BusinessRuleViolation naming "corrected"
-    When I call `run.act("apart", int)`
-    Then `shop.fulfil(svc, catalogue=["Acme", "Hooli"])` is `"Hooli at 5.0"`
+    Scenario: A step inside another is recorded, and neither runs a second time
+      Given a plan of these steps:
+        | step     | inside   | question      | calls | input           |
+        | sourcing |          |               |       |                 |
+        | vendor   | sourcing | Which vendor? | pick  | ["Acme"]        |
+        | label    | sourcing |               | echo  | the vendor step |
+      When I run the plan
+      Then the shop has just called "pick, echo"
+      And the plan lists "sourcing, vendor, label"
+      When I run the plan
+      Then the step "sourcing" gives "Acme"
+      And the shop has just called nothing
 
-    Examples:
-      | mode   |
-      | revert |
-      | append |
+  Rule: A correction or a changed input redoes what rests on it
 
-  Scenario: A redactor cannot make an irreversible step repeat
-    Given a service set up with `redact=str.upper`
-    When I call `[svc.run(plan).act("welcome", shop.email, "ada", irreversible=True) for _ in range(3)]`
-    Then the shop has just called "email"
-    And `result[0].decision.is_irreversible, record(metadata={"k": {"step": 1}}).metadata` is `True, {"K": {"STEP": 1}}`
+    Scenario: After a correction only the dependent steps run again
+      Given the plan has been run
+      When I have another service correct "vendor" to "Globex" because "Out of stock"
+      And I name the new decision "fix"
+      And I run the plan
+      Then the run ends in "Globex at 6.0", and so does a run by another service
+      And the shop has just called "quote, order"
+      When I correct "fix" to "Initech" because "Too dear"
+      And I run the plan
+      Then the run ends in "Initech at 7.0", and so does a run by another service
+      And the shop has just called "quote, order"
+      And the plan has 4 standing steps
+      And the plan's history verifies
 
-  @memory
-  Scenario: A result that its annotation would cut short is refused
-    Then a step annotated with a base model keeps a plain subclass, and refuses one with a field of its own
+    Scenario: A correction opens a branch that was not taken
+      Given a plan of these steps:
+        | step  | only if        | question | calls | input | irreversible |
+        | route |                | Send it? | echo  | no    |              |
+        | send  | route is "yes" |          | email | ada   | yes          |
+      When I run the plan
+      Then the shop has just called "echo"
+      When I correct "route" to "yes" because "Approved"
+      And I run the plan
+      Then the shop has just called "email"
 
-  @memory
-  Scenario: A model is not turned into a dict because its annotation cannot be read
-    Given a step's function is annotated with "OnlyImportedForTypeChecking"
-    Then as a step it may return a dict
-    But as a step that returns a model it is refused, saying "name 'OnlyImportedForTypeChecking' is not defined"
+    Scenario: Changed arguments run the step again, and the new decision supersedes the old
+      Given the plan has been run
+      And "old" stands for <vendor>
+      When the input of "vendor" becomes ["Hooli"]
+      And I run the plan
+      Then the run ends in "Hooli at 5.0", and so does a run by another service
+      And the shop has just called "pick, quote, order"
+      And "old" has superseded_by <vendor>
+      And the plan has 4 standing steps
 
-  Scenario: A failure is recorded and raised, and the next run resumes there
-    Given I call `shop.broken.add("quote")`
-    Then the next run raises a ConnectionError
-    And the shop has just called "pick, email, quote"
-    And `step("quote").outcome.success, "quote is down" in step("quote").outcome.error` is `False, True`
-    When I call `shop.broken.clear()`
-    Then `shop.fulfil(svc), len(svc.get_superseded(plan))` is `"Acme at 4.0", 1`
-    And the shop has just called "quote, order"
+    Scenario: A correction does not outlive the arguments of the step that it corrects
+      Given the plan has been run
+      When I correct "vendor" to "Globex" because "Out of stock"
+      And the input of "vendor" becomes ["Hooli"]
+      And I run the plan
+      Then the run ends in "Hooli at 5.0", and so does a run by another service
 
-  Scenario: An action's decision is committed before its function is called
-    Given another service calls `svc`
-    When I keep `svc.run(plan).act("look", lambda: [each.outcome for each in result.list_decisions(plan)])` as "look"
-    Then `look.value, look.decision` is `[None], step("look")`
+    Scenario: A step that is reused after its input ran again still follows later corrections
+      Given the plan has been run
+      When the input of "vendor" becomes ["Acme", "Hooli"]
+      And I run the plan
+      And I correct "vendor" to "Hooli" because "Out of stock"
+      And I run the plan
+      Then the run ends in "Hooli at 5.0", and so does a run by another service
+      And the plan has 4 standing steps
 
-  Scenario: A value is the same on a first run and on a reuse
-    Given I keep `lambda: {"pair": (1, 2.0), "id": uuid.UUID(int=1), "point": Point(1, 2), "big": 10**30}` as "make"
-    When I call `svc.run(plan).act("make", make).value`
-    Then `svc.run(plan).act("make", make).value` is `result`
-    When I call `svc.run(plan).act("make", make).value["pair"].append(3)`
-    Then `svc.run(plan).act("make", make).value["pair"]` is `[1, 2.0]`
+    Scenario Outline: A correction made during a run stops what rests on it, in <mode> mode
+      Given the plan has been run
+      And the input of "vendor" becomes ["Acme", "Hooli"]
+      And a run has begun with the steps "vendor, quote"
+      When I have another service correct "vendor" to "Hooli" because "Out of stock", with mode "<mode>"
+      Then the step "quote" was reused
+      And that run refuses each of these steps, and nothing changes:
+        | step | calls | input           | irreversible | error                 | naming    |
+        | tell | email | the vendor step | yes          | BusinessRuleViolation | corrected |
+        | pay  | email | the quote step  | yes          | BusinessRuleViolation | corrected |
+      When that run goes on with these steps:
+        | step  | calls | input |
+        | apart | echo  | 0     |
+      Then the step "apart" gives 0
+      When I run the plan
+      Then the run ends in "Hooli at 5.0", and so does a run by another service
 
-  Scenario: Arguments are equal only if they are the same data
-    Then `[svc.run(plan).act("show", repr, each).value for each in (1, True, 1.0, "1")]` is `["1", "True", "1.0", "'1'"]`
+      Examples:
+        | mode   |
+        | revert |
+        | append |
 
-  Scenario: The order of a dict's keys does not make equal arguments differ
-    Given I call `svc.run(plan).act("welcome", shop.email, {"a": 1, "b": 2}, irreversible=True)`
-    When I call `svc.run(plan).act("welcome", shop.email, {"b": 2, "a": 1}, irreversible=True)`
-    Then the shop has just called "email"
+    Scenario: After any correction in any graph, exactly the dependent steps run again
+      When 30 random plans of up to 9 steps are run, and again after each of up to 3 random corrections
+      Then each of those reruns called exactly the steps that rest on its correction
+      And each of those reruns gave the values that a fresh run gives
+      And each of those reruns left one standing decision for each step
 
-  Scenario: A plain string is a choice, and steps can be passed by keyword
-    Given I keep `svc.run(plan)` as "run"
-    When I call `run.act("quote", shop.quote, vendor=run.decide("vendor", "Which?", lambda: "Acme"))`
-    Then `result.value.vendor, result.decision.depends_on` is `"Acme", [step("vendor").decision_id]`
+  Rule: Arguments and results are data
 
-  Scenario: Bad steps are refused before the function is called
-    Given I keep `svc.run(plan)` as "run"
-    And I call `run.act("used", int)`
-    Then each of these calls is refused and changes nothing:
-      | call                                           | error             | naming   |
-      | run.act("used", shop.email, "ada")             | CleverAgentsError | used     |
-      | run.decide("used", "Which?", shop.pick, ["A"]) | CleverAgentsError | used     |
-      | run.act("a", shop.email, object())             | ValidationError   |          |
-      | run.act("b", shop.email, [math.nan])           | ValidationError   |          |
-      | run.act("c", shop.email, circular())           | ValidationError   |          |
-      | run.decide("d", "Which?", shop.pick, [b"A"])   | ValidationError   |          |
-      | run.decide("e", " ", shop.pick, ["A"])         | ValidationError   | question |
-      | run.act(" ", shop.email, "ada")                | ValidationError   | key      |
-      | run.act("f", "not a function")                 | ValidationError   |          |
-      | svc.run(plan, repeat=[["used"]])               | ValidationError   | repeat   |
-    And the shop has just called nothing
+    Scenario: A value is the same on a first run and on a reuse, whatever the caller does to it
+      The shop's assortment holds a tuple, a UUID, a dataclass and a very large integer.
 
-  Scenario Outline: An irreversible step does not run again unasked after <event>
-    Given the order has been fulfilled
-    When I call `<call>`
-    Then the next run with `customer="<customer>"` raises a RepeatedEffectError
-    And the shop has just called nothing
-    When I call `shop.fulfil(svc, customer="<customer>", repeat={"welcome"}), shop.fulfil(svc, customer="<customer>")`
-    Then the shop has just called "email"
+      Given a plan of these steps:
+        | step | calls  |
+        | make | assort |
+      And "stored" stands for {"pair": [1, 2.0], "id": "00000000-0000-0000-0000-000000000001", "point": {"x": 1, "y": 2}, "big": <10 to the power of 30>}
+      When I run the plan
+      Then the run ends in <stored>, and so does a run by another service
+      When I run the plan
+      Then the run ends in <stored>
+      When the caller adds 3 to the "pair" that the run ended in
+      And I run the plan
+      Then the run ends in <stored>, and so does a run by another service
 
-    Examples:
-      | event             | customer | call                                                                         |
-      | changed arguments | bob      | None                                                                         |
-      | being superseded  | ada      | svc.mark_superseded(step("welcome").decision_id, step("vendor").decision_id) |
+    Scenario: Arguments are equal only if they are the same data
+      Given a plan of these steps:
+        | step | calls |
+        | show | show  |
+      Then as the input of "show" changes, the runs of this service and then of another end in:
+        | input | result |
+        | 1     | "1"    |
+        | true  | "True" |
+        | 1.0   | "1.0"  |
+        | "1"   | "'1'"  |
 
-  Scenario: An irreversible step does not run again unasked after a correction of what it rests on
-    Given I keep `lambda run: run.act("welcome", shop.email, run.decide("who", "Who?", lambda: "ada"), irreversible=True)` as "greet"
-    When I call `greet(svc.run(plan)), svc.correct_decision(step("who").decision_id, "bob", "Wrong customer")`
-    Then `greet(svc.run(plan))` is refused with a RepeatedEffectError naming "welcome"
-    And `greet(svc.run(plan, repeat={"other"}))` is refused with a RepeatedEffectError naming "repeat"
-    And the shop has just called "email"
+    Scenario: The order of a dict's keys does not make equal arguments differ
+      Given the input of "welcome" becomes {"a": 1, "b": 2}
+      When I run the plan
+      And the input of "welcome" becomes {"b": 2, "a": 1}
+      And I run the plan
+      Then the shop has just called "pick, email, quote, order"
 
-  Scenario: An irreversible step does not run again unasked after a failure
-    Given I call `shop.broken.add("email")`
-    Then the next run raises a ConnectionError
-    And the next run raises a RepeatedEffectError
-    And the shop has just called "pick, email"
+    @memory
+    Scenario: A result that its annotation would cut short is refused
+      Given a function whose return annotation is the model Offer
+      When I take a step in which that function returns a subclass of Offer that adds nothing
+      Then the step's value is a plain Offer with {"vendor": "Acme", "price": 1.0}
+      When I try to take a step in which that function returns a subclass of Offer with a field of its own
+      Then the run fails with a ValidationError naming "subclass"
 
-  Scenario: Leave to repeat a step does not repeat one that stands
-    Given the order has been fulfilled
-    When I call `shop.fulfil(svc, repeat={"welcome"})`
-    Then the shop has just called nothing
+    @memory
+    Scenario: A model is not turned into a dict because its annotation cannot be read
+      Given a function whose return annotation is the text "OnlyImportedForTypeChecking"
+      When I take a step in which that function returns a dict
+      Then the step's value is a plain dict with {"vendor": "Acme", "price": 1.0}
+      When I try to take a step in which that function returns an Offer
+      Then the run fails with a ValidationError naming "name 'OnlyImportedForTypeChecking' is not defined"
 
-  Scenario: An irreversible step does not run in a block that could undo its record
-    When I enter a transaction block
-    Then `svc.run(plan).act("welcome", shop.email, "ada", irreversible=True)` is refused with a CleverAgentsError naming "transaction"
-    And the shop has just called nothing
+    Scenario: Bad steps are refused before the function is called
+      Given a run has begun with the steps "vendor"
+      Then that run refuses each of these steps, and nothing changes:
+        | step   | question | calls          | input                         | error             | naming   |
+        | vendor |          | email          | ada                           | CleverAgentsError | vendor   |
+        | vendor | Which?   | pick           | ["A"]                         | CleverAgentsError | vendor   |
+        | a      |          | email          | <a bare object>               | ValidationError   |          |
+        | b      |          | email          | [<NaN>]                       | ValidationError   |          |
+        | c      |          | email          | <a list that contains itself> | ValidationError   |          |
+        | d      | Which?   | pick           | [<bytes>]                     | ValidationError   |          |
+        | e      | " "      | pick           | ["A"]                         | ValidationError   | question |
+        | " "    |          | email          | ada                           | ValidationError   | key      |
+        | f      |          | not a function |                               | ValidationError   |          |
+      When I try to run the plan with repeat [["vendor"]]
+      Then it is refused with a ValidationError naming "repeat", and nothing changes
+      And the shop has just called nothing
 
-  @persistent
-  Scenario Outline: A worker killed <moment> is resumed without a second email
-    When a worker process fulfils the order and is killed "<moment>"
-    Then `shop.try_to_fulfil(svc, plan)` is `"<next run>"`
-    And the shop has just called "<calls in all>"
-    And the plan's history verifies
+  Rule: An irreversible step does not run again unasked
 
-    Examples:
-      | moment         | next run    | calls in all                     |
-      | before email   | Acme at 4.0 | pick, email, quote, order        |
-      | entering email | refused     | pick                             |
-      | leaving email  | refused     | pick, email                      |
-      | after email    | Acme at 4.0 | pick, email, quote, order        |
-      | leaving quote  | Acme at 4.0 | pick, email, quote, quote, order |
+    Scenario Outline: It is refused after <event>, and runs once when it is named in repeat
+      Given the plan has been run
+      When <change>
+      And I try to run the plan
+      Then it is refused with a RepeatedEffectError, and nothing changes
+      And the shop has just called nothing
+      When I run the plan with repeat ["welcome"]
+      And I run the plan
+      Then the shop has just called "email"
 
-  @persistent
-  Scenario: Two worker processes that race send each email once
-    When two worker processes race to fulfil each of 25 orders
-    Then each order has had exactly one email, and can be finished
+      Examples:
+        | event             | change                               |
+        | changed arguments | the input of "welcome" becomes "bob" |
+        | being superseded  | I supersede "welcome" with "vendor"  |
 
-  Scenario: Threads that race send each email once
-    When four threads race to fulfil each of 15 orders
-    Then each order has had exactly one email, and can be finished
+    Scenario: It is refused after a correction of what it rests on
+      Given a plan of these steps:
+        | step    | question | calls | input        | irreversible |
+        | who     | Who?     | echo  | ada          |              |
+        | welcome |          | email | the who step | yes          |
+      When I run the plan
+      And I correct "who" to "bob" because "Wrong customer"
+      And I try to run the plan
+      Then it is refused with a RepeatedEffectError naming "welcome", and nothing changes
+      When I try to run the plan with repeat ["other"]
+      Then it is refused with a RepeatedEffectError naming "repeat", and nothing changes
+      And the shop has just called "echo, email"
 
-  Scenario: After any correction in any graph, exactly the dependent steps run again
-    Then random graphs of steps redo exactly what depends on each correction, and end as a fresh run would
+    Scenario: It is refused after a failure
+      Given the shop's "email" is down
+      When I try to run the plan
+      Then the run fails with a ConnectionError
+      When I try to run the plan
+      Then it is refused with a RepeatedEffectError, and nothing changes
+      And the shop has just called "pick, email"
+
+    Scenario: Leave to repeat a step does not repeat one that stands
+      Given the plan has been run
+      When I run the plan with repeat ["welcome"]
+      Then the shop has just called nothing
+
+    Scenario: A redactor cannot make it repeat
+      Given a service whose settings are redact <a redactor that turns text to capitals>
+      And a plan of these steps:
+        | step    | calls | input | irreversible |
+        | welcome | email | ada   | yes          |
+      When I run the plan 3 times
+      Then the shop has just called "email"
+      And "welcome" has is_irreversible true
+      When I record "other" with metadata {"k": {"step": 1}}
+      Then "other" has metadata {"K": {"STEP": 1}}
+
+    Scenario: It does not run in a block that could undo its record
+      Given a plan of these steps:
+        | step    | calls | input | irreversible |
+        | welcome | email | ada   | yes          |
+      When I enter a transaction block
+      And I try to run the plan
+      Then it is refused with a CleverAgentsError naming "transaction", and nothing changes
+      And the shop has just called nothing
+
+    @persistent
+    Scenario Outline: A worker killed <moment> is resumed without a second email
+      When a worker process runs the plan and is killed <moment>
+      And I run the plan
+      Then the run ends in "Acme at 4.0", and so does a run by another service
+      And the shop has just called "<calls in all>"
+      And the plan's history verifies
+
+      Examples:
+        | moment                  | calls in all                     |
+        | before the welcome step | pick, email, quote, order        |
+        | after the welcome step  | pick, email, quote, order        |
+        | leaving quote           | pick, email, quote, quote, order |
+
+    @persistent
+    Scenario Outline: After a worker is killed <moment>, nobody knows if it was sent, so the next run is refused
+      When a worker process runs the plan and is killed <moment>
+      And I try to run the plan
+      Then it is refused with a RepeatedEffectError, and nothing changes
+      When I close the service and open a new one
+      And I try to run the plan
+      Then it is refused with a RepeatedEffectError, and nothing changes
+      And the shop has just called "<calls in all>"
+      And the plan's history verifies
+
+      Examples:
+        | moment         | calls in all |
+        | entering email | pick         |
+        | leaving email  | pick, email  |
+
+    Scenario Outline: <count> <workers> that race send each email once
+      When <count> <workers> race to run the plan for each of <orders> orders
+      Then each racer's run ended in "Acme at 4.0" or was refused as a repeated effect
+      And one more run of each order ends in "Acme at 4.0"
+      And each order has a history that verifies, and the standing steps "order, quote, vendor, welcome"
+      And the shop has just called "email" <orders> times
+
+      Examples: In one process
+        | count | workers | orders |
+        | 4     | threads | 15     |
+
+      @persistent
+      Examples: Across processes
+        | count | workers          | orders |
+        | 2     | worker processes | 25     |

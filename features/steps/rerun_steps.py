@@ -1,185 +1,255 @@
-import builtins
-import itertools
+"""Plans of steps, their runs, their crashes and their effects.
+
+A table of steps has the column step, and any of question, calls (a function of support/shop.py), input, keyword,
+irreversible, async, inside (the key of an outer step) and only if (as in: route is "yes").
+"""
+
 import signal
-import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
-from unittest import TestCase
+from functools import partial
 
-import hypothesis
-import pydantic
-from behave import given, then, when
-from hypothesis import strategies as st
-from support import shop
-from support.phrases import PLAN, Quote, assert_same, assert_verifies, evaluate, names_of, raises
+from behave import given, step, then, when
+from support import plans
+from support.phrases import PLAN, assert_same, assert_verifies, views
+from support.plans import PlanRun, name_steps, rows_of, standing_step
+from support.shop import Offer, PlainOffer, RushOffer, Shop
+from support.values import split, value_of
+from support.vocabulary import action, assert_all_refused, assert_error, assert_reads
+from support.workers import PATIENCE, in_processes, in_threads, processes
 
-import cleveragents
+RESULT_KINDS = {
+    "a dict": dict,
+    "an Offer": Offer,
+    "a subclass of Offer that adds nothing": PlainOffer,
+    "a subclass of Offer with a field of its own": RushOffer,
+}
 
-
-def latest_step(svc, key, plan_id=PLAN):
-    return [each for each in svc.list_active(plan_id) if each.metadata.get("step") == key][-1]
-
-
-def start_worker(context, moment, plans):
-    command = [sys.executable, shop.__file__, context.backend.url, context.shop.log, moment, *plans]
-    worker = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1)
-    context.add_cleanup(worker.communicate)
-    context.add_cleanup(worker.kill)
-    return worker
+# The plan and the shop
 
 
-@given("a shop that fulfils orders in steps")
-def open_shop(context):
-    context.shop = shop.Shop(context.tmp / "calls")
-    names_of(context).update(shop=context.shop, step=lambda key: latest_step(context.svc, key))
+@given("a plan of these steps:")
+def write_plan(context):
+    context.shop, context.plan_rows = Shop(context.tmp / "calls"), rows_of(context)
 
 
-@given("the order has been fulfilled")
-def fulfil(context):
-    context.shop.fulfil(context.svc)
+@step("the input of {key:Name} becomes {value:Value}")
+def change_input(context, key, value):
+    row_named(context, key).input = value(context)
+
+
+def row_named(context, key):
+    (row,) = (each for each in context.plan_rows if each.key == key)
+    return row
+
+
+@given("the shop's {function:Name} is down")
+def break_function(context, function):
+    context.shop.down.add(function)
+
+
+@when("the shop is up again")
+def mend_functions(context):
+    context.shop.down.clear()
+
+
+@then("the shop has just called {names:Name}")
+@then("the shop has just called nothing")
+def check_calls(context, names=""):
+    assert_same(context.shop.take_calls(), split(names), "the shop")
+
+
+@then("the shop has just called {names:Name} in some order")
+def check_unordered_calls(context, names):
+    assert_same(sorted(context.shop.take_calls()), sorted(split(names)), "the shop")
+
+
+@then("the shop has just called {function:Name} {count:d} times")
+def check_call_count(context, function, count):
+    assert_same(context.shop.take_calls().count(function), count, f"the count of {function}")
+
+
+# Runs
+
+
+@action("run the plan")
+@action("run the plan with {options:Fields}")
+def run_plan(context, svc, options=()):
+    context.plan_run = PlanRun(svc, context.shop, context.plan_rows, **dict(options))
+    try:
+        return context.plan_run.take_all().result
+    finally:
+        name_steps(context, svc)
+
+
+@when("I run the plan {count:d} times")
+def run_often(context, count):
+    for _ in range(count):
+        run_plan(context, context.svc)
+
+
+@given("the plan has been run")
+def run_beforehand(context):
+    run_plan(context, context.svc)
     context.shop.take_calls()
 
 
-@then('the shop has just called "{names}"')
-@then("the shop has just called nothing")
-def check_calls(context, names=""):
-    assert_same(", ".join(context.shop.take_calls()), names, "the shop")
+@given("a run has begun with the steps {keys:Name}")
+def begin_run(context, keys):
+    context.plan_run = PlanRun(context.svc, context.shop, [row_named(context, key) for key in split(keys)]).take_all()
+    name_steps(context, context.svc)
+    context.shop.take_calls()
 
 
-@then("the next run raises a {error:w}")
-@then("the next run with `{options}` raises a {error:w}")
-def run_fails(context, error, options=""):
-    with raises(getattr(cleveragents, error, None) or getattr(builtins, error)):
-        evaluate(context, f"shop.fulfil(svc, {options})")
+@when("that run goes on with these steps:")
+def go_on(context):
+    context.plan_run.rows = rows_of(context)
+    context.plan_run.take_all()
+    name_steps(context, context.svc)
 
 
-@when('a worker process fulfils the order and is killed "{moment}"')
-def kill_worker(context, moment):
-    worker = start_worker(context, moment, [PLAN])
-    worker.stdin.write("go\n")
-    assert worker.wait(60) == -signal.SIGKILL
+@then("that run refuses each of these steps, and nothing changes:")
+def check_bad_steps(context):
+    assert_all_refused(context, [partial(context.plan_run.take, row) for row in rows_of(context)])
 
 
-@when("two worker processes race to fulfil each of {count:d} orders")
-def race_processes(context, count):
-    context.orders = [f"order-{number}" for number in range(count)]
-    workers = [start_worker(context, "never", context.orders) for _ in range(2)]
-    for _ in context.orders:
-        for worker in workers:
-            worker.stdin.write("go\n")
-        said = {worker.stdout.readline().strip() for worker in workers}
-        assert said <= {"Acme at 4.0", "refused"}, said
+@then("the run ends in {expected:Value}")
+def check_result(context, expected):
+    assert_reads(context.plan_run.result, expected(context), "the run")
 
 
-@when("four threads race to fulfil each of {count:d} orders")
-def race_threads(context, count):
-    context.orders = [f"order-{number}" for number in range(count)]
-    context.add_cleanup(sys.setswitchinterval, sys.getswitchinterval())
-    sys.setswitchinterval(1e-5)
-    with ThreadPoolExecutor(4) as pool:
-        for order in context.orders:
-            list(pool.map(context.shop.try_to_fulfil, [context.svc] * 4, [order] * 4))
+@then("the run ends in {expected:Value}, and so does a run by another service")
+def check_result_everywhere(context, expected):
+    check_result(context, expected)
+    with_cold_cache = PlanRun(context.backend.open(), context.shop, context.plan_rows).take_all()
+    assert_reads(with_cold_cache.result, expected(context), "the other service's run")
 
 
-@then("each order has had exactly one email, and can be finished")
-def check_orders(context):
-    for order in context.orders:
-        assert_same(context.shop.fulfil(context.svc, order), "Acme at 4.0")
-        standing = sorted(each.metadata["step"] for each in context.svc.list_active(order))
-        assert_same(standing, ["order", "quote", "vendor", "welcome"], "the standing steps")
-        assert_verifies(context.svc, order)
-    assert_same(context.shop.take_calls().count("email"), len(context.orders), "the count of emails")
+@then("as the input of {key:Name} changes, the runs of this service and then of another end in:")
+def check_results_by_input(context, key):
+    for svc in views(context):
+        for row in context.table:
+            row_named(context, key).input = value_of(context, row["input"])
+            assert_reads(run_plan(context, svc), value_of(context, row["result"]), row["input"])
 
 
-@st.composite
-def graphs(draw):
-    """For each step, whether it is a choice and the earlier steps that it is passed; and some corrections."""
-    nodes = [(True, [])]
-    for number in range(1, draw(st.integers(2, 9))):
-        nodes.append((draw(st.booleans()), draw(st.lists(st.integers(0, number - 1), max_size=3))))
-    choices = [number for number, (is_choice, _) in enumerate(nodes) if is_choice]
-    return nodes, draw(st.lists(st.sampled_from(choices), min_size=1, max_size=3))
+@then("the run fails with a {error:w}")
+@then("the run fails with a {error:w} naming {naming:Name}")
+def check_failure(context, error, naming=""):
+    assert_error(context.error, error, naming, "the run")
 
 
-def run_graph(svc, plan_id, nodes, forced=None):
-    """The value of every step, and the numbers of those whose function was called."""
-    run, steps, called = svc.run(plan_id), [], []
-
-    def work(number, inputs):
-        called.append(number)
-        return (forced or {}).get(number) or f"{number}{inputs['all']}"
-
-    for number, (is_choice, inputs) in enumerate(nodes):
-        arguments = (work, number, {"all": [steps[each] for each in inputs]})
-        key = f"step-{number}"
-        steps.append(run.decide(key, "Which?", *arguments) if is_choice else run.act(key, *arguments))
-    return [step.value for step in steps], called
+@when("the caller adds {item:Value} to the {field:Name} that the run ended in")
+def change_result(context, item, field):
+    context.plan_run.result[field].append(item(context))
 
 
-@then("random graphs of steps redo exactly what depends on each correction, and end as a fresh run would")
-def graph_property(context):
-    svc, plans = context.svc, (f"graph-{number}" for number in itertools.count())
-
-    @hypothesis.settings(max_examples=30)
-    @hypothesis.given(graphs())
-    def check(graph):
-        (nodes, corrections), plan_id, forced = graph, next(plans), {}
-        run_graph(svc, plan_id, nodes)
-        for turn, target in enumerate(corrections):
-            reached = {target}
-            for number, (_, inputs) in enumerate(nodes):
-                if reached.intersection(inputs):
-                    reached.add(number)
-            # A corrected choice that rests on this one is made afresh.
-            forced = {each: forced[each] for each in forced.keys() - reached} | {target: f"corrected-{turn}"}
-            svc.correct_decision(latest_step(svc, f"step-{target}", plan_id).decision_id, forced[target], "No")
-            values, called = run_graph(svc, plan_id, nodes)
-            assert_same(called, sorted(reached - {target}), "the steps run again")
-            assert_same(values, run_graph(cleveragents.DecisionService(), "fresh", nodes, forced)[0])
-        assert_same(len(svc.list_active(plan_id)), len(nodes), "the count of standing steps")
-
-    check()
+# Single steps
 
 
-@then("a step annotated with a base model keeps a plain subclass, and refuses one with a field of its own")
-def subclass_results(context):
-    class Plain(Quote):
-        pass
-
-    class Rush(Quote):
-        surcharge: int = 50
-
-    def act(key, kind):
-        def quote() -> Quote:
-            return kind(vendor="Acme", price=1)
-
-        return context.svc.run(PLAN).act(key, quote)
-
-    assert act("plain", Plain).value == Quote(vendor="Acme", price=1)
-    with raises(cleveragents.ValidationError) as caught:
-        act("rush", Rush)
-    assert "subclass" in str(caught[0])
+@then("the step {key:Name} gives {expected:Value}")
+def check_step_value(context, key, expected):
+    assert_reads(context.plan_run.steps[key].value, expected(context), key)
 
 
-@given('a step\'s function is annotated with "{annotation}"')
-def step_annotated(context, annotation):
+@then("the step {key:Name} was reused")
+def check_reused(context, key):
+    assert_same(context.plan_run.steps[key].reused, True, key)
+
+
+@then("the step {key:Name} carries its decision as it now stands")
+def check_step_decision(context, key):
+    for svc in views(context):
+        assert_same(context.plan_run.steps[key].decision, standing_step(svc, key), key)
+
+
+@then("the step {key:Name} is recorded as failed, with an error that says {words:Name}")
+def check_recorded_failure(context, key, words):
+    for svc in views(context):
+        outcome = standing_step(svc, key).outcome
+        assert outcome.success is False and words in outcome.error, outcome
+
+
+@then("the plan has {standing:d} standing steps")
+@then("the plan has {standing:d} standing steps and {superseded:d} superseded")
+def check_step_counts(context, standing, superseded=None):
+    for svc in views(context):
+        assert_same(len(svc.list_active(PLAN)), standing, "the count of standing steps")
+        if superseded is not None:
+            assert_same(len(svc.get_superseded(PLAN)), superseded, "the count of superseded steps")
+
+
+@when("I take an action {key:Name}, whose function asks another service for the outcome of each decision")
+def look_from_inside(context, key):
+    other = context.backend.open()
+    context.shop.look = lambda: [each.outcome for each in other.list_decisions(PLAN)]
+    context.plan_run = PlanRun(context.svc, context.shop, [plans.Row(key, "look")]).take_all()
+
+
+@given("a function whose return annotation is the model Offer")
+@given("a function whose return annotation is the text {annotation:Name}")
+def annotate_function(context, annotation=Offer):
     def fetch(kind):
-        return Total(amount=5) if kind == "model" else {"amount": 5}
+        return RESULT_KINDS[kind](vendor="Acme", price=1.0)
 
     fetch.__annotations__["return"] = annotation
-    context.fetch = fetch
+    context.annotated_function = fetch
 
 
-class Total(pydantic.BaseModel):
-    amount: int
+@action("take a step in which that function returns {kind}")
+def take_annotated_step(context, svc, kind):
+    return svc.run(PLAN).act(kind, context.annotated_function, kind).value
 
 
-@then("as a step it may return a dict")
-def step_returns_dict(context):
-    assert context.svc.run(PLAN).act("dict", context.fetch, "dict").value == {"amount": 5}
+@then("the step's value is a plain {kind:w} with {fields:Value}")
+def check_value_type(context, kind, fields):
+    assert_same(type(context.answer).__name__, kind, "the value's type")
+    assert_reads(context.answer, fields(context), "the step")
 
 
-@then('as a step that returns a model it is refused, saying "{message}"')
-def step_model_refused(context, message):
-    with TestCase().assertRaisesRegex(cleveragents.ValidationError, message):
-        context.svc.run(PLAN).act("model", context.fetch, "model")
+# Crashes and races
+
+
+@when("a worker process runs the plan and is killed {moment}")
+def kill_worker(context, moment):
+    """The moment is before or after "the welcome step", or entering or leaving a function of the shop."""
+    arguments = (context.backend.url, context.shop, context.plan_rows, moment)
+    worker = processes.Process(target=plans.run_until_killed, args=arguments)
+    worker.start()
+    context.add_cleanup(worker.kill)
+    worker.join(PATIENCE)
+    assert_same(worker.exitcode, -signal.SIGKILL, "the worker's exit")
+
+
+@when("{count:d} worker processes race to run the plan for each of {orders:d} orders")
+def race_processes(context, count, orders):
+    context.orders = [f"order-{number}" for number in range(orders)]
+    arguments = (context.backend.url, context.shop, context.plan_rows, context.orders)
+    context.endings = {ending for own in in_processes(context, count, plans.race, *arguments) for ending in own}
+
+
+@when("{count:d} threads race to run the plan for each of {orders:d} orders")
+def race_threads(context, count, orders):
+    context.orders, context.endings = [f"order-{number}" for number in range(orders)], set()
+    context.add_cleanup(sys.setswitchinterval, sys.getswitchinterval())
+    sys.setswitchinterval(1e-5)
+    run = partial(plans.result_or_refusal, context.svc, context.shop, context.plan_rows)
+    for order in context.orders:
+        context.endings.update(in_threads(count, lambda _, order=order: run(order)))
+
+
+@then("each racer's run ended in {result:Name} or was refused as a repeated effect")
+def check_endings(context, result):
+    assert context.endings <= {result, plans.REFUSED}, context.endings
+
+
+@then("one more run of each order ends in {result:Name}")
+def finish_orders(context, result):
+    for order in context.orders:
+        assert_same(PlanRun(context.svc, context.shop, context.plan_rows, order).take_all().result, result, order)
+
+
+@then("each order has a history that verifies, and the standing steps {keys:Name}")
+def check_orders(context, keys):
+    for order in context.orders:
+        assert_verifies(context.svc, order)
+        assert_same(sorted(each.metadata["step"] for each in context.svc.list_active(order)), split(keys), order)

@@ -1,17 +1,15 @@
-"""The order that the re-run scenarios fulfil. Each function notes its call in a file, which outlives a kill.
+"""The functions that the steps of a plan call. Each notes its call in a file, which outlives a kill."""
 
-As a program: `shop.py URL LOG MOMENT PLAN...` fulfils each plan when it reads a line, and dies at MOMENT.
-"""
-
-import asyncio
 import os
 import signal
-import sys
+import uuid
 from pathlib import Path
 
 import pydantic
 
 import cleveragents
+
+from .phrases import Point
 
 
 class Offer(pydantic.BaseModel):
@@ -19,9 +17,17 @@ class Offer(pydantic.BaseModel):
     price: float
 
 
+class PlainOffer(Offer):
+    pass
+
+
+class RushOffer(Offer):
+    surcharge: int = 50
+
+
 class Shop:
-    def __init__(self, log, dies_at=None):
-        self.log, self.dies_at, self.broken = Path(log), dies_at, set()
+    def __init__(self, log):
+        self.log, self.down, self.dies_at = Path(log), set(), None
         self.log.touch()
 
     def take_calls(self):
@@ -38,7 +44,7 @@ class Shop:
         with self.log.open("a") as log:
             log.write(f"{name}\n")
         self.reach(f"leaving {name}")
-        if name in self.broken:
+        if name in self.down:
             raise ConnectionError(f"{name} is down")
 
     def pick(self, catalogue):
@@ -57,40 +63,14 @@ class Shop:
         offer = basket["offers"][0]
         return f"{offer.vendor} at {offer.price}"
 
-    def fulfil(self, svc, plan_id="plan", catalogue=("Acme", "Globex"), customer="ada", **options):
-        run = svc.run(plan_id, **options)
-        vendor = run.decide("vendor", "Which vendor?", self.pick, list(catalogue))
-        self.reach("before email")
-        run.act("welcome", self.email, customer, irreversible=True)
-        self.reach("after email")
-        quote = run.act("quote", self.quote, vendor)
-        return run.act("order", self.order, {"offers": [quote]}).value
+    def echo(self, value):
+        self.note("echo")
+        return value
 
-    async def fulfil_async(self, svc, plan_id="plan"):
-        async def quote(vendor) -> Offer:
-            await asyncio.sleep(0)
-            return self.quote(vendor)
+    def show(self, value):
+        self.note("show")
+        return repr(value)
 
-        async def pick(catalogue):
-            return self.pick(catalogue)
-
-        run = svc.run(plan_id)
-        vendor = await run.decide("vendor", "Which vendor?", pick, ["Acme", "Globex"])
-        _, offer = await asyncio.gather(
-            run.act("welcome", self.email, "ada", irreversible=True), run.act("quote", quote, vendor)
-        )
-        return (await run.act("order", self.order, {"offers": [offer]})).value
-
-    def try_to_fulfil(self, svc, plan_id):
-        try:
-            return self.fulfil(svc, plan_id)
-        except cleveragents.RepeatedEffectError:
-            return "refused"
-
-
-if __name__ == "__main__":
-    url, log, moment, *plans = sys.argv[1:]
-    with cleveragents.DecisionService(unit_of_work=cleveragents.UnitOfWork(url)) as service:
-        for plan in plans:
-            sys.stdin.readline()
-            print(Shop(log, moment).try_to_fulfil(service, plan), flush=True)
+    def assort(self):
+        self.note("assort")
+        return {"pair": (1, 2.0), "id": uuid.UUID(int=1), "point": Point(1, 2), "big": 10**30}
