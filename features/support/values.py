@@ -22,6 +22,8 @@ ODD_VALUES = {
     "minus infinity": lambda: -math.inf,
     "10 to the power of 30": lambda: 10**30,
     "10 to the power of 400": lambda: 10**400,
+    "a bare object": object,
+    "a redactor that turns text to capitals": lambda: str.upper,
     "bytes": lambda: b"png",
     "empty bytes": lambda: b"",
     "a lone surrogate": lambda: "\ud800",
