@@ -274,13 +274,15 @@ Feature: Correct one decision and redo only what depended on it
       Then the shop has just called nothing
 
     Scenario: A redactor cannot make it repeat
+      The key is redacted like any other text.
+
       Given a service whose settings are redact <a redactor that turns text to capitals>
       And a plan of these steps:
         | step    | calls | input | irreversible |
         | welcome | email | ada   | yes          |
       When I run the plan 3 times
       Then the shop has just called "email"
-      And "welcome" has is_irreversible true
+      And "WELCOME" has is_irreversible true
       When I record "other" with metadata {"k": {"step": 1}}
       Then "other" has metadata {"K": {"STEP": 1}}
 
