@@ -238,7 +238,7 @@ class Track:
             self._resumed = False
             if results and reply.text and reply.calls and all(call.id in results for call in reply.calls):
                 # With nothing left to run, the text is the answer, and no rationale for the calls.
-                self.answered(request, replace(reply, text=""), results)
+                self.answered(request, reply.model_copy(update={"text": ""}), results)
                 reply = Reply(reply.text)
             turn = self._turn(reply, **request.context)
             self._unclaimed[:0] = [decision for decision in turn if decision.call]
