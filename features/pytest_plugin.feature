@@ -15,6 +15,8 @@ Feature: The pytest plugin
   Scenario: A run that does not use the fixture does not load the library
     Given a test that passes only if the plugin is active and these are the library's only loaded modules:
       | module                                  |
+      | cleveragents.domain                     |
+      | cleveragents.domain.display             |
       | cleveragents.integrations               |
       | cleveragents.integrations.pytest_plugin |
     When pytest runs those tests
