@@ -52,10 +52,12 @@ def fingerprint(plan_id: str, value: Any, name: str, limit: int) -> int:
 
 
 def is_async(function: Callable[..., Any]) -> bool:
+    """Whether calling it gives a coroutine."""
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
 
 
 def name_of(function: Callable[..., Any]) -> str:
+    """The function's name, under any `partial` or decorator."""
     function = _innermost(function)
     return str(getattr(function, "__name__", type(function).__name__))
 
@@ -73,6 +75,7 @@ class ResultType:
         self._adapter = _adapter(annotation) if _names_a_model(annotation) else None
 
     def stored(self, result: Any) -> Any:
+        """The data to store. Raises `ValidationError` if the result would not come back whole."""
         if self._unreadable and _holds_a_model(result):
             raise ValidationError(
                 f"the result would lose its type, as the function's return annotation cannot be read "
@@ -91,6 +94,7 @@ class ResultType:
         return data
 
     def revived(self, data: Any) -> Any:
+        """The result that stored data stands for. Raises `ValidationError` if it does not fit the annotation."""
         if self._adapter is None:
             return deepcopy(data)
         try:

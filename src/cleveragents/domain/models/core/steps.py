@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, TypeVar
 
-from pydantic import StrictStr
+from pydantic import Field, StrictStr
 
 from cleveragents.domain.frozen import NO_ITEMS
 from cleveragents.domain.models.core.base import FrozenModel
@@ -18,10 +18,10 @@ T_co = TypeVar("T_co", covariant=True)
 class Choice(FrozenModel, Shareable):
     """What a `decide` function returns when it has more to say than the option."""
 
-    option: NonBlank
-    alternatives: Annotated[list[StrictStr], ReadOnly] = NO_ITEMS
-    rationale: StrictStr = ""
-    confidence: Confidence | None = None
+    option: NonBlank = Field(description="The option that was chosen.")
+    alternatives: Annotated[list[StrictStr], ReadOnly, Field(description="The options that were not.")] = NO_ITEMS
+    rationale: StrictStr = Field(default="", description="Why it was chosen.")
+    confidence: Confidence | None = Field(default=None, description="How sure the choice is, from 0 to 1.")
 
     def __init__(
         self,
@@ -38,7 +38,13 @@ class Choice(FrozenModel, Shareable):
 
 @dataclass(frozen=True, eq=False)
 class Step(Generic[T_co]):
-    """A finished step. Passing it to another passes its value and records the dependency."""
+    """A finished step. Passing it to another passes its value and records the dependency.
+
+    Attributes:
+        value: The option that was chosen, or the result of the action.
+        decision: The decision that records it.
+        reused: Whether it comes from the record, without its function being called.
+    """
 
     value: T_co
     decision: Decision
