@@ -1,42 +1,82 @@
-"""Format 2: a search index that holds every decision, and locks that keep schemas apart."""
+"""Format 2: native replies, times, labels, indexed turns, large values stored once, and the plan in every key."""
+
+import sqlalchemy as sa
 
 from alembic import op
+from cleveragents.codec.turn_columns import turn_columns
 
 revision = "0002"
 down_revision = "0001"
 
+NAMES = ("tool", "model")
+NUMBERS = ("started_at", "duration", "input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens")
+INDEXES = (
+    "cleveragents_by_tool ON cleveragents_entries (tool, coalesce(started_at, created_at)) WHERE tool IS NOT NULL",
+    "cleveragents_by_model ON cleveragents_entries (model, coalesce(started_at, created_at)) WHERE model IS NOT NULL",
+    "cleveragents_value_users ON cleveragents_value_uses (value)",
+    "cleveragents_by_label ON cleveragents_labels (name, value, plan_id)",
+)
+BATCH = 2000
+
+# {unindexed} keeps SQLite from searching by the plan, where the decision narrows far more.
+VIEW = """
+CREATE {replace} VIEW cleveragents_decisions AS
+SELECT d.plan_id, d.recorded - 1 AS sequence_number, d.decision_id, d.link AS parent_decision_id, d.depends_on,
+    {created_at} AS created_at, {body}, {metadata} AS metadata, s.link AS superseded_by,
+    o.position IS NOT NULL AS has_outcome, {success} AS success, {result} AS result, {error} AS error
+FROM cleveragents_entries d
+LEFT JOIN cleveragents_entries s ON s.decision_id = d.decision_id AND {unindexed}s.plan_id = d.plan_id AND s.kind = 1
+LEFT JOIN cleveragents_entries o ON o.decision_id = d.decision_id AND {unindexed}o.plan_id = d.plan_id AND o.kind = 2
+WHERE d.kind = 0 AND d.body IS NOT NULL
+"""
+# Data whose large values are kept apart, put together again.
+JOINED = "CASE WHEN substr({data}, 1, 1) = '@' THEN (SELECT {pieces} FROM {source}) ELSE {data} END"
+BODY = (
+    "decision_type", "question", "chosen_option", "rationale", "alternatives_considered", "confidence_score",
+    "actor", "actor_reasoning", "artifacts_produced", "corrects_decision_id", "correction_reason",
+)  # fmt: skip
+
+APPENDED = {
+    "plan_id": "text", "position": "bigint", "kind": "integer", "decision_id": "text", "recorded": "bigint",
+    "erased": "bigint", "created_at": "bigint", "seal": "bytea", "digest": "bytea", "link": "text",
+    "depends_on": "text", "body": "text", "data": "text", "context_hash": "bytea", "snapshot": "text",
+    "context_base": "bigint", "context_delta": "bytea", "native": "bytea",
+    **dict.fromkeys(NAMES, "text DEFAULT NULL"), **dict.fromkeys(NUMBERS, "bigint DEFAULT NULL"),
+}  # fmt: skip
 # One round trip, with plans cached by the server. It never waits long: a refused caller takes the plan's lock
 # and waits there. It is called outside any transaction, so its change of search_path ends with the call.
-APPEND = """
+APPEND = f"""
 CREATE FUNCTION cleveragents_append(
-    kind integer, decision_id text, recorded bigint, created_at bigint, link text, depends_on text, body text,
-    data text, context_hash bytea, snapshot text, plan text, place bigint, erased bigint, seal bytea, digest bytea,
-    context_base bigint, context_delta bytea, previous bytea, schema_name text
+    schema_name text, previous bytea, id_given boolean,
+    {", ".join(f"new_{name} {kind}" for name, kind in APPENDED.items())}
 ) RETURNS boolean LANGUAGE plpgsql SET enable_seqscan = off SET lock_timeout = '100ms' AS $$
-#variable_conflict use_variable
 BEGIN
     IF schema_name IS NOT NULL THEN
         PERFORM set_config('search_path', quote_ident(schema_name), true);
     END IF;
     IF current_setting('transaction_isolation') <> 'read committed'
-        OR NOT pg_try_advisory_xact_lock(hashtextextended(plan, to_regclass('cleveragents_entries')::bigint))
+        OR NOT pg_try_advisory_xact_lock(hashtextextended(new_plan_id, to_regclass('cleveragents_entries')::bigint))
     THEN
         RETURN false;
     END IF;
-    INSERT INTO cleveragents_entries (
-        kind, decision_id, recorded, created_at, link, depends_on, body, data, context_hash, snapshot,
-        plan_id, position, erased, seal, digest, context_base, context_delta
-    )
-    SELECT kind, decision_id, recorded, created_at, link, depends_on, body, data, context_hash, snapshot,
-        plan, place, erased, seal, digest, context_base, context_delta
+    IF id_given THEN
+        IF EXISTS (SELECT FROM cleveragents_entries WHERE decision_id = new_decision_id) THEN
+            RETURN false;
+        END IF;
+    END IF;
+    INSERT INTO cleveragents_entries ({", ".join(APPENDED)})
+    SELECT {", ".join(f"new_{name}" for name in APPENDED)}
     WHERE previous = coalesce(
-        (SELECT e.digest FROM cleveragents_entries e WHERE e.plan_id = plan ORDER BY e.position DESC LIMIT 1), ''
+        (SELECT digest FROM cleveragents_entries WHERE plan_id = new_plan_id ORDER BY position DESC LIMIT 1), ''
     );
     IF NOT FOUND THEN
         RETURN false;
     END IF;
-    IF kind = 0 THEN
-        INSERT INTO cleveragents_unindexed VALUES (plan, place);
+    IF id_given THEN
+        INSERT INTO cleveragents_given_ids VALUES (new_decision_id);
+    END IF;
+    IF new_kind = 0 THEN
+        INSERT INTO cleveragents_unindexed VALUES (new_plan_id, new_position);
     END IF;
     RETURN true;
 END $$
@@ -44,12 +84,143 @@ END $$
 
 
 def upgrade() -> None:
-    # Format 1's index lacks the words of some decisions. Emptied, it is built again by the next search.
-    if op.get_bind().dialect.name == "sqlite":
-        op.execute("INSERT INTO cleveragents_search (cleveragents_search) VALUES ('delete-all')")
-        op.execute("UPDATE cleveragents_upkeep SET indexed_to = 0")
+    sqlite = op.get_bind().dialect.name == "sqlite"
+    key = sa.Text() if sqlite else sa.Text(collation="C")
+    added = dict.fromkeys(("native", "original_seal"), sa.LargeBinary())
+    for name, kind in (added | dict.fromkeys(NAMES, key) | dict.fromkeys(NUMBERS, sa.BigInteger())).items():
+        op.add_column("cleveragents_entries", sa.Column(name, kind))
+    op.create_table(
+        "cleveragents_values", sa.Column("value", key, primary_key=True), sa.Column("data", sa.Text, nullable=False)
+    )
+    op.create_table(
+        "cleveragents_value_uses",
+        sa.Column("plan_id", key, nullable=False),
+        sa.Column("position", sa.BigInteger, nullable=False),
+        sa.Column("value", key, nullable=False),
+        sa.PrimaryKeyConstraint("plan_id", "position", "value"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "cleveragents_labels",
+        *(sa.Column(name, key, nullable=False) for name in ("plan_id", "name", "value")),
+        sa.PrimaryKeyConstraint("plan_id", "name"),
+        sqlite_with_rowid=False,
+    )
+    fill_turn_columns(sqlite)
+    for index in INDEXES:
+        op.execute(f"CREATE INDEX {index}")
+    if sqlite:
+        finish_sqlite()
     else:
-        op.execute("INSERT INTO cleveragents_unindexed SELECT plan_id, position FROM cleveragents_search")
-        op.execute("TRUNCATE cleveragents_search")
-        op.execute("DROP FUNCTION cleveragents_append")
-        op.execute(APPEND)
+        op.create_table("cleveragents_given_ids", sa.Column("decision_id", key, primary_key=True))
+        finish_postgresql()
+
+
+def fill_turn_columns(sqlite: bool) -> None:
+    """Format 1 has no times in its outcomes, so only decisions with metadata have anything to copy."""
+    connection, columns = op.get_bind(), ("plan_id", "position", *NAMES, *NUMBERS)
+    following = sa.text(
+        "SELECT plan_id, position, kind, body, data FROM cleveragents_entries"
+        " WHERE (plan_id, position) > (:plan_id, :position) AND kind = 0 AND data IS NOT NULL"
+        f" ORDER BY plan_id, position LIMIT {BATCH}"
+    )
+    if sqlite:
+        changes = ", ".join(f"{name} = :{name}" for name in (*NAMES, *NUMBERS))
+        source = "WHERE plan_id = :plan_id AND position = :position"
+    else:
+        changes = ", ".join(f"{name} = new.{name}" for name in (*NAMES, *NUMBERS))
+        arrays = ", ".join(f"CAST(:{name} AS {APPENDED[name].split()[0]}[])" for name in columns)
+        source = (
+            f"FROM unnest({arrays}) AS new ({', '.join(columns)})"
+            " WHERE e.plan_id = new.plan_id AND e.position = new.position"
+        )
+    update = sa.text(f"UPDATE cleveragents_entries AS e SET {changes} {source}")
+    after = {"plan_id": "", "position": -1}
+    while rows := connection.execute(following, after).all():
+        after = {"plan_id": rows[-1].plan_id, "position": rows[-1].position}
+        found = [
+            {"plan_id": row.plan_id, "position": row.position, **turn._asdict()}
+            for row in rows
+            if (turn := turn_columns(row))
+        ]
+        if found:
+            connection.execute(update, found if sqlite else {name: [row[name] for row in found] for name in columns})
+
+
+def finish_sqlite() -> None:
+    def whole(data: str) -> str:
+        value = "(SELECT data FROM cleveragents_values v WHERE v.value = piece.value)"
+        pieces = f"group_concat(CASE WHEN piece.key & 1 THEN {value} ELSE piece.value END, '')"
+        return JOINED.format(data=data, pieces=pieces, source=f"json_each(substr({data}, 2)) piece")
+
+    # Format 1's search index lacks the words of some decisions. Emptied, it is built again by the next search.
+    op.execute("INSERT INTO cleveragents_search (cleveragents_search) VALUES ('delete-all')")
+    op.execute("UPDATE cleveragents_upkeep SET indexed_to = 0")
+    op.execute("DROP VIEW cleveragents_decisions")
+    op.execute(
+        VIEW.format(
+            replace="",
+            unindexed="+",
+            created_at="strftime('%Y-%m-%d %H:%M:%f', d.created_at / 1e6, 'unixepoch')",
+            body=", ".join(f"json_extract(d.body, '$[{at}]') AS {name}" for at, name in enumerate(BODY)),
+            metadata=whole("d.data"),
+            success="json_extract(o.body, '$[0]')",
+            result=whole("o.data"),
+            error="json_extract(o.body, '$[1]')",
+        )
+    )
+
+
+def finish_postgresql() -> None:
+    def whole(data: str) -> str:
+        value = "(SELECT data FROM cleveragents_values v WHERE v.value = piece.text)"
+        pieces = (
+            f"string_agg(CASE WHEN piece.number & 1 = 0 THEN {value} ELSE piece.text END, '' ORDER BY piece.number)"
+        )
+        source = f"jsonb_array_elements_text(substr({data}, 2)::jsonb) WITH ORDINALITY AS piece (text, number)"
+        return JOINED.format(data=data, pieces=pieces, source=source)
+
+    def as_json(text: str) -> str:
+        # PostgreSQL's JSON functions refuse NUL, so the view shows U+FFFD in its place.
+        return rf"replace(replace({text}, E'\\\\', E'\\u005c'), E'\\u0000', E'\\ufffd')::jsonb"
+
+    # Format 1's search index lacks the words of some decisions. Emptied, it is built again by the next search.
+    op.execute("INSERT INTO cleveragents_unindexed SELECT plan_id, position FROM cleveragents_search")
+    op.execute("TRUNCATE cleveragents_search")
+    op.execute("DROP INDEX cleveragents_by_decision")
+    op.execute(
+        "CREATE UNIQUE INDEX cleveragents_by_decision ON cleveragents_entries"
+        " (decision_id, plan_id, (CASE WHEN kind = 0 THEN 0 ELSE position END))"
+    )
+    op.execute("DROP FUNCTION cleveragents_append")
+    op.execute(APPEND)
+    body = as_json("d.body")
+    typed = {4: f"{body} -> 4", 5: f"({body} ->> 5)::float8", 8: f"{body} -> 8"}
+    # Replaced and not dropped, so that its grants and the host's own views on it stay.
+    op.execute(
+        VIEW.format(
+            replace="OR REPLACE",
+            unindexed="",
+            created_at="to_timestamp(d.created_at / 1e6)",
+            body=", ".join(f"{typed.get(at, f'{body} ->> {at}')} AS {name}" for at, name in enumerate(BODY)),
+            metadata=as_json(whole("d.data")),
+            success=f"({as_json('o.body')} ->> 0)::boolean",
+            result=as_json(whole("o.data")),
+            error=f"{as_json('o.body')} ->> 1",
+        )
+    )
+    copy_grants()
+
+
+def copy_grants() -> None:
+    """Whoever could use the journal in format 1 needs the same rights on the new tables."""
+    grants = op.get_bind().exec_driver_sql(
+        "SELECT privilege_type, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END"
+        " FROM pg_class, aclexplode(relacl) WHERE oid = 'cleveragents_entries'::regclass"
+    )
+    for right, role in grants.all():
+        op.get_bind().exec_driver_sql(
+            f"GRANT {right} ON cleveragents_values, cleveragents_value_uses, cleveragents_labels,"
+            f" cleveragents_given_ids TO {role}",
+            execution_options={"no_parameters": True},
+        )

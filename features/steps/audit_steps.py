@@ -91,7 +91,7 @@ def alter_every_value(context):
     original, stored, found = picture(context.svc), entries(backend), 0
     with closing(backend.connect()) as connection:
         for column in sorted(set(Entry._fields) - {"position"}):
-            kind = next(type(getattr(entry, column)) for entry in stored if getattr(entry, column) is not None)
+            kind = next((type(getattr(entry, column)) for entry in stored if getattr(entry, column) is not None), bytes)
             for entry in stored:
                 old, key = getattr(entry, column), ("position", entry.position)
                 for new in other_values(old, kind):

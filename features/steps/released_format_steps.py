@@ -35,6 +35,8 @@ def holds_everything(context, version):
     decisions = svc.list_decisions(saved["plan_id"])
     for decision, fields, seen in zip(decisions, saved["decisions"], saved["contexts"], strict=True):
         found = decision.model_dump(mode="json")
+        if found["outcome"]:
+            assert [found["outcome"].pop(time) for time in ("started_at", "ended_at")] == [None, None]
         assert_same({name: found[name] for name in fields}, fields)
         assert_same(svc.get_context(decision.decision_id), seen)
     assert [decision.decision_id for decision in svc.search_decisions("societe")] == saved["found"] != []

@@ -16,12 +16,14 @@ from .domain.errors import ResourceNotFoundError as ResourceNotFoundError
 from .domain.errors import SequenceConflictError as SequenceConflictError
 from .domain.errors import StorageError as StorageError
 from .domain.errors import ValidationError as ValidationError
+from .domain.models.core.continued import Continued as Continued
 from .domain.models.core.decision import ArtifactRef as ArtifactRef
 from .domain.models.core.decision import ContextSnapshot as ContextSnapshot
 from .domain.models.core.decision import Decision as Decision
 from .domain.models.core.decision import DecisionType as DecisionType
 from .domain.models.core.decision import Outcome as Outcome
 from .domain.models.core.results import Links as Links
+from .domain.models.core.results import Native as Native
 from .domain.models.core.results import PlanSummary as PlanSummary
 from .domain.models.core.results import VerificationReport as VerificationReport
 from .domain.models.core.steps import Choice as Choice

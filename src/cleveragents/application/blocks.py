@@ -13,6 +13,7 @@ from cleveragents.application.ports import Transaction
 from cleveragents.application.retries import Retrier, has_landed, in_doubt
 from cleveragents.domain.errors import (
     REFUSALS,
+    BusinessRuleViolation,
     ConnectionLostError,
     DuplicateDecisionError,
     ServerSilentError,
@@ -97,11 +98,60 @@ class Block:
             raise
 
 
+class HostBlock:
+    """A block inside the host's own transaction, which the host may commit or roll back between any two calls.
+
+    So nothing is carried from one call to the next: each is a `Block` of its own, in a savepoint.
+    """
+
+    failed = False
+
+    def __init__(self, connection: object, retrier: Retrier, cache: PlanCache) -> None:
+        self.connection = connection
+        self._retrier = retrier
+        self._cache = cache
+        self._nested: Block | None = None  # While a `transaction()` is open inside this one.
+
+    def run(self, work: Callable[[Transaction], T]) -> T:
+        with self._block() as block:
+            return block.run(work)
+
+    def run_on_plan(self, plan_id: str, work: Callable[[CachedPlan], T]) -> T:
+        with self._block() as block:
+            return block.run_on_plan(plan_id, work)
+
+    def savepoint(self) -> Iterator[None]:
+        if self._nested:
+            yield from self._nested.savepoint()
+            return
+        with self._block() as block:
+            try:
+                self._nested = block
+                yield
+            finally:
+                self._nested = None
+
+    @contextmanager
+    def _block(self) -> Iterator[Block]:
+        if self._nested:
+            yield self._nested
+            return
+        transaction = self._retrier.new_transaction(self.connection)
+        try:
+            transaction.begin()
+            block = Block(transaction, self._cache)
+            yield block
+            block.check()
+            transaction.commit()
+        finally:
+            transaction.close()
+
+
 class Blocks(ForkAware):
     def __init__(self, retrier: Retrier, cache: PlanCache) -> None:
         self._retrier = retrier
         self._cache = cache
-        self._by_caller: dict[object, Block] = {}
+        self._by_caller: dict[object, Block | HostBlock] = {}
         self.watch_forks()
 
     def after_fork_in_child(self) -> None:
@@ -109,14 +159,30 @@ class Blocks(ForkAware):
             block.failed = True
         self._by_caller = {}
 
-    def current(self) -> Block | None:
+    def current(self) -> Block | HostBlock | None:
         return self._by_caller.get(_caller()) if self._by_caller else None
 
     @contextmanager
-    def open(self) -> Iterator[None]:
+    def open(self, connection: object = None) -> Iterator[None]:
         if outer := self.current():
+            if connection is not None and not (isinstance(outer, HostBlock) and outer.connection is connection):
+                raise BusinessRuleViolation("transaction(connection=...) cannot be inside another transaction()")
             yield from outer.savepoint()
-            return
+        elif connection is None:
+            yield from self._own()
+        else:
+            yield from self._hosted(connection)
+
+    def _hosted(self, connection: object) -> Iterator[None]:
+        self._retrier.new_transaction(connection).close()  # Refuses a wrong connection before the block runs.
+        caller = _caller()
+        try:
+            self._by_caller[caller] = HostBlock(connection, self._retrier, self._cache)
+            yield
+        finally:
+            self._by_caller.pop(caller, None)
+
+    def _own(self) -> Iterator[None]:
         caller, transaction = _caller(), self._retrier.new_transaction()
 
         def end() -> None:

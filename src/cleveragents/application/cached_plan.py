@@ -1,16 +1,18 @@
 """One plan as of one head: what is cached of it, and the way to the rest."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import islice
 
-from cleveragents.application.contexts import Contexts
 from cleveragents.application.locks import FairLock
 from cleveragents.application.ports import Transaction, all_entries, passes_through
-from cleveragents.codec.decoding import Listing, Node, fold, for_reader
+from cleveragents.application.recent_contexts import RecentContexts
+from cleveragents.codec import large_values
+from cleveragents.codec.decoding import fold
 from cleveragents.domain.errors import ValidationError, not_found
 from cleveragents.domain.ids import is_id
-from cleveragents.domain.journal import EMPTY, ERASED, SNAPSHOT, Content, Entry, Head, head_of, next_entry
+from cleveragents.domain.journal import EMPTY, ERASED, SNAPSHOT, Content, Entry, Head, Kind, head_of, next_entry
 from cleveragents.domain.models.core.decision import Decision
+from cleveragents.domain.nodes import Listing, Node, for_reader
 
 _BATCH = 2048
 _EMPTY_WEIGHT = 2500
@@ -46,7 +48,7 @@ class CachedPlan:
         self.complete = head == EMPTY
 
     def forget_contexts(self) -> None:
-        self.contexts = Contexts(self.plan_id, self._budget // 2)
+        self.contexts = RecentContexts(self.plan_id, self._budget // 2)
 
     @property
     def size(self) -> int:
@@ -60,7 +62,7 @@ class CachedPlan:
                 self.reset(head)
             else:
                 for entry in islice(all_entries(self.transaction.decisions, self.plan_id, known.position + 1), behind):
-                    self._absorb(entry)
+                    self._absorb(entry, self._fetch_values)
                     if entry.kind in (ERASED, SNAPSHOT):
                         self.forget_contexts()
                 if self.head != head:
@@ -70,20 +72,30 @@ class CachedPlan:
     def contains(self, head: Head) -> bool:
         return passes_through(self.transaction.decisions, self.plan_id, head)
 
-    def append(self, kind: int, decision_id: str, content: Content) -> Entry:
-        head = self.head
+    def append(self, kind: Kind, decision_id: str, content: Content, *, id_given: bool = False) -> Entry:
+        """Without the plan's lock this commits, or raises `NeedsLock`."""
+        head, journal = self.head, self.transaction.decisions
+        values = None
+        if content.data is not None:
+            data, values = large_values.split(content.data)
+            content = content._replace(data=data) if values else content
+        keys = large_values.keys_in(content.data)
         entry = next_entry(self.plan_id, head, kind, decision_id, content)
         if self.locked:
-            self.transaction.decisions.append(entry)
+            journal.append(entry, id_given=id_given)
+            if keys:
+                self.transaction.values.use(self.plan_id, entry.position, set(keys), (values or {}).__getitem__)
+        elif keys:
+            raise NeedsLock
         else:
             self.in_flight = entry
-            appended = self.transaction.decisions.append_if(entry, head.digest)
+            appended = journal.append_if(entry, head.digest, id_given=id_given)
             self.in_flight = None
             if not appended:
                 raise NeedsLock
         if self.contexts.seen == entry.position:
             self.contexts.seen += 1
-        self._absorb(entry)
+        self._absorb(entry, (lambda _: values) if values else self._fetch_values)
         return entry
 
     def node(self, decision_id: str, field: str = "decision_id") -> Node:
@@ -91,7 +103,7 @@ class CachedPlan:
         if node is None:
             history = self.history(decision_id, field)
             found: dict[str, Node] = {}
-            weight = fold(found, self.plan_id, [entry[:10] for entry in history])
+            weight = fold(found, self.plan_id, history, self._fetch_values)
             node = found.get(decision_id)
             if node is None:
                 raise not_found(decision_id, field)
@@ -121,6 +133,10 @@ class CachedPlan:
             self.complete = True
         return self._nodes
 
+    def outline(self) -> Collection[Node]:
+        """Like `nodes`, for a caller that needs no results, which are then not loaded."""
+        return (self._nodes if self.complete else self._load(0, self.head.position + 1, results=False)[0]).values()
+
     def decisions(self) -> list[Decision]:
         if self._listing is None:
             self._listing = Listing(self.nodes().values())
@@ -146,19 +162,23 @@ class CachedPlan:
         """Whether to read so many decisions by themselves. For most of a plan, caching it all costs little more."""
         return not self.complete and 2 * count < self.head.recorded
 
-    def _load(self, start: int, end: int) -> tuple[dict[str, Node], int]:
+    def _load(self, start: int, end: int, *, results: bool = True) -> tuple[dict[str, Node], int]:
         nodes: dict[str, Node] = {}
         weight = 0
         # Positions are dense unless someone has tampered with them, and then they may be anything.
         step = max(_BATCH, end // 10_000)
         for at in range(start, end, step):
-            weight += fold(nodes, self.plan_id, self.transaction.decisions.facts(self.plan_id, at, min(at + step, end)))
+            changes = self.transaction.decisions.changes(self.plan_id, at, min(at + step, end))
+            weight += fold(nodes, self.plan_id, changes, self._fetch_values, results=results)
         return nodes, weight
 
-    def _absorb(self, entry: Entry) -> None:
+    def _fetch_values(self, keys: Collection[str]) -> dict[str, str]:
+        return self.transaction.values.get(keys)
+
+    def _absorb(self, entry: Entry, fetch: large_values.Fetch) -> None:
         self.head = head_of(entry)
         self._listing = None
-        self._weight += fold(self._nodes, self.plan_id, (entry[:10],))
+        self._weight += fold(self._nodes, self.plan_id, (entry,), fetch)
 
     def _forget_decisions(self) -> None:
         self.complete = False  # Whether `_nodes` holds the whole plan.

@@ -4,7 +4,10 @@ from collections.abc import Collection
 
 from cleveragents.application.cached_plan import CachedPlan, NeedsLock
 from cleveragents.application.ports import Transaction
-from cleveragents.codec.encoding import Draft
+from cleveragents.codec.contexts.growing_text import GrowingText, Text
+from cleveragents.codec.contexts.tips import Encoded, Tip
+from cleveragents.codec.encoding import Continuation, Draft
+from cleveragents.codec.json_data import too_large
 from cleveragents.domain.errors import (
     BusinessRuleViolation,
     SequenceConflictError,
@@ -25,10 +28,13 @@ from cleveragents.domain.journal import (
     without_snapshot,
 )
 from cleveragents.domain.models.core.decision import Decision
+from cleveragents.domain.settings import Settings
 
 
-def record(plan: CachedPlan, decision_id: str, draft: Draft, id_given: bool, expected: int | None) -> Decision:
-    content, targets, context = draft
+def record(
+    plan: CachedPlan, decision_id: str, draft: Draft, id_given: bool, expected: int | None, settings: Settings
+) -> Decision:
+    content, targets, context, snapshot = draft
     if id_given and plan.locked and plan.transaction.decisions.history(decision_id):
         raise duplicate(decision_id)
     if expected is not None and expected != plan.head.recorded:
@@ -38,14 +44,22 @@ def record(plan: CachedPlan, decision_id: str, draft: Draft, id_given: bool, exp
     for field, target in targets:
         plan.decision(target, field)
     if context is None:
-        plan.append(RECORDED, decision_id, content)
+        plan.append(RECORDED, decision_id, content, id_given=id_given)
+        return plan.decision(decision_id)
+    if isinstance(context, Continuation):
+        encoded = _continued(plan, context, settings)
     else:
         encoded = plan.contexts.encode(plan.transaction, plan.head.position + 1, context)
-        if encoded.chunks and not plan.locked:
-            raise NeedsLock
-        content = Content(*content[:4], encoded.digest, content.snapshot, encoded.base, encoded.delta)
-        entry = plan.append(RECORDED, decision_id, content)
-        plan.contexts.stored(plan.transaction, entry.position, encoded)
+    if encoded.chunks and not plan.locked:
+        raise NeedsLock
+    content = content._replace(
+        context_hash=encoded.digest,
+        snapshot=snapshot.beside_context(encoded.digest).details if snapshot else None,
+        context_base=encoded.base,
+        context_delta=encoded.delta,
+    )
+    entry = plan.append(RECORDED, decision_id, content, id_given=id_given)
+    plan.contexts.stored(plan.transaction, entry, encoded)
     return plan.decision(decision_id)
 
 
@@ -112,15 +126,49 @@ def remove_plans(transaction: Transaction, plan_ids: Collection[str]) -> None:
     """The caller has locked them."""
     if plan_ids:
         transaction.search.forget_plans(plan_ids)
-        transaction.contexts.release_plans(plan_ids)
+        transaction.chunks.release_plans(plan_ids)
+        transaction.values.release_plans(plan_ids)
         transaction.decisions.remove_plans(plan_ids)
 
 
-def context_of(plan: CachedPlan, decision_id: str) -> bytes | None:
+def context_of(plan: CachedPlan, decision_id: str) -> Tip | None:
     entry = snapshot_entry(_undeleted_history(plan, decision_id))
     if entry is None or entry.context_delta is None:
         return None
     return plan.contexts.load(plan.transaction, entry.position, entry.context_hash)
+
+
+def whole_context(plan: CachedPlan, context: Continuation, settings: Settings) -> bytes:
+    """A continued context written out, for recording in another plan than the earlier decision's."""
+    earlier = context_of(plan, context.decision_id)
+    text = earlier and GrowingText.of(bytes(earlier.version.data))
+    if text is None:
+        raise _nothing_to_continue(context)
+    return bytes(_within_limit(text.with_messages(context.messages), settings))
+
+
+def _continued(plan: CachedPlan, context: Continuation, settings: Settings) -> Encoded:
+    earlier = plan.contexts.tip_of(context.decision_id) or context_of(plan, context.decision_id)
+    encoded = earlier and plan.contexts.encode_continued(earlier, plan.head.position + 1, context.messages)
+    if encoded is None:
+        raise _nothing_to_continue(context)
+    if encoded.tip:
+        _within_limit(encoded.tip.version.data, settings)
+    return encoded
+
+
+def _within_limit(context: Text, settings: Settings) -> Text:
+    if len(context) > settings.max_context_bytes:
+        raise too_large("context", settings.max_context_bytes)
+    return context
+
+
+def _nothing_to_continue(context: Continuation) -> ValidationError:
+    return ValidationError(
+        f"Continued: decision {context.decision_id} has no stored context that is a list, or that has a list "
+        'under "messages"; pass the whole context',
+        context.decision_id,
+    )
 
 
 def check_standing(decision: Decision) -> None:
@@ -160,4 +208,6 @@ def _blank(plan: CachedPlan, entry: Entry, blanked: Entry) -> None:
     if blanked is not entry:
         if entry.is_decision and not blanked.is_decision:
             plan.transaction.search.forget(entry)
+        if entry.data is not None and blanked.data is None:
+            plan.transaction.values.release(plan.plan_id, entry.position)
         plan.transaction.decisions.rewrite(entry, blanked)

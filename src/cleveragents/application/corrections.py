@@ -95,10 +95,10 @@ def correct(plan: CachedPlan, decision_id: str, correction_id: str, asked: Corre
     original = plan.decision(decision_id)
     commands.check_standing(original)
     answer = _answer(original, asked, settings)
-    said = _content(original, answer, asked, settings)
+    own = _content(original, answer, asked, settings)
     history = plan.history(decision_id)
     content = commands.sharing_context(commands.snapshot_entry(history))._replace(
-        link=history[0].link, depends_on=history[0].depends_on, body=said.body, data=said.data
+        link=history[0].link, depends_on=history[0].depends_on, body=own.body, data=own.data
     )
     outdated = [original, *graph.impact(decision_id, plan.later_than(original))] if asked.mode == "revert" else []
     plan.append(RECORDED, correction_id, content)
@@ -142,13 +142,19 @@ def _content(original: Decision, answer: _Answer, asked: Correction, settings: S
     considered = dict.fromkeys([original.chosen_option, *original.alternatives_considered])
     alternatives = [option for option in considered if option != answer.chosen_option]
     actor, reason = asked.actor and redact(asked.actor), asked.reason and redact(asked.reason)
-    said = (
-        original.decision_type, original.question, answer.chosen_option, "", alternatives, None, actor,
-        None, None, original.decision_id, reason, None,
-    )  # fmt: skip
+    fields = {
+        "decision_type": original.decision_type,
+        "question": original.question,
+        "chosen_option": answer.chosen_option,
+        "rationale": "",
+        "alternatives_considered": alternatives,
+        "actor": actor,
+        "corrects_decision_id": original.decision_id,
+        "correction_reason": reason,
+    }
     # Every part has been redacted once by now, and a redactor that hashes would spoil it a second time.
     as_it_is = settings.model_copy(update={"redact": None})
-    return encoding.draft(said, None, None, _metadata(original, answer), None, as_it_is).content
+    return encoding.draft(fields, as_it_is, metadata=_metadata(original, answer)).content
 
 
 def _metadata(original: Decision, answer: _Answer) -> dict[str, Any]:

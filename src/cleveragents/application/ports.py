@@ -1,9 +1,12 @@
 """What the application needs of a store. A store holds no rules: it keeps entries and finds them again."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
-from cleveragents.domain.journal import Entry, Facts, Head
+from cleveragents.domain.journal import Change, Entry, Head
+
+K = TypeVar("K")
+V = TypeVar("V")
 
 INDEX_BATCH = 2000
 
@@ -35,11 +38,11 @@ class PlanRow(NamedTuple):
 class Journal(Protocol):
     """The entries of each plan."""
 
-    def append_if(self, entry: Entry, previous: bytes) -> bool:
+    def append_if(self, entry: Entry, previous: bytes, *, id_given: bool) -> bool:
         """Commit one entry, if its plan still ends in the digest `previous` and nobody holds it."""
 
-    def append(self, entry: Entry) -> None:
-        """Add an entry to a locked plan."""
+    def append(self, entry: Entry, *, id_given: bool) -> None:
+        """Add an entry to a locked plan. `id_given` says that the caller chose its id, which may be in use."""
 
     def rewrite(self, old: Entry, new: Entry) -> None:
         """Replace an entry's erasable content."""
@@ -53,16 +56,16 @@ class Journal(Protocol):
     def history(self, decision_id: str) -> list[Entry]:
         """One decision's entries, oldest first."""
 
-    def facts(self, plan_id: str, start: int, end: int) -> Sequence[Facts]:
+    def changes(self, plan_id: str, start: int, end: int) -> Sequence[Change]:
         """The entries from position `start` up to `end`, less what building decisions does not need."""
 
-    def page(self, plan_id: str, after: int, limit: int) -> Sequence[Facts]:
+    def page(self, plan_id: str, after: int, limit: int) -> Sequence[Change]:
         """All entries of the first `limit` undeleted decisions with a sequence number above `after`."""
 
-    def facts_of(self, decision_ids: Collection[str]) -> Sequence[Facts]:
+    def changes_of(self, decision_ids: Collection[str]) -> Sequence[Change]:
         """The entries of these decisions, each one's in order."""
 
-    def ancestry(self, plan_id: str, decision_id: str) -> Sequence[Facts]:
+    def ancestry(self, plan_id: str, decision_id: str) -> Sequence[Change]:
         """The entries of a decision and of its ancestors, oldest first."""
 
 
@@ -81,7 +84,7 @@ class Catalog(Protocol):
 
 
 class ContextStore(Protocol):
-    """The links between contexts, and the chunks of text that plans share."""
+    """The links between a plan's contexts."""
 
     def holder_of(self, plan_id: str, context_hash: bytes) -> int | None:
         """The position of the entry that holds this context in this plan."""
@@ -95,16 +98,20 @@ class ContextStore(Protocol):
     def bases(self, plan_id: str, start: int, end: int) -> dict[int, int | None]:
         """By position, the base of each entry in the range that holds a context of its own."""
 
-    def chunks(self, keys: Collection[bytes]) -> dict[bytes, bytes]: ...
 
-    def use_chunks(self, plan_id: str, position: int, keys: Collection[bytes], make: Callable[[bytes], bytes]) -> None:
-        """Note that an entry needs these chunks, and store `make(key)` for each that is new."""
+class SharedStore(Protocol[K, V]):
+    """Content that is kept once, under its hash, for as long as an entry of any plan uses it."""
 
-    def release_chunks(self, plan_id: str, position: int) -> None:
-        """Note that an entry needs its chunks no more, and drop those that nothing else needs."""
+    def get(self, keys: Collection[K]) -> dict[K, V]: ...
+
+    def use(self, plan_id: str, position: int, keys: Collection[K], make: Callable[[K], V]) -> None:
+        """Note that an entry needs these keys, and store `make(key)` for each that is new."""
+
+    def release(self, plan_id: str, position: int) -> None:
+        """Note that an entry needs its keys no more, and drop those that nothing else needs."""
 
     def release_plans(self, plan_ids: Collection[str]) -> None:
-        """`release_chunks` for every entry of these plans."""
+        """`release` for every entry of these plans."""
 
 
 class SearchIndex(Protocol):
@@ -142,6 +149,14 @@ class Transaction(Protocol):
     def contexts(self) -> ContextStore: ...
 
     @property
+    def chunks(self) -> SharedStore[bytes, bytes]:
+        """Compressed pieces of contexts."""
+
+    @property
+    def values(self) -> SharedStore[str, str]:
+        """Large results, and large values in metadata."""
+
+    @property
     def search(self) -> SearchIndex: ...
 
     @property
@@ -172,7 +187,8 @@ class Store(Protocol):
 
     timeout: float
 
-    def transaction(self) -> Transaction: ...
+    def transaction(self, connection: Any = None) -> Transaction:
+        """With a host's connection, it is a savepoint in the host's own transaction."""
 
     def tidy(self) -> None:
         """After an erasure, remove its traces and give its space back, as far as that holds nobody up."""

@@ -1,26 +1,33 @@
 """Questions that take more than one call to the store or the cached plan."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from cleveragents.application.cached_plan import CachedPlan
-from cleveragents.application.contexts import Contexts
 from cleveragents.application.ports import Transaction, all_entries
-from cleveragents.codec import json_data
-from cleveragents.codec.decoding import Node, decisions_in, fold
+from cleveragents.application.reader import Reader
+from cleveragents.application.recent_contexts import RecentContexts
+from cleveragents.codec import json_data, native
+from cleveragents.codec.bodies import damaged_entry
+from cleveragents.codec.decoding import fold, is_readable
 from cleveragents.domain import graph
 from cleveragents.domain.audit import Audit
 from cleveragents.domain.errors import CorruptRecordError, not_found
 from cleveragents.domain.ids import is_id
-from cleveragents.domain.journal import Entry, Facts, moment
+from cleveragents.domain.journal import OUTCOME, Change, Entry, moment
 from cleveragents.domain.models.core.decision import Decision
-from cleveragents.domain.models.core.results import PlanSummary, VerificationReport
+from cleveragents.domain.models.core.results import Native, PlanSummary, VerificationReport
+from cleveragents.domain.nodes import Node, decisions_in
 from cleveragents.domain.settings import MIB
+
+_LONGEST_PAGE = 512
+_PAGE_BYTES = 8 * MIB
 
 
 def decision(store: Transaction, decision_id: str) -> Decision:
     history = _history(store, decision_id)
-    found = _decisions(history[0].plan_id, [entry[:10] for entry in history])
+    found = _decisions(store, history[0].plan_id, history)
     if not found:
         raise not_found(decision_id)
     return found[0]
@@ -33,12 +40,40 @@ def plan_of_context(store: Transaction, decision_id: str) -> str | None:
 
 
 def page(store: Transaction, plan_id: str, after: int, limit: int) -> list[Decision]:
-    return _decisions(plan_id, store.decisions.page(plan_id, after, limit))
+    return _decisions(store, plan_id, store.decisions.page(plan_id, after, limit))
+
+
+def pages(read: Reader, plan_id: str, results: bool) -> Iterator[list[Decision]]:
+    """Each page is a read of its own, so a slow consumer holds no transaction open."""
+    after, count = -1, 1
+    while True:
+        ask = partial(_next_page, plan_id=plan_id, after=after, count=count, results=results)
+        decisions, count = read.consistent(ask, plan_id)
+        if not decisions:
+            return
+        if decisions[-1].sequence_number <= after:
+            raise damaged_entry(decisions[-1].decision_id)  # An edited number would make this loop endless.
+        after = decisions[-1].sequence_number
+        yield decisions
+
+
+def _next_page(store: Transaction, plan_id: str, after: int, count: int, results: bool) -> tuple[list[Decision], int]:
+    """Up to `count` decisions, fewer if they are large, and how many to ask for next time."""
+    by_decision: dict[str, list[Change]] = {}
+    for change in store.decisions.page(plan_id, after, count):
+        by_decision.setdefault(change.decision_id, []).append(change)
+    nodes: dict[str, Node] = {}
+    weight = 0
+    for changes in by_decision.values():
+        weight += fold(nodes, plan_id, changes, store.values.get, results=results)
+        if weight > _PAGE_BYTES:
+            return decisions_in(nodes.values()), len(nodes)
+    return decisions_in(nodes.values()), min(2 * count, _LONGEST_PAGE)
 
 
 def path_to_root(store: Transaction, decision_id: str) -> list[Decision]:
     plan_id = _history(store, decision_id)[0].plan_id
-    return _decisions(plan_id, store.decisions.ancestry(plan_id, decision_id))[::-1]
+    return _decisions(store, plan_id, store.decisions.ancestry(plan_id, decision_id))[::-1]
 
 
 def basis(plan: CachedPlan, decision_id: str) -> list[Decision]:
@@ -57,8 +92,8 @@ def plans(store: Transaction, after: str, limit: int) -> list[PlanSummary]:
 
 
 def verify(store: Transaction, plan_id: str, head: str | None) -> VerificationReport:
-    audit = Audit(head)
-    contexts = Contexts(plan_id, 32 * MIB)
+    audit = new_audit(store, head)
+    contexts = RecentContexts(plan_id, 32 * MIB)
     for entry in all_entries(store.decisions, plan_id):
         audit.check(entry)
         if entry.context_delta is not None:
@@ -67,6 +102,16 @@ def verify(store: Transaction, plan_id: str, head: str | None) -> VerificationRe
             except CorruptRecordError:
                 audit.complain(entry, "its context does not match its hash")
     return audit.report()
+
+
+def new_audit(store: Transaction, head: str | None) -> Audit:
+    return Audit(head, lambda entry: is_readable(entry, store.values.get))
+
+
+def native_of(store: Transaction, decision_id: str) -> Native:
+    recorded, *later = _history(store, decision_id)
+    outcome = next((entry for entry in later if entry.kind == OUTCOME), None)
+    return Native(native.read(recorded), outcome and native.read(outcome))
 
 
 def parsed_context(data: bytes) -> Any:
@@ -83,7 +128,7 @@ def _history(store: Transaction, decision_id: str) -> list[Entry]:
     return history
 
 
-def _decisions(plan_id: str, rows: Sequence[Facts]) -> list[Decision]:
+def _decisions(store: Transaction, plan_id: str, rows: Sequence[Change]) -> list[Decision]:
     nodes: dict[str, Node] = {}
-    fold(nodes, plan_id, rows)
+    fold(nodes, plan_id, rows, store.values.get)
     return decisions_in(nodes.values())

@@ -8,8 +8,9 @@ from cleveragents.application.cache import PlanCache
 from cleveragents.application.cached_plan import CachedPlan
 from cleveragents.application.ports import Transaction
 from cleveragents.application.retries import Retrier
-from cleveragents.domain.errors import DecisionNotFoundError, ValidationError, not_found
+from cleveragents.domain.errors import CorruptRecordError, DecisionNotFoundError, ValidationError, not_found
 from cleveragents.domain.ids import is_id
+from cleveragents.domain.journal import Head
 
 T = TypeVar("T")
 
@@ -36,6 +37,17 @@ class Reader:
             return ask(transaction)
 
         return self._retrier.run(from_one_state)
+
+    def head(self, plan_id: str) -> Head:
+        return self.lookup(lambda store: store.decisions.head(plan_id), plan_id)
+
+    def about(self, decision_id: str, ask: Callable[[Transaction, str], T]) -> T:
+        """A lookup of one decision, which takes a second statement only if it has a large value."""
+        try:
+            return self.lookup(lambda store: ask(store, decision_id))
+        except CorruptRecordError:
+            # A delete between the two statements looks like damage. From one state, only damage does.
+            return self.consistent(lambda store: ask(store, decision_id))
 
     def plan(self, plan_id: str, ask: Callable[[CachedPlan], T], *, cache_suffices: bool = False) -> T:
         """Ask a plan that is up to date. `cache_suffices` promises that, fully cached, it needs no store."""

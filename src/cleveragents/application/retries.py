@@ -16,10 +16,10 @@ class Retrier:
         self.store = store
         self.is_closed = False
 
-    def new_transaction(self) -> Transaction:
+    def new_transaction(self, connection: object = None) -> Transaction:
         if self.is_closed:
             raise StorageError("this service is closed; make a new one")
-        return self.store.transaction()
+        return self.store.transaction(connection)
 
     def run(self, work: Callable[[Transaction], T]) -> T:
         """Each attempt gets a new transaction, which is closed afterwards."""

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from itertools import chain, islice
 
 from cleveragents.application.ports import Match, Transaction
-from cleveragents.codec.decoding import Node, decisions_in, fold
-from cleveragents.domain import words
+from cleveragents.codec import search_terms
+from cleveragents.codec.decoding import fold
 from cleveragents.domain.errors import CannotWriteError
 from cleveragents.domain.models.core.decision import Decision
+from cleveragents.domain.nodes import Node, decisions_in
 
 # Fewer unindexed decisions than this are quicker to scan than to index, and a search then writes nothing.
 _BACKLOG_SCANNED = 32
@@ -37,14 +38,14 @@ def search(
     required = set(terms)
 
     def has_all(match: Match) -> bool:
-        return required.issubset(words.index_terms(match.plan_id, match.decision_id, match.body))
+        return required.issubset(search_terms.index_terms(match.plan_id, match.decision_id, match.body))
 
     unindexed = filter(has_all, store.search.unindexed(include_superseded))
     matches = chain(store.search.matches(terms, include_superseded, most), unindexed)
     ranked = heapq.nlargest(most, matches, key=lambda match: match.created_at)
-    ranked.sort(key=lambda match: -words.score(wanted, match.decision_id, match.body))
+    ranked.sort(key=lambda match: -search_terms.score(wanted, match.decision_id, match.body))
     plan_ids = {match.decision_id: match.plan_id for match in islice(filter(has_all, ranked), limit)}
     nodes: dict[str, Node] = {}
-    for facts in store.decisions.facts_of(plan_ids):
-        fold(nodes, plan_ids[facts[1]], [facts])
+    for change in store.decisions.changes_of(plan_ids):
+        fold(nodes, plan_ids[change.decision_id], [change], store.values.get)
     return decisions_in(nodes[decision_id] for decision_id in plan_ids)

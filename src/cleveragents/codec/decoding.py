@@ -1,39 +1,22 @@
-"""From journal entries to decisions: a plan's state is the fold of its entries."""
+"""From journal entries to decisions: a plan's state is the fold of its entries. `encoding` is the way there."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import Any
 
 import orjson
 
+from cleveragents.codec import large_values
+from cleveragents.codec.bodies import OUTCOME_FIELDS, damaged_entry, read_body
 from cleveragents.codec.json_data import decode
+from cleveragents.codec.large_values import Fetch
 from cleveragents.domain.errors import CorruptRecordError
 from cleveragents.domain.frozen import NO_ITEMS, NO_KEYS, FrozenList, freeze
-from cleveragents.domain.journal import ERASED, OUTCOME, RECORDED, SNAPSHOT, SUPERSEDED, Facts, moment
-from cleveragents.domain.models.core.decision import (
-    ArtifactRef,
-    ContextSnapshot,
-    Decision,
-    DecisionType,
-    Outcome,
-)
+from cleveragents.domain.journal import ERASED, OUTCOME, RECORDED, SNAPSHOT, SUPERSEDED, Change, Entry, moment
+from cleveragents.domain.models.core.decision import ArtifactRef, ContextSnapshot, Decision, DecisionType, Outcome
+from cleveragents.domain.nodes import PARTS, Gap, Node
 from cleveragents.domain.sharing import MOST_SHARED_ITEMS, is_shared, trusted
 
-
-class Gap(NamedTuple):
-    """What is left of a deleted decision: its place in the plan."""
-
-    decision_id: str
-    sequence_number: int
-    parent_decision_id: str | None
-    depends_on: Sequence[str]
-    superseded_by: str | None
-
-
-Node = Decision | Gap
-
 _TYPES = {member.value: member for member in DecisionType}
-_BODY_DEFAULTS = [None, None, None, "", None, None, None, None, None, None, None]
-_PARTS = ("context_snapshot", "outcome")
 # Copying a dict of the right shape is quicker than building one.
 _BLANK: dict[str, Any] = {
     name: None if field.is_required() else field.default for name, field in Decision.model_fields.items()
@@ -41,155 +24,121 @@ _BLANK: dict[str, Any] = {
 # Bytes that a cached decision takes beside its text, and a bound for each item nested in it.
 _NODE_WEIGHT = 1900
 _ITEM_WEIGHT = 200
+_DAMAGE = (ValueError, TypeError, LookupError, AttributeError, OverflowError, OSError)
 
 
-def fold(nodes: dict[str, Node], plan_id: str, rows: Iterable[Facts]) -> int:
-    """Apply entries to `nodes`, skipping news of decisions that are not there. Returns the memory added."""
+def fold(nodes: dict[str, Node], plan_id: str, changes: Iterable[Change], fetch: Fetch, *, results: bool = True) -> int:
+    """Apply entries to `nodes`, skipping those about decisions that are not there. Returns the memory added.
+
+    `fetch` gives the large values that are kept apart. Without `results`, every outcome's result is None.
+    """
     weight = 0
-    for kind, decision_id, recorded, created_at, link, depends_on, body, data, context_hash, snapshot in rows:
+    for change in changes:
+        decision_id, kind, data = change.decision_id, change.kind, change.data
         try:
-            weight += _NODE_WEIGHT
-            if data is not None or snapshot is not None:
-                weight += _weigh(data or "") + _weigh(snapshot or "")
-            if kind != RECORDED:
-                if (node := nodes.get(decision_id)) is not None:
-                    weight += _weigh(body or "")
-                    nodes[decision_id] = _changed(node, kind, created_at, link, body, data, context_hash, snapshot)
+            if kind != RECORDED and decision_id not in nodes:
                 continue
-            dependencies = FrozenList(depends_on.split()) if depends_on else NO_ITEMS
-            if body is None:
-                nodes[decision_id] = Gap(decision_id, recorded - 1, link, dependencies, None)
-                continue
-            said = orjson.loads(body)
-            weight += len(body) if body.isascii() else 4 * len(body)
-            values = _BLANK.copy()
-            values["decision_type"] = _TYPES[said[0]]
-            values["question"] = said[1]
-            values["chosen_option"] = said[2]
-            items = len(dependencies)
-            if len(said) > 3:
-                weight += _add_details(values, said)
-                items += len(values["alternatives_considered"]) + len(values["artifacts_produced"])
-            values["context_snapshot"] = _snapshot(context_hash, snapshot)
-            small = items <= MOST_SHARED_ITEMS and (snapshot is None or _has_shared_parts(values))
-            values["decision_id"] = decision_id
-            values["plan_id"] = plan_id
-            values["sequence_number"] = recorded - 1
-            values["created_at"] = moment(created_at)
-            values["parent_decision_id"] = link
-            if depends_on:
-                values["depends_on"] = dependencies
-                weight += 4 * len(depends_on)
             if data is not None:
-                values["metadata"] = freeze(decode(data)) or NO_KEYS
-                small = small and _is_small(values["metadata"], data)
-            nodes[decision_id] = trusted(Decision, values, shared=small)
-        except (ValueError, TypeError, LookupError, AttributeError, OverflowError, OSError):
+                if kind == OUTCOME and not results:
+                    data = None
+                else:
+                    data = large_values.joined(data, fetch) if large_values.is_split(data) else data
+                    weight += _weigh(data)
+            if kind == RECORDED:
+                nodes[decision_id], own_weight = _recorded(plan_id, change, data)
+            else:
+                nodes[decision_id] = _changed(nodes[decision_id], change, data)
+                own_weight = _weigh(change.body or change.snapshot or "")
+            weight += _NODE_WEIGHT + own_weight
+        except _DAMAGE:
             raise damaged_entry(decision_id) from None
     return weight
 
 
-def damaged_entry(decision_id: str) -> CorruptRecordError:
-    return CorruptRecordError(
-        f"a stored entry of decision {decision_id} is damaged; run verify() and restore a backup", decision_id
+def is_readable(entry: Entry, fetch: Fetch) -> bool:
+    """Whether an entry can be folded, whatever comes before it."""
+    stand_in = entry._replace(
+        kind=RECORDED, recorded=1, created_at=0, body='["response","",""]', data=None, context_hash=None, snapshot=None
     )
+    try:
+        fold({}, entry.plan_id, [entry] if entry.kind == RECORDED else [stand_in, entry], fetch)
+    except CorruptRecordError:
+        return False
+    return True
 
 
-def decisions_in(nodes: Iterable[Node]) -> list[Decision]:
-    """The decisions among some nodes, fit to be given to a reader."""
-    return [node if is_shared(node) else for_reader(node) for node in nodes if type(node) is Decision]
+def _recorded(plan_id: str, change: Change, metadata: str | None) -> tuple[Node, int]:
+    """The new node, and the memory that it takes beyond the usual and its metadata."""
+    body, depends_on, snapshot = change.body, change.depends_on, change.snapshot
+    dependencies = FrozenList(depends_on.split()) if depends_on else NO_ITEMS
+    if body is None:
+        return Gap(change.decision_id, change.recorded - 1, change.link, dependencies, None), 0
+    values = _BLANK | read_body(body)
+    if values["chosen_option"] is None:
+        raise ValueError("the body is cut short")
+    values["decision_id"] = change.decision_id
+    values["plan_id"] = plan_id
+    values["sequence_number"] = change.recorded - 1
+    values["created_at"] = moment(change.created_at)
+    values["decision_type"] = _TYPES[values["decision_type"]]
+    values["parent_decision_id"] = change.link
+    values["depends_on"] = dependencies
+    values["is_correction"] = values["corrects_decision_id"] is not None
+    values["context_snapshot"] = _snapshot(change.context_hash, snapshot)
+
+    weight = (len(body) if body.isascii() else 4 * len(body)) + 100 * len(dependencies)
+    alternatives, artifacts = values["alternatives_considered"], values["artifacts_produced"]
+    items = len(dependencies)
+    if alternatives is not NO_ITEMS:
+        values["alternatives_considered"] = alternatives = FrozenList(alternatives) if alternatives else NO_ITEMS
+        items, weight = items + len(alternatives), weight + 100 + 60 * len(alternatives)
+    if artifacts is not NO_ITEMS:
+        values["artifacts_produced"] = artifacts = FrozenList(map(_artifact, artifacts)) if artifacts else NO_ITEMS
+        items, weight = items + len(artifacts), weight + 700 * len(artifacts)
+    shared = items <= MOST_SHARED_ITEMS
+    if snapshot is not None:
+        shared, weight = shared and _has_shared_parts(values), weight + _weigh(snapshot)
+    if metadata is not None:
+        values["metadata"] = freeze(decode(metadata)) or NO_KEYS
+        shared = shared and _is_small(values["metadata"], metadata)
+    return trusted(Decision, values, shared=shared), weight
 
 
-def for_reader(decision: Decision) -> Decision:
-    """A cached decision itself if it is shared, and otherwise an equal one that no other reader has."""
-    if is_shared(decision):
-        return decision
-    values = vars(decision).copy()
-    for name in _PARTS:
-        if (part := values[name]) is not None and not is_shared(part):
-            values[name] = trusted(type(part), vars(part), shared=False)
-    return trusted(Decision, values, shared=False)
-
-
-class Listing:
-    """A plan's decisions in order, kept so that listing them again costs little more than copying a list."""
-
-    def __init__(self, nodes: Iterable[Node]) -> None:
-        self._decisions = [node for node in nodes if type(node) is Decision]
-        self._unshared = [at for at, decision in enumerate(self._decisions) if not is_shared(decision)]
-
-    def read(self) -> list[Decision]:
-        """The decisions, fit to be given to a reader. The list itself must not be changed."""
-        decisions = self._decisions.copy() if self._unshared else self._decisions
-        for at in self._unshared:
-            decisions[at] = for_reader(decisions[at])
-        return decisions
-
-
-def dependencies_of(node: Node) -> Sequence[str]:
-    """A node's `depends_on` without the copy that a reader gets, for walks that only look at it."""
-    found: Sequence[str] = node.depends_on if type(node) is Gap else node.__dict__["depends_on"]
-    return found
-
-
-def _has_shared_parts(values: dict[str, Any]) -> bool:
-    return all(values[name] is None or is_shared(values[name]) for name in _PARTS)
-
-
-def _add_details(values: dict[str, Any], said: list[Any]) -> int:
-    (
-        values["rationale"],
-        alternatives,
-        values["confidence_score"],
-        values["actor"],
-        values["actor_reasoning"],
-        artifacts,
-        corrects,
-        values["correction_reason"],
-    ) = said[3:] + _BODY_DEFAULTS[len(said) :]
-    weight = 0
-    if alternatives:
-        values["alternatives_considered"] = FrozenList(alternatives)
-        weight += 100 + 60 * len(alternatives)
-    if artifacts:
-        values["artifacts_produced"] = FrozenList(
-            ArtifactRef.model_construct(artifact_path=path, artifact_type=kind, content_hash=content_hash)
-            for path, kind, content_hash in artifacts
-        )
-        weight += 700 * len(artifacts)
-    if corrects is not None:
-        values["corrects_decision_id"] = corrects
-        values["is_correction"] = True
-    return weight
-
-
-def _changed(
-    node: Node,
-    kind: int,
-    created_at: int,
-    link: str | None,
-    body: str | None,
-    data: str | None,
-    context_hash: bytes | None,
-    snapshot: str | None,
-) -> Node:
+def _changed(node: Node, change: Change, result: str | None) -> Node:
+    kind = change.kind
     if isinstance(node, Gap):
-        return node._replace(superseded_by=link) if kind == SUPERSEDED else node
+        return node._replace(superseded_by=change.link) if kind == SUPERSEDED else node
     if kind == ERASED:
         return Gap(*(vars(node)[field] for field in Gap._fields))
-    values = node.__dict__.copy()
+    values = vars(node).copy()
     if kind == SUPERSEDED:
-        values["superseded_by"] = link
+        values["superseded_by"] = change.link
     elif kind == SNAPSHOT:
-        values["context_snapshot"] = _snapshot(context_hash, snapshot)
+        values["context_snapshot"] = _snapshot(change.context_hash, change.snapshot)
     elif kind != OUTCOME:
         raise ValueError("unknown kind of entry")
-    elif body is not None:
-        success, error = orjson.loads(body)
-        result = None if data is None else freeze(decode(data))
-        outcome = {"success": success, "result": result, "error": error, "recorded_at": moment(created_at)}
-        values["outcome"] = trusted(Outcome, outcome, shared=_is_small(result, data or ""))
+    elif change.body is not None:
+        values["outcome"] = _outcome(change.body, result, change.created_at)
     return trusted(Decision, values, shared=is_shared(node) and _has_shared_parts(values))
+
+
+def _outcome(body: str, result: str | None, recorded_at: int) -> Outcome:
+    fields = read_body(body, OUTCOME_FIELDS)
+    started_at, ended_at = fields.get("started_at"), fields.get("ended_at")
+    values = {
+        "success": fields["success"],
+        "result": None if result is None else freeze(decode(result)),
+        "error": fields["error"],
+        "recorded_at": moment(recorded_at),
+        "started_at": None if started_at is None else moment(started_at),
+        "ended_at": None if ended_at is None else moment(ended_at),
+    }
+    return trusted(Outcome, values, shared=_is_small(values["result"], result or ""))
+
+
+def _artifact(stored: list[Any]) -> ArtifactRef:
+    path, kind, content_hash = stored
+    return ArtifactRef.model_construct(artifact_path=path, artifact_type=kind, content_hash=content_hash)
 
 
 def _snapshot(context_hash: bytes | None, details: str | None) -> ContextSnapshot | None:
@@ -205,6 +154,10 @@ def _snapshot(context_hash: bytes | None, details: str | None) -> ContextSnapsho
         "actor_state_ref": "",
     }
     return trusted(ContextSnapshot, values, shared=True)
+
+
+def _has_shared_parts(values: dict[str, Any]) -> bool:
+    return all(values[name] is None or is_shared(values[name]) for name in PARTS)
 
 
 def _is_small(value: object, text: str) -> bool:

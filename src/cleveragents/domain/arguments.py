@@ -1,6 +1,7 @@
 """Checks on what callers pass, made before any lock is taken."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from datetime import datetime
 from typing import Any, TypeVar
 
 import pydantic
@@ -30,11 +31,10 @@ def validated(model: type[Model], fields: Mapping[str, Any]) -> Model:
     return instance
 
 
-def explained(error: pydantic.ValidationError, subject: str = "", names: Sequence[str] = ()) -> ValidationError:
-    """`names` are those of a tuple's items, if a tuple was validated."""
+def explained(error: pydantic.ValidationError, subject: str = "") -> ValidationError:
     problems = []
     for problem in error.errors(include_input=False)[:5]:
-        steps = (names[int(problem["loc"][0])], *problem["loc"][1:]) if names else problem["loc"]
+        steps = problem["loc"]
         place = subject + "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
         message = _PLAINER.get(problem["type"]) or problem["msg"].replace("Input should", "must", 1)
         problems.append(f"{place.removeprefix('.')} {message}")
@@ -70,6 +70,12 @@ def check_number(value: object, name: str, least: int = 0) -> int:
     if not isinstance(value, int) or isinstance(value, bool) or value < least:
         raise ValidationError(f"{name} must be a whole number, {least} or more")
     return min(int(value), NO_LIMIT)
+
+
+def check_time(value: object, name: str) -> datetime:
+    if not isinstance(value, datetime) or value.utcoffset() is None:
+        raise ValidationError(f"{name} must be a datetime with a time zone, such as datetime.now(UTC)")
+    return value
 
 
 def check_limit(value: object) -> int:

@@ -1,20 +1,20 @@
 """Checks a journal, entry by entry, against its hash chain and against the rules that wrote it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from cleveragents.codec.decoding import Node, fold
-from cleveragents.domain.errors import CorruptRecordError
 from cleveragents.domain.ids import is_id
 from cleveragents.domain.journal import (
     EMPTY,
     ERASED,
-    KINDS,
+    HASH_SIZE,
     OUTCOME,
     RECORDED,
+    SALT_SIZE,
     SNAPSHOT,
     SUPERSEDED,
     Entry,
     Head,
+    Kind,
     digest_of,
     head_of,
     parse_head,
@@ -26,7 +26,8 @@ _HAS_CONTENT, _HAS_SNAPSHOT, _IS_ERASED, _IS_SUPERSEDED, _HAS_OUTCOME = (1 << bi
 
 
 class Audit:
-    def __init__(self, saved_head: str | None) -> None:
+    def __init__(self, saved_head: str | None, is_readable: Callable[[Entry], bool]) -> None:
+        self._is_readable = is_readable
         self._saved = None if saved_head is None else parse_head(saved_head)
         self._head: Head = EMPTY
         self._entries = 0
@@ -42,8 +43,8 @@ class Audit:
                 self.complain(entry, problem)
         except (TypeError, AttributeError, ValueError):
             self.complain(entry, "holds a value of the wrong type")
-            position, _, recorded, erased = self._head
-            entry = entry._replace(position=position + 1, digest=b"", recorded=recorded, erased=erased)
+            head = self._head
+            entry = entry._replace(position=head.position + 1, digest=b"", recorded=head.recorded, erased=head.erased)
         self._head = head_of(entry)
         self._entries += 1
 
@@ -86,7 +87,7 @@ class Audit:
     def _rule_problems(self, entry: Entry) -> Iterator[str]:
         kind, decision_id = entry.kind, entry.decision_id
         state = self._states.get(decision_id)
-        if kind not in KINDS or not is_id(decision_id) or not _is_readable(entry):
+        if kind not in tuple(Kind) or not is_id(decision_id) or not self._is_readable(entry):
             yield "cannot be read"
         if (state is None) != (kind == RECORDED) or (state or 0) & _IS_ERASED:
             yield "does not follow from the entries before it"
@@ -112,7 +113,7 @@ class Audit:
             self._missing_content[decision_id] = _place(entry)
         if entry.context_hash is not None:
             state |= _HAS_SNAPSHOT
-        elif kind in (RECORDED, SNAPSHOT) and len(entry.seal) != 16:
+        elif kind in (RECORDED, SNAPSHOT) and len(entry.seal) != SALT_SIZE:
             self._missing_snapshot[decision_id] = _place(entry)
         self._states[decision_id] = state
 
@@ -127,19 +128,13 @@ def _has_unsealed_content(entry: Entry) -> bool:
         return True  # Hashed like a null, but not read like one.
     if entry.context_hash is not None:
         # Fixed lengths keep bytes from moving between fields that are hashed side by side.
-        stray = len(entry.seal) != 16 or len(entry.context_hash) != 32
+        stray = len(entry.seal) != SALT_SIZE or len(entry.context_hash) != HASH_SIZE
     else:
-        stray = entry.snapshot is not None or entry.context_delta is not None or len(entry.seal) not in (16, 32)
-    return stray or (entry.body is None and entry.data is not None) or (
+        stray = (
+            entry.snapshot is not None
+            or entry.context_delta is not None
+            or len(entry.seal) not in (SALT_SIZE, HASH_SIZE)
+        )
+    return stray or (entry.body is None and (entry.data, entry.native) != (None, None)) or (
         entry.context_delta is None and entry.context_base is not None
     )  # fmt: skip
-
-
-def _is_readable(entry: Entry) -> bool:
-    nodes: dict[str, Node] = {}
-    stand_in = (RECORDED, entry.decision_id, 1, 0, None, None, '["response","",""]', None, None, None)
-    try:
-        fold(nodes, entry.plan_id, [entry[:10]] if entry.kind == RECORDED else [stand_in, entry[:10]])
-    except CorruptRecordError:
-        return False
-    return True

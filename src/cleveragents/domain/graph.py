@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterable, Reversible
 
-from cleveragents.codec.decoding import Gap, Node, decisions_in, dependencies_of
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.results import Links
+from cleveragents.domain.nodes import Gap, Node, decisions_in, dependencies_of
 
 
 def breadth_first(nodes: Iterable[Node]) -> list[Decision]:

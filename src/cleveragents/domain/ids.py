@@ -3,25 +3,17 @@
 import os
 import re
 import time
-from functools import lru_cache
 
 from ulid import ULID, base32
 
 from cleveragents.domain.errors import ValidationError
 
-_TO_BASE32 = (base32.ENCODE * 8).encode()
-
 is_id = re.compile(f"[0-7][{base32.ENCODE}]{{25}}").fullmatch
 
 
 def new_id() -> str:
-    # Fresh randomness each time: a monotonic generator repeats its ids in a forked child.
-    return _timestamp(time.time_ns() // 1_000_000) + os.urandom(16).translate(_TO_BASE32).decode()
-
-
-@lru_cache(maxsize=1)
-def _timestamp(milliseconds: int) -> str:
-    return base32.encode_timestamp(milliseconds.to_bytes(6))
+    # Fresh randomness each time: `ULID()` counts on from the last id, so a forked child would repeat its parent's.
+    return base32.encode((time.time_ns() // 1_000_000).to_bytes(6) + os.urandom(10))
 
 
 def id_text(value: object, field: str = "decision_id") -> str:

@@ -1,8 +1,8 @@
 """A plan's journal: one entry for each change, each committing to all before it.
 
-Three nested hashes let content be erased while the chain still verifies:
+Nested hashes let content be erased while the chain still verifies:
 
-    salt -> hash(salt, snapshot) -> hash(that, body, data) -> hash(previous digest, header, that)
+    salt -> hash(salt, snapshot) -> hash(that, native, body, data) -> hash(previous digest, header, that)
 
 An entry's `seal` is the leftmost of these whose content it still holds. Erasing moves the seal one step to
 the right, which destroys the only value with which a guess at the erased text could be tested.
@@ -11,34 +11,51 @@ the right, which destroys the only value with which a guess at the erased text c
 import os
 import re
 import time
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from enum import IntEnum
 from hashlib import sha256
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from cleveragents.domain.errors import ValidationError
 
-RECORDED, SUPERSEDED, OUTCOME, SNAPSHOT, ERASED = KINDS = range(5)
-KIND_NAMES = ("recorded", "superseded", "outcome", "snapshot", "erased")
+SALT_SIZE, HASH_SIZE = 16, 32
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class Kind(IntEnum):
+    """What an entry does to its decision."""
+
+    RECORDED = 0
+    SUPERSEDED = 1
+    OUTCOME = 2
+    SNAPSHOT = 3
+    ERASED = 4
+
+
+RECORDED, SUPERSEDED, OUTCOME, SNAPSHOT, ERASED = Kind
 
 
 class Entry(NamedTuple):
+    """One row of a journal. docs/reference/database_schema.md gives the form of each field."""
+
+    plan_id: str
+    position: int
     kind: int
     decision_id: str
     recorded: int  # Decisions recorded in the plan so far, this one included.
-    created_at: int  # Microseconds since 1970.
-    link: str | None  # The parent of a recorded decision; the successor of a superseded one.
-    depends_on: str | None
-    body: str | None
-    data: str | None
-    context_hash: bytes | None
-    snapshot: str | None
-    plan_id: str
-    position: int
     erased: int  # Decisions erased from the plan so far.
+    created_at: int  # Microseconds since 1970.
     seal: bytes
     digest: bytes
+    link: str | None  # The parent of a recorded decision; the successor of a superseded one.
+    depends_on: str | None
+    body: str | None  # The decision's own fields, or the outcome's.
+    data: str | None  # The metadata, or the result.
+    context_hash: bytes | None
+    snapshot: str | None
     context_base: int | None
     context_delta: bytes | None
+    native: bytes | None  # The reply or result in its framework's own form.
 
     @property
     def is_decision(self) -> bool:
@@ -46,15 +63,36 @@ class Entry(NamedTuple):
         return self.kind == RECORDED and self.body is not None
 
 
-# The leading fields of an entry: all that it takes to build a decision.
-FACT_FIELDS = Entry._fields[:10]
-Facts = tuple[
-    int, str, int, int, str | None, str | None, str | None, str | None, bytes | None, str | None
-]  # fmt: skip
+class Change(Protocol):
+    """As much of an entry as it takes to build a decision. A listing reads no more than this."""
+
+    @property
+    def kind(self) -> int: ...
+    @property
+    def decision_id(self) -> str: ...
+    @property
+    def recorded(self) -> int: ...
+    @property
+    def created_at(self) -> int: ...
+    @property
+    def link(self) -> str | None: ...
+    @property
+    def depends_on(self) -> str | None: ...
+    @property
+    def body(self) -> str | None: ...
+    @property
+    def data(self) -> str | None: ...
+    @property
+    def context_hash(self) -> bytes | None: ...
+    @property
+    def snapshot(self) -> str | None: ...
+
+
+CHANGE_FIELDS = tuple(field for field in Entry._fields if hasattr(Change, field))
 
 
 class Content(NamedTuple):
-    """What an entry says, before it has a place in a journal."""
+    """What an entry says, before it has a place in a journal. These are the last fields of `Entry`."""
 
     link: str | None = None
     depends_on: str | None = None
@@ -64,6 +102,7 @@ class Content(NamedTuple):
     snapshot: str | None = None
     context_base: int | None = None
     context_delta: bytes | None = None
+    native: bytes | None = None
 
 
 class Head(NamedTuple):
@@ -86,7 +125,7 @@ EMPTY = Head(-1, b"", 0, 0)
 
 
 def head_of(entry: Entry) -> Head:
-    return tuple.__new__(Head, (entry.position, entry.digest, entry.recorded, entry.erased))
+    return Head(entry.position, entry.digest, entry.recorded, entry.erased)
 
 
 def parse_head(text: object) -> tuple[int, bytes]:
@@ -101,53 +140,52 @@ def moment(microseconds: int) -> datetime:
     return datetime.fromtimestamp(microseconds / 1e6, UTC)
 
 
-def next_entry(plan_id: str, head: Head, kind: int, decision_id: str, content: Content) -> Entry:
-    link, depends_on, body, data, context_hash, snapshot, base, delta = content
-    position, previous, recorded, erased = head
-    fields = [
-        kind, decision_id, recorded + (kind == RECORDED), time.time_ns() // 1000, link, depends_on, body,
-        data, context_hash, snapshot, plan_id, position + 1, erased + (kind == ERASED), os.urandom(16), b"",
-        base, delta,
-    ]  # fmt: skip
-    fields[14] = digest_of(fields, previous)  # type: ignore[arg-type]
-    return tuple.__new__(Entry, fields)
+def microseconds(when: datetime) -> int:
+    return (when - _EPOCH) // timedelta(microseconds=1)
+
+
+def next_entry(plan_id: str, head: Head, kind: Kind, decision_id: str, content: Content) -> Entry:
+    recorded, erased = head.recorded + (kind is RECORDED), head.erased + (kind is ERASED)
+    # The kind is a plain number from here on, as it is when read back.
+    header = plan_id, head.position + 1, int(kind), decision_id, recorded, erased, time.time_ns() // 1000
+    salt = os.urandom(SALT_SIZE)
+    digest = digest_of(Entry._make((*header, salt, b"", *content)), head.digest)
+    return Entry._make((*header, salt, digest, *content))
 
 
 def digest_of(entry: Entry, previous: bytes) -> bytes:
-    (
-        kind, decision_id, recorded, created_at, link, depends_on, body,
-        data, context_hash, snapshot, plan_id, position, erased, seal, _, _, delta,
-    ) = entry  # fmt: skip
-    if context_hash is not None:
-        seal = _over_snapshot(seal, context_hash, snapshot, delta)
-    if body is not None:
-        seal = _over_body(seal, body, data)
     header = (
-        f"{position}\n{kind}\n{decision_id}\n{recorded}\n{erased}\n{created_at}\n"
-        f"{link or ''}\n{depends_on or ''}\n{plan_id}\n"
+        f"{entry.position}\n{entry.kind}\n{entry.decision_id}\n{entry.recorded}\n{entry.erased}\n{entry.created_at}\n"
+        f"{entry.link or ''}\n{entry.depends_on or ''}\n{entry.plan_id}\n"
     )
-    return sha256(previous + header.encode() + seal).digest()
+    return sha256(previous + header.encode() + _over_body(entry, _over_snapshot(entry))).digest()
 
 
 def without_snapshot(entry: Entry) -> Entry:
     if entry.context_hash is None:
         return entry
-    seal = _over_snapshot(entry.seal, entry.context_hash, entry.snapshot, entry.context_delta)
-    return entry._replace(seal=seal, context_hash=None, snapshot=None, context_base=None, context_delta=None)
+    return entry._replace(
+        seal=_over_snapshot(entry), context_hash=None, snapshot=None, context_base=None, context_delta=None
+    )
 
 
 def without_content(entry: Entry) -> Entry:
     entry = without_snapshot(entry)
     if entry.body is None:
         return entry
-    return entry._replace(seal=_over_body(entry.seal, entry.body, entry.data), body=None, data=None)
+    return entry._replace(seal=_over_body(entry, entry.seal), body=None, data=None, native=None)
 
 
-def _over_snapshot(seal: bytes, context_hash: bytes, snapshot: str | None, delta: bytes | None) -> bytes:
+def _over_snapshot(entry: Entry) -> bytes:
+    if entry.context_hash is None:
+        return entry.seal
     # The delta itself is left out: deleting one context re-encodes those built on it.
-    kept = b"H" if delta is None else b"C"
-    return sha256(kept + seal + context_hash + (snapshot or "").encode()).digest()
+    kept = b"H" if entry.context_delta is None else b"C"
+    return sha256(kept + entry.seal + entry.context_hash + (entry.snapshot or "").encode()).digest()
 
 
-def _over_body(seal: bytes, body: str, data: str | None) -> bytes:
-    return sha256(b"B" + seal + f"{body}\n{data or ''}".encode()).digest()
+def _over_body(entry: Entry, seal: bytes) -> bytes:
+    if entry.body is None:
+        return seal
+    marked = b"B" + seal if entry.native is None else b"N" + seal + sha256(entry.native).digest()
+    return sha256(marked + f"{entry.body}\n{entry.data or ''}".encode()).digest()

@@ -2,14 +2,15 @@
 
 import heapq
 from bisect import bisect_right
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, MutableMapping
 from itertools import islice
+from typing import Any
 
-from cleveragents.application.memory.tables import StoredChunk, Tables, members_to_change, remove_member
+from cleveragents.application.memory.tables import Place, Shared, Tables, members_to_change, remove_member
 from cleveragents.application.memory.view import View
 from cleveragents.application.ports import ContextLink, PlanRow
 from cleveragents.domain.errors import duplicate
-from cleveragents.domain.journal import EMPTY, RECORDED, Entry, Facts, Head, head_of
+from cleveragents.domain.journal import EMPTY, RECORDED, Change, Entry, Head, head_of
 
 
 class MemoryJournal:
@@ -18,7 +19,7 @@ class MemoryJournal:
     def __init__(self, view: View) -> None:
         self._view = view
 
-    def append_if(self, entry: Entry, previous: bytes) -> bool:
+    def append_if(self, entry: Entry, previous: bytes, *, id_given: bool) -> bool:
         tables = self._view.tables
         if self._view.shared.writer is not None or tables.lengths.get(entry.plan_id, 0) != entry.position:
             return False
@@ -33,7 +34,7 @@ class MemoryJournal:
             raise
         return True
 
-    def append(self, entry: Entry) -> None:
+    def append(self, entry: Entry, *, id_given: bool) -> None:
         tables = self._view.tables
         if entry.kind == RECORDED and entry.decision_id in tables.by_decision:
             raise duplicate(entry.decision_id)
@@ -63,23 +64,23 @@ class MemoryJournal:
     def history(self, decision_id: str) -> list[Entry]:
         return self._view.history(decision_id)
 
-    def facts(self, plan_id: str, start: int, end: int) -> list[Facts]:
-        return [entry[:10] for entry in self._view.entries(plan_id, start, end)]
+    def changes(self, plan_id: str, start: int, end: int) -> list[Change]:
+        return list(self._view.entries(plan_id, start, end))
 
-    def page(self, plan_id: str, after: int, limit: int) -> list[Facts]:
+    def page(self, plan_id: str, after: int, limit: int) -> list[Change]:
         tables = self._view.tables
         positions = range(tables.lengths.get(plan_id, 0))
         start = bisect_right(positions, after + 1, key=lambda position: tables.entries[plan_id, position].recorded)
         standing = (entry.decision_id for entry in self._view.entries(plan_id, start) if entry.is_decision)
-        return self.facts_of(list(islice(standing, limit)))
+        return self.changes_of(list(islice(standing, limit)))
 
-    def facts_of(self, decision_ids: Collection[str]) -> list[Facts]:
-        return [entry[:10] for decision_id in decision_ids for entry in self.history(decision_id)]
+    def changes_of(self, decision_ids: Collection[str]) -> list[Change]:
+        return [entry for decision_id in decision_ids for entry in self.history(decision_id)]
 
-    def ancestry(self, plan_id: str, decision_id: str) -> list[Facts]:
-        found: list[Facts] = []
+    def ancestry(self, plan_id: str, decision_id: str) -> list[Change]:
+        found: list[Change] = []
         while history := self.history(decision_id):
-            found += [entry[:10] for entry in reversed(history)]
+            found += reversed(history)
             decision_id = history[0].link or ""
         return found[::-1]
 
@@ -134,28 +135,30 @@ class MemoryContexts:
     def bases(self, plan_id: str, start: int, end: int) -> dict[int, int | None]:
         return {e.position: e.context_base for e in self._view.entries(plan_id, start, end) if e.context_delta}
 
-    def chunks(self, keys: Collection[bytes]) -> dict[bytes, bytes]:
-        stored = self._view.tables.chunks
-        return {key: stored[key].data for key in keys if key in stored}
 
-    def use_chunks(self, plan_id: str, position: int, keys: Collection[bytes], make: Callable[[bytes], bytes]) -> None:
-        tables = self._view.tables
-        tables.chunk_uses[plan_id, position] = tuple(keys)
+class MemoryShared:
+    def __init__(self, view: View, stored: MutableMapping[Any, Shared], uses: MutableMapping[Place, Any]) -> None:
+        self._view, self._stored, self._uses = view, stored, uses
+
+    def get(self, keys: Collection[Any]) -> dict[Any, Any]:
+        return {key: self._stored[key].data for key in keys if key in self._stored}
+
+    def use(self, plan_id: str, position: int, keys: Collection[Any], make: Callable[[Any], Any]) -> None:
+        self._uses[plan_id, position] = tuple(keys)
         for key in keys:
-            data, users = tables.chunks.get(key) or StoredChunk(make(key), 0)
-            tables.chunks[key] = StoredChunk(data, users + 1)
+            data, users = self._stored.get(key) or Shared(make(key), 0)
+            self._stored[key] = Shared(data, users + 1)
 
-    def release_chunks(self, plan_id: str, position: int) -> None:
-        tables = self._view.tables
-        for key in tables.chunk_uses.pop((plan_id, position), ()):
-            data, users = tables.chunks.pop(key)
+    def release(self, plan_id: str, position: int) -> None:
+        for key in self._uses.pop((plan_id, position), ()):
+            data, users = self._stored.pop(key)
             if users > 1:
-                tables.chunks[key] = StoredChunk(data, users - 1)
+                self._stored[key] = Shared(data, users - 1)
 
     def release_plans(self, plan_ids: Collection[str]) -> None:
         for plan_id in plan_ids:
             for entry in self._view.entries(plan_id, 0):
-                self.release_chunks(plan_id, entry.position)
+                self.release(plan_id, entry.position)
 
 
 def _add(tables: Tables, entry: Entry) -> None:

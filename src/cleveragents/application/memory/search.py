@@ -6,8 +6,8 @@ from itertools import islice
 from cleveragents.application.memory.tables import members_to_change, remove_member
 from cleveragents.application.memory.view import View
 from cleveragents.application.ports import Match
+from cleveragents.codec.search_terms import index_terms
 from cleveragents.domain.journal import SUPERSEDED, Entry
-from cleveragents.domain.words import index_terms
 
 
 class MemorySearch:

@@ -4,10 +4,10 @@ import threading
 from collections.abc import Collection
 
 from cleveragents.application.locks import FairLock, ForkAware
-from cleveragents.application.memory.repositories import MemoryCatalog, MemoryContexts, MemoryJournal
+from cleveragents.application.memory.repositories import MemoryCatalog, MemoryContexts, MemoryJournal, MemoryShared
 from cleveragents.application.memory.search import MemorySearch
 from cleveragents.application.memory.view import SharedState, View
-from cleveragents.domain.errors import lock_timeout
+from cleveragents.domain.errors import ValidationError, lock_timeout
 
 
 class MemoryStore(ForkAware):
@@ -18,7 +18,12 @@ class MemoryStore(ForkAware):
         self.write_lock = FairLock()
         self.watch_forks()
 
-    def transaction(self) -> "MemoryTransaction":
+    def transaction(self, connection: object = None) -> "MemoryTransaction":
+        if connection is not None:
+            raise ValidationError(
+                "a service in memory has no database in which to join a transaction; give it "
+                'unit_of_work=UnitOfWork(engine), which may be an Engine for "sqlite://"'
+            )
         return MemoryTransaction(self)
 
     def tidy(self) -> None:
@@ -56,6 +61,14 @@ class MemoryTransaction:
     @property
     def contexts(self) -> MemoryContexts:
         return MemoryContexts(self._view)
+
+    @property
+    def chunks(self) -> MemoryShared:
+        return MemoryShared(self._view, self._view.tables.chunks, self._view.tables.chunk_uses)
+
+    @property
+    def values(self) -> MemoryShared:
+        return MemoryShared(self._view, self._view.tables.values, self._view.tables.value_uses)
 
     @property
     def search(self) -> MemorySearch:

@@ -14,8 +14,8 @@ Index = MutableMapping[K, MutableMapping[M, None]]  # For each key, an ordered s
 _REMOVED = object()
 
 
-class StoredChunk(NamedTuple):
-    data: bytes
+class Shared(NamedTuple):
+    data: Any
     users: int
 
 
@@ -28,8 +28,10 @@ class Tables:
     by_base: Index[Place, int] = field(default_factory=dict)
     by_term: Index[str, Place] = field(default_factory=dict)
     indexed_lengths: MutableMapping[str, int] = field(default_factory=dict)
-    chunks: MutableMapping[bytes, StoredChunk] = field(default_factory=dict)
+    chunks: MutableMapping[bytes, Shared] = field(default_factory=dict)
     chunk_uses: MutableMapping[Place, Collection[bytes]] = field(default_factory=dict)
+    values: MutableMapping[str, Shared] = field(default_factory=dict)
+    value_uses: MutableMapping[Place, Collection[str]] = field(default_factory=dict)
 
     def layered(self) -> "Tables":
         """Tables that read as these do, but whose changes nobody else sees."""

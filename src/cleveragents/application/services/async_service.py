@@ -8,12 +8,16 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial, wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
+from cleveragents.application import queries
 from cleveragents.application.locks import ForkAware
 from cleveragents.application.ports import Store
 from cleveragents.application.runs.run import AsyncRun
 from cleveragents.application.services.decision_service import DecisionService
 from cleveragents.application.services.snapshot_store import SnapshotStore
+from cleveragents.domain.arguments import check_plan_id
 from cleveragents.domain.json_walk import map_json
+from cleveragents.domain.models.core.continued import Continued
+from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.settings import Settings
 
 P = ParamSpec("P")
@@ -38,6 +42,10 @@ class _Threads(ForkAware):
         return asyncio.get_running_loop().run_in_executor(threads, contextvars.copy_context().run, call)
 
 
+def _copied(value: Any) -> Any:
+    return Continued(value.decision_id, map_json(value.messages)) if isinstance(value, Continued) else value
+
+
 def _awaitable(
     method: Callable[Concatenate[Any, P], T], *, reading: bool = False, keeps_data: bool = False
 ) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]:
@@ -56,7 +64,7 @@ def _awaitable(
             # Arguments nested too deeply to copy are refused by the plain service, with their place.
             with suppress(RecursionError):
                 # Unlike `deepcopy`, this runs none of the caller's code on the event loop.
-                positional, named = map_json((args, kwargs))
+                positional, named = map_json((args, kwargs), _copied)
         bound = partial(getattr(self.sync, method.__name__), *positional, **named)
         result: T = await self._threads.start(bound, reading=reading)
         return result
@@ -119,10 +127,14 @@ class AsyncDecisionService:
         return bool(self._threads.dedicated) and asyncio.current_task() in self._threads.dedicated
 
     @asynccontextmanager
-    async def transaction(self) -> AsyncIterator[None]:
+    async def transaction(self, *, connection: Any = None) -> AsyncIterator[None]:
         """Commit all of the block's changes together, or none. Blocks nest.
 
         The block belongs to this task alone: tasks started inside it do not join it.
+
+        Args:
+            connection: The host's synchronous Connection or Session, as for the plain service. It is used from
+                another thread, so leave it alone while a call is awaited.
 
         Returns:
             A context manager for `async with`.
@@ -134,7 +146,7 @@ class AsyncDecisionService:
         outermost = task not in threads.dedicated
         if outermost:
             threads.dedicated[task] = ThreadPoolExecutor(1, "cleveragents-transaction")
-        block = self.sync.transaction()
+        block = self.sync.transaction(connection=connection)
         entered = False
 
         def enter() -> None:
@@ -180,6 +192,25 @@ class AsyncDecisionService:
             lambda: self.in_transaction,
         )
 
+    async def iter_decisions(self, plan_id: str, *, results: bool = True) -> AsyncIterator[Decision]:
+        """Go through a plan of any size in bounded memory, with `async for`.
+
+        Args:
+            plan_id: The plan.
+            results: False leaves each outcome's `result` unread, and None.
+
+        Yields:
+            Each decision, in sequence order.
+
+        Raises:
+            ValidationError: `plan_id` cannot be a plan's id.
+            StorageError: The database failed.
+        """
+        pages = queries.pages(self.sync._backend.read, check_plan_id(plan_id, self.settings), results)
+        while page := await self._threads.start(lambda: next(pages, []), reading=True):
+            for decision in page:
+                yield decision
+
     record_decision = _awaitable(DecisionService.record_decision, keeps_data=True)
     record_outcome = _awaitable(DecisionService.record_outcome, keeps_data=True)
     mark_superseded = _awaitable(DecisionService.mark_superseded)
@@ -206,6 +237,7 @@ class AsyncDecisionService:
     search_decisions = _awaitable(DecisionService.search_decisions, reading=True)
     get_context = _awaitable(DecisionService.get_context, reading=True)
     get_context_bytes = _awaitable(DecisionService.get_context_bytes, reading=True)
+    get_native = _awaitable(DecisionService.get_native, reading=True)
     get_snapshot = _awaitable(DecisionService.get_snapshot, reading=True)
     get_snapshots_for_plan = _awaitable(DecisionService.get_snapshots_for_plan, reading=True)
     get_head = _awaitable(DecisionService.get_head, reading=True)

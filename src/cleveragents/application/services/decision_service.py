@@ -1,43 +1,31 @@
 """The service that users call. It checks arguments and hands over; the rules are in `commands`."""
 
-import time
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
-from datetime import timedelta
+from datetime import datetime
 from typing import Any, Self
 
-from cleveragents.application import commands, queries, search, transfer
+from cleveragents.application import commands
 from cleveragents.application.backend import Backend
 from cleveragents.application.corrections import NOT_GIVEN, Correction, Mode, correct
 from cleveragents.application.memory.store import MemoryStore
 from cleveragents.application.ports import Store
-from cleveragents.application.pruning import Pruner
 from cleveragents.application.runs.run import Run
+from cleveragents.application.services.auditing import AuditingMethods
+from cleveragents.application.services.reading import ReadingMethods
 from cleveragents.application.services.snapshot_store import JournalSnapshots, SnapshotStore
 from cleveragents.codec import encoding
-from cleveragents.codec.json_data import encode_context
-from cleveragents.domain import graph, words
-from cleveragents.domain.arguments import (
-    NO_LIMIT,
-    check_limit,
-    check_non_blank,
-    check_number,
-    check_plan_id,
-    check_text,
-    check_type,
-)
+from cleveragents.codec.encoding import Continuation
+from cleveragents.domain.arguments import NO_LIMIT, check_number, check_plan_id
 from cleveragents.domain.errors import (
     DecisionNotFoundError,
     DuplicateDecisionError,
     SequenceConflictError,
     StorageError,
     ValidationError,
-    no_plan,
 )
 from cleveragents.domain.ids import id_text, is_id, new_id
-from cleveragents.domain.journal import EMPTY, Head
 from cleveragents.domain.models.core.decision import ArtifactRef, ContextSnapshot, Decision, DecisionType
-from cleveragents.domain.models.core.results import Links, PlanSummary, VerificationReport
 from cleveragents.domain.settings import Settings
 
 __all__ = [
@@ -48,14 +36,23 @@ __all__ = [
     "SnapshotStore",
 ]
 
-_MOST_QUERY_WORDS = 1000
 
-
-class DecisionService:
+class DecisionService(ReadingMethods, AuditingMethods):
     """Records decisions and answers questions about them: in memory, or through a `UnitOfWork`.
 
     Safe to share between threads and across a fork. A call that returns has committed, unless it is inside
     `transaction()`; a call that is refused changes nothing.
+
+    Args:
+        settings: Limits, cache size and redaction. The default is `Settings()`.
+        unit_of_work: The database. Without one, decisions are kept in memory.
+
+    Attributes:
+        settings: The settings in use.
+        snapshots: The decisions' context snapshots.
+
+    Raises:
+        ValidationError: An argument is of the wrong type.
     """
 
     def __init__(self, settings: Settings | None = None, unit_of_work: Store | None = None) -> None:
@@ -74,19 +71,34 @@ class DecisionService:
         self.close()
 
     def close(self) -> None:
-        """Give the connections back. After a delete on SQLite, this also scrubs the files."""
+        """Give the connections back. After a delete on SQLite, this also clears a small file of the erased text.
+
+        Raises:
+            BusinessRuleViolation: It is called inside `transaction()`.
+        """
         self._backend.close()
 
-    def transaction(self) -> AbstractContextManager[None]:
-        """All of the block's changes in one commit, or none. Blocks nest."""
-        return self._backend.blocks.open()
+    def transaction(self, *, connection: Any = None) -> AbstractContextManager[None]:
+        """Commit all of the block's changes together, or none. Blocks nest.
+
+        Args:
+            connection: The host's SQLAlchemy Connection or Session, on the same database. The changes are then
+                part of the host's transaction, and last only if the host commits it.
+
+        Returns:
+            A context manager. It belongs to the thread or task that enters it.
+
+        Raises:
+            StorageError: The database could not commit the changes.
+            ValidationError: `connection` cannot be joined.
+            BusinessRuleViolation: A `connection` is given inside a block that has none, or another.
+        """
+        return self._backend.blocks.open(connection)
 
     @property
     def in_transaction(self) -> bool:
         """Whether this thread or task is inside `transaction()`."""
         return self._backend.blocks.current() is not None
-
-    # Recording
 
     def record_decision(
         self,
@@ -109,11 +121,47 @@ class DecisionService:
         depends_on: Sequence[str] | None = None,
         actor: str | None = None,
         metadata: Mapping[str, Any] | None = None,
+        native: Any = None,
         decision_id: str | None = None,
         expected_sequence: int | None = None,
     ) -> Decision:
-        """Record one choice. Pass everything the model saw as `context`; only what is new is stored."""
-        plan_id = check_plan_id(plan_id, self.settings)
+        """Record one choice.
+
+        Args:
+            plan_id: The plan that it belongs to. Any text that is not blank names one.
+            decision_type: What kind of choice it was: a `DecisionType`, or its name in any letter case.
+            question: What had to be decided.
+            chosen_option: What was chosen.
+            parent_decision_id: The decision that it hangs under in the plan's tree.
+            alternatives_considered: What else could have been chosen.
+            confidence_score: How sure the actor was, from 0 to 1.
+            rationale: Why this was chosen.
+            actor_reasoning: The actor's own thinking, at length.
+            context_snapshot: References to a context that is kept elsewhere.
+            artifacts_produced: The files and other things that came of it.
+            is_correction: Whether it corrects another decision, which `corrects_decision_id` implies.
+            corrects_decision_id: The decision that it corrects. This supersedes nothing; see `correct_decision`.
+            correction_reason: Why that decision was wrong.
+            context: All that the model saw, as JSON data or as a `Continued`. Only what is new is stored.
+            depends_on: The ids of other decisions that it rests on.
+            actor: Who or what chose.
+            metadata: Anything else, as JSON data.
+            native: The model's reply in its framework's own form, as JSON data, for `get_native`.
+            decision_id: A ULID to use as its id, which makes a retry safe.
+            expected_sequence: The sequence number that it must get.
+
+        Returns:
+            The decision, as any later read will give it.
+
+        Raises:
+            ValidationError: An argument cannot be stored, or refers to a decision of another plan.
+            DecisionNotFoundError: An argument refers to a decision that does not exist.
+            DuplicateDecisionError: `decision_id` is in use.
+            SequenceConflictError: `expected_sequence` is not the plan's next number.
+            StorageError: The database failed. Retry with the error's `decision_id`.
+        """
+        settings = self.settings
+        plan_id = check_plan_id(plan_id, settings)
         if corrects_decision_id is not None:
             corrects_decision_id = id_text(corrects_decision_id, "corrects_decision_id")
         elif is_correction:
@@ -124,16 +172,33 @@ class DecisionService:
         own_id = id_text(decision_id) if id_given else new_id()
         if id_given and not is_id(own_id):
             raise ValidationError("decision_id must be a ULID, such as str(ulid.ULID())")
-        said = (
-            decision_type, question, chosen_option, rationale, alternatives_considered, confidence_score, actor,
-            actor_reasoning, artifacts_produced, corrects_decision_id, correction_reason, context_snapshot,
-        )  # fmt: skip
-        seen = None if context is None else encode_context(context, self.settings)
-        draft = encoding.draft(said, parent_decision_id, depends_on, metadata, seen, self.settings)
+        fields = {
+            "decision_type": decision_type,
+            "question": question,
+            "chosen_option": chosen_option,
+            "rationale": rationale,
+            "alternatives_considered": alternatives_considered,
+            "confidence_score": confidence_score,
+            "actor": actor,
+            "actor_reasoning": actor_reasoning,
+            "artifacts_produced": artifacts_produced,
+            "corrects_decision_id": corrects_decision_id,
+            "correction_reason": correction_reason,
+            "context_snapshot": context_snapshot,
+        }
         try:
+            draft = encoding.draft(
+                fields,
+                settings,
+                parent=parent_decision_id,
+                depends_on=depends_on,
+                metadata=metadata,
+                context=None if context is None else self._context_json(plan_id, context),
+                native_reply=native,
+            )
             decision = self._backend.write.change(
                 plan_id,
-                lambda plan: commands.record(plan, own_id, draft, id_given, expected_sequence),
+                lambda plan: commands.record(plan, own_id, draft, id_given, expected_sequence, settings),
                 one_entry=True,
             )
         except StorageError as error:
@@ -148,20 +213,55 @@ class DecisionService:
         success: bool | None,
         result: Any = None,
         error: str | BaseException | None = None,
+        started_at: datetime | None = None,
+        ended_at: datetime | None = None,
+        native: Any = None,
     ) -> Decision:
-        """Say how a decision turned out, once. `success=None` means unknown."""
-        content = encoding.outcome_content(success, result, error, self.settings)
+        """Say how a decision turned out, once.
+
+        Args:
+            decision_id: The decision.
+            success: Whether it worked, or None if that is unknown.
+            result: What came of it, as JSON data.
+            error: What went wrong: text, or an exception.
+            started_at: When the work began, with a time zone.
+            ended_at: When the work ended, with a time zone.
+            native: The result in its framework's own form, as JSON data, for `get_native`.
+
+        Returns:
+            The decision with its `outcome`.
+
+        Raises:
+            ValidationError: An argument cannot be stored.
+            DecisionNotFoundError: There is no such decision.
+            BusinessRuleViolation: It already has an outcome.
+            StorageError: The database failed.
+        """
+        content = encoding.outcome_content(
+            success, result, error, self.settings, started_at=started_at, ended_at=ended_at, native_result=native
+        )
         wanted = id_text(decision_id)
         return self._backend.write.change_plan_of(
-            wanted,
-            lambda plan: commands.record_outcome(plan, wanted, content),
-            one_entry=True,
+            wanted, lambda plan: commands.record_outcome(plan, wanted, content), one_entry=True
         )
 
     def mark_superseded(self, decision_id: str, new_decision_id: str) -> Decision:
-        """Note that another decision of the plan has taken this one's place."""
-        successor = id_text(new_decision_id, "new_decision_id")
-        wanted = id_text(decision_id)
+        """Note that another decision of the plan has taken this one's place. Repeating it is harmless.
+
+        Args:
+            decision_id: The decision that no longer stands.
+            new_decision_id: The one that replaces it.
+
+        Returns:
+            The superseded decision.
+
+        Raises:
+            DecisionNotFoundError: One of the two does not exist.
+            BusinessRuleViolation: They are the same or in different plans, or it would make a cycle or a second
+                successor.
+            StorageError: The database failed.
+        """
+        successor, wanted = id_text(new_decision_id, "new_decision_id"), id_text(decision_id)
         return self._backend.write.change_plan_of(
             wanted, lambda plan: commands.supersede(plan, wanted, successor), one_entry=True
         )
@@ -206,182 +306,23 @@ class DecisionService:
         )
 
     def run(self, plan_id: str, *, repeat: Collection[str] = ()) -> Run:
-        """Start or resume a plan whose steps are reused while they stand."""
+        """Start or resume a plan.
+
+        Args:
+            plan_id: The plan.
+            repeat: The keys of irreversible steps that may run a second time.
+
+        Returns:
+            The run, whose steps are reused while they stand.
+
+        Raises:
+            ValidationError: An argument cannot be used as given.
+        """
         return Run(self, check_plan_id(plan_id, self.settings), repeat)
 
-    # Reading
-
-    def get_decision(self, decision_id: str) -> Decision:
-        wanted = id_text(decision_id)
-        if self.in_transaction:
-            return self._backend.read.plan_of(wanted, lambda plan: plan.decision(wanted))
-        return self._backend.read.lookup(lambda store: queries.decision(store, wanted))
-
-    def list_decisions(self, plan_id: str, *, after: int | None = None, limit: int | None = None) -> list[Decision]:
-        """In sequence order. `after` is a sequence number."""
-        if after is None and limit is None:
-            return self._listing(plan_id).copy()
-        plan_id = check_plan_id(plan_id, self.settings)
-        start, most = -1 if after is None else check_number(after, "after", -1), check_limit(limit)
-        return self._backend.read.consistent(lambda store: queries.page(store, plan_id, start, most), plan_id)
-
-    def list_by_type(self, plan_id: str, decision_type: DecisionType | str) -> list[Decision]:
-        wanted = check_type(decision_type)
-        return [decision for decision in self._listing(plan_id) if decision.decision_type is wanted]
-
-    def list_active(self, plan_id: str) -> list[Decision]:
-        """The decisions that still stand."""
-        return [decision for decision in self._listing(plan_id) if decision.superseded_by is None]
-
-    def get_superseded(self, plan_id: str) -> list[Decision]:
-        return [decision for decision in self._listing(plan_id) if decision.superseded_by is not None]
-
-    def get_tree(self, plan_id: str) -> list[Decision]:
-        """One flat list, breadth first from all roots, siblings in sequence order."""
-        plan_id = check_plan_id(plan_id, self.settings)
-        return self._backend.read.plan(
-            plan_id, lambda plan: graph.breadth_first(plan.nodes().values()), cache_suffices=True
-        )
-
-    def get_links(self, plan_id: str) -> dict[str, Links]:
-        """Each decision's parent and dependencies, with deleted decisions bridged."""
-        plan_id = check_plan_id(plan_id, self.settings)
-        return self._backend.read.plan(plan_id, lambda plan: graph.links(plan.nodes().values()), cache_suffices=True)
-
-    def get_path_to_root(self, decision_id: str) -> list[Decision]:
-        """The decision first, its root last."""
-        wanted = id_text(decision_id)
-        return self._backend.read.consistent(lambda store: queries.path_to_root(store, wanted))
-
-    def get_impact(self, decision_id: str) -> list[Decision]:
-        """Every standing decision that rests on this one, by parent or `depends_on`, in sequence order."""
-        wanted = id_text(decision_id)
-        return self._backend.read.plan_of(
-            wanted,
-            lambda plan: graph.impact(wanted, plan.later_than(plan.decision(wanted))),
-        )
-
-    def get_basis(self, decision_id: str) -> list[Decision]:
-        """Every decision that this one rests on, by parent or `depends_on`, in sequence order."""
-        wanted = id_text(decision_id)
-        return self._backend.read.plan_of(wanted, lambda plan: queries.basis(plan, wanted))
-
-    def count_decisions(self, plan_id: str) -> int:
-        return self._head(plan_id).standing
-
-    def get_next_sequence(self, plan_id: str) -> int:
-        return self._head(plan_id).recorded
-
-    def list_plans(self, *, after: str | None = None, limit: int | None = None) -> list[PlanSummary]:
-        """In order of plan id. `after` is a plan id."""
-        start, most = "" if after is None else check_text(after, "after"), check_limit(limit)
-        return self._backend.read.consistent(lambda store: queries.plans(store, start, most))
-
-    def find_decision_ids(self, ending: str, *, limit: int = 10) -> list[str]:
-        """The ids that end like this, in any letter case."""
-        text, most = check_non_blank(ending, "ending").upper(), check_limit(limit)
-        if not (text.isascii() and text.isalnum()):
-            return []
-        return self._backend.read.lookup(lambda store: store.catalog.ids_ending(text, most))
-
-    def search_decisions(
-        self,
-        text: str,
-        *,
-        plan_id: str | None = None,
-        decision_type: DecisionType | str | None = None,
-        include_superseded: bool = False,
-        limit: int = 20,
-    ) -> list[Decision]:
-        """Decisions with all these words in their question, choice, alternatives or rationale, best first."""
-        if not isinstance(text, str):
-            raise ValidationError(f"text must be text, not {type(text).__name__}")
-        wanted = list(dict.fromkeys(words.words(text[:100_000], query=True)))[:_MOST_QUERY_WORDS]
-        terms = words.query_terms(
-            wanted,
-            None if plan_id is None else check_plan_id(plan_id, self.settings),
-            None if decision_type is None else check_type(decision_type),
-        )
-        most = check_limit(limit)
-        if not wanted:
-            return []
-        if not self.in_transaction:
-            self._backend.read.lookup(search.update_index)
-        return self._backend.read.consistent(
-            lambda store: search.search(store, wanted, terms, include_superseded, most)
-        )
-
-    # Contexts
-
-    def get_context(self, decision_id: str) -> Any:
-        """A fresh copy of what the model saw, checked against its hash; None if none was kept."""
-        data = self.get_context_bytes(decision_id)
-        return None if data is None else queries.parsed_context(data)
-
-    def get_context_bytes(self, decision_id: str) -> bytes | None:
-        """Exactly the bytes that were hashed."""
-        wanted = id_text(decision_id)
-        plan_id = self._backend.read.lookup(lambda store: queries.plan_of_context(store, wanted))
-        return (
-            None
-            if plan_id is None
-            else self._backend.read.plan(plan_id, lambda plan: commands.context_of(plan, wanted))
-        )
-
-    def get_snapshot(self, decision_id: str) -> ContextSnapshot | None:
-        return self.snapshots.get(decision_id)
-
-    def get_snapshots_for_plan(self, plan_id: str) -> dict[str, ContextSnapshot]:
-        return {d.decision_id: d.context_snapshot for d in self._listing(plan_id) if d.context_snapshot}
-
-    # Erasing
-
-    def delete_decision(self, decision_id: str) -> bool:
-        """Erase a decision with its snapshot, context and outcome. Its children stay."""
-        wanted = id_text(decision_id)
-        return self._backend.write.change_plan_of(wanted, lambda plan: commands.erase(plan, wanted))
-
-    def delete_plan(self, plan_id: str) -> int:
-        """Erase a plan, name and all. Returns how many decisions it had."""
-        return self._backend.write.change(check_plan_id(plan_id, self.settings), commands.erase_plan)
-
-    def prune(
-        self, older_than: timedelta, *, dry_run: bool = False, progress: Callable[[int], object] | None = None
-    ) -> list[str]:
-        """Erase the plans that have not changed for this long, and return their ids."""
-        if not isinstance(older_than, timedelta) or older_than < timedelta(0):
-            raise ValidationError("older_than must be a timedelta of zero or more, such as timedelta(days=30)")
-        since = time.time_ns() // 1000 - older_than // timedelta(microseconds=1)
-        pruner = Pruner(self._backend)
-        return [plan.plan_id for plan in pruner.idle_plans(since)] if dry_run else pruner.prune(since, progress)
-
-    # Audit
-
-    def get_head(self, plan_id: str) -> str:
-        """A short string that commits to the plan's whole history. Keep it outside the database."""
-        head = self._head(plan_id)
-        if head == EMPTY:
-            raise no_plan(plan_id)
-        return str(head)
-
-    def verify(self, plan_id: str, *, head: str | None = None) -> VerificationReport:
-        """Check what the database holds. With an earlier `head`, also that its history is still there."""
-        plan_id = check_plan_id(plan_id, self.settings)
-        return self._backend.read.consistent(lambda store: queries.verify(store, plan_id, head), plan_id)
-
-    def dump_journal(self, plan_id: str, write: Callable[[dict[str, Any]], object]) -> None:
-        """Pass `write` the plan's whole journal as JSON objects. `export_plan` makes a file of them."""
-        transfer.dump(self._backend, check_plan_id(plan_id, self.settings), write)
-
-    def load_journal(self, records: Iterable[Any]) -> tuple[str, int]:
-        """Verify and store what `dump_journal` gave. Returns the plan's id and how many decisions are new."""
-        return transfer.load(self._backend, records, self.settings)
-
-    def _head(self, plan_id: str) -> Head:
-        plan_id = check_plan_id(plan_id, self.settings)
-        return self._backend.read.lookup(lambda store: store.decisions.head(plan_id), plan_id)
-
-    def _listing(self, plan_id: str) -> list[Decision]:
-        return self._backend.read.plan(
-            check_plan_id(plan_id, self.settings), lambda plan: plan.decisions(), cache_suffices=True
-        )
+    def _context_json(self, plan_id: str, context: object) -> bytes | Continuation:
+        encoded, read = encoding.context_json(context, self.settings), self._backend.read
+        if isinstance(encoded, bytes) or read.with_plan_id_of(encoded.decision_id, plan_id.__eq__):
+            return encoded
+        # A context is stored against earlier ones of its own plan only.
+        return read.plan_of(encoded.decision_id, lambda plan: commands.whole_context(plan, encoded, self.settings))

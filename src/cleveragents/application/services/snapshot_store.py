@@ -4,7 +4,7 @@ import threading
 
 from cleveragents.application import commands, queries
 from cleveragents.application.backend import Backend
-from cleveragents.codec.encoding import hash_key, snapshot_content
+from cleveragents.codec.snapshots import StoredSnapshot, hash_key
 from cleveragents.domain.arguments import check_text
 from cleveragents.domain.errors import DecisionNotFoundError, ValidationError
 from cleveragents.domain.ids import id_text
@@ -111,7 +111,7 @@ class JournalSnapshots(SnapshotStore):
     def get(self, decision_id: str) -> ContextSnapshot | None:
         wanted = id_text(decision_id)
         try:
-            return self._backend.read.lookup(lambda store: queries.decision(store, wanted)).context_snapshot
+            return self._backend.read.about(wanted, queries.decision).context_snapshot
         except DecisionNotFoundError:
             return None
 
@@ -119,7 +119,8 @@ class JournalSnapshots(SnapshotStore):
         return self._backend.read.lookup(lambda store: store.catalog.ids_with_hash(hash_key(hash)))
 
     def _replace(self, decision_id: str, snapshot: ContextSnapshot | None) -> bool:
-        key, details = snapshot_content(snapshot, self._settings) if snapshot else (None, None)
+        stored = snapshot and StoredSnapshot.of(snapshot, self._settings)
+        key, details = (stored.key, stored.details) if stored else (None, None)
         wanted = id_text(decision_id)
         return self._backend.write.change_plan_of(
             wanted, lambda plan: commands.replace_snapshot(plan, wanted, key, details)

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from cleveragents.codec.contexts import chunks, compression
 from cleveragents.codec.contexts.compression import Buffer
 from cleveragents.codec.contexts.diff import Edit
+from cleveragents.codec.contexts.growing_text import Text
 from cleveragents.domain.settings import LARGEST_VALUE
 
 LARGEST_CONTINUATION = 64 * 1024
@@ -38,7 +39,7 @@ class Frame(NamedTuple):
 class Version(NamedTuple):
     """A context, with what it takes to write or read one that is based on it."""
 
-    data: bytes
+    data: Text
     added: Edit  # Where its newest text is.
     effort: int  # Of reading it from nothing.
     frame: Frame | None
@@ -58,7 +59,7 @@ def is_continuation(delta: bytes | None) -> bool:
 
 
 def pack(
-    base: Version, data: bytes, edits: Sequence[Edit], *, shared: bool
+    base: Version, data: Text, edits: Sequence[Edit], *, shared: bool
 ) -> tuple[bytes, dict[bytes, bytes], Version]:
     """The delta, by key the chunks that it needs, and the new version."""
     main = main_edit(edits)
@@ -104,7 +105,7 @@ def unpack(delta: bytes) -> Header:
     for index in range(1, len(numbers), 3):
         kept, dropped, added = numbers[index : index + 3]
         at, new_at = at + kept + dropped, new_at + kept + added
-        edits.append(tuple.__new__(Edit, (at - dropped, at, new_at - added, new_at)))
+        edits.append(Edit(at - dropped, at, new_at - added, new_at))
     if not edits or new_at > LARGEST_VALUE:
         raise ValueError("the header is damaged")
     if numbers[0] % 2 == 0:
@@ -129,7 +130,7 @@ def rebuild(
     keys = {key for header, _ in steps if header for key in header.keys}
     stored = fetch_chunks(keys) if keys else {}
 
-    buffer = bytearray(base.data)
+    buffer = bytearray(bytes(base.data))
     _, added, total, frame = base
     untouched = len(buffer)
     for header, more in steps:
@@ -211,6 +212,6 @@ def _splice(buffer: bytearray, edits: Sequence[Edit], text: bytes) -> None:
         taken -= new_end - new_start
 
 
-def _dictionary(base: Buffer, main: Edit) -> Buffer:
+def _dictionary(base: Buffer | Text, main: Edit) -> Buffer:
     end = max(main.end, _DICTIONARY)
     return base[end - _DICTIONARY : end]

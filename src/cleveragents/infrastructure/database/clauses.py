@@ -29,7 +29,7 @@ def is_decision(entry: sa.FromClause = entries) -> sa.ColumnElement[bool]:
 
 
 def same_decision(entry: sa.FromClause, other: sa.FromClause) -> sa.ColumnElement[bool]:
-    return (entry.c.decision_id == other.c.decision_id) & (not_by_index(entry.c.plan_id) == other.c.plan_id)
+    return (entry.c.decision_id == other.c.decision_id) & (in_decision_index(entry.c.plan_id) == other.c.plan_id)
 
 
 def same_place(entry: sa.FromClause, other: sa.FromClause) -> sa.ColumnElement[bool]:
@@ -49,6 +49,17 @@ class not_by_index(sa.sql.functions.FunctionElement[Any]):
     inherit_cache = True
 
 
+class in_decision_index(not_by_index):
+    """The plan id beside a decision id. PostgreSQL's index has both; SQLite's has the decision id alone."""
+
+    inherit_cache = True
+
+
+@compiles(in_decision_index, "postgresql")
+def _as_it_is(element: not_by_index, compiler: SQLCompiler, **options: Any) -> str:
+    return compiler.process(element.clauses, **options)
+
+
 @compiles(not_by_index)
 def _as_an_expression(element: not_by_index, compiler: SQLCompiler, **options: Any) -> str:
     column = compiler.process(element.clauses, **options)
@@ -56,6 +67,7 @@ def _as_an_expression(element: not_by_index, compiler: SQLCompiler, **options: A
 
 
 @compiles(not_by_index, "sqlite")
+@compiles(in_decision_index, "sqlite")
 def _with_unary_plus(element: not_by_index, compiler: SQLCompiler, **options: Any) -> str:
     return "+" + compiler.process(element.clauses, **options)
 

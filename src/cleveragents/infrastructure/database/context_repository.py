@@ -1,18 +1,17 @@
-"""The statements that follow a context's chain of deltas, and keep the chunks that plans share."""
+"""The statements that follow a context's chain of deltas."""
 
-from collections.abc import Callable, Collection
 from typing import Any
 
 import sqlalchemy as sa
 
 from cleveragents.application.ports import ContextLink
 from cleveragents.domain.journal import Entry
-from cleveragents.infrastructure.database.clauses import AMONG, PLAN, POSITION, not_by_index, number, stored_id
+from cleveragents.infrastructure.database.clauses import PLAN, POSITION, not_by_index, number, stored_id
 from cleveragents.infrastructure.database.executor import Executor
 from cleveragents.infrastructure.database.repositories import WHOLE_ENTRIES, entries_in
-from cleveragents.infrastructure.database.tables import chunk_uses, chunks, entries
+from cleveragents.infrastructure.database.tables import entries
 
-_entry, _use = entries.c, chunk_uses.c
+_entry = entries.c
 _INDEXED_HASH_BYTES = 6
 # Only bases further back than this are indexed, which spares nearly every write an index entry.
 _NEAR = number(64)
@@ -33,15 +32,6 @@ _BASES = (
     .where(_entry.plan_id == PLAN, _entry.position >= POSITION, _entry.position < sa.bindparam("end"), _HOLDS_TEXT)
     .order_by(_entry.position)
 )
-
-_CHUNKS = sa.select(chunks.c.chunk, chunks.c.data).where(chunks.c.chunk.in_(AMONG))
-_PRESENT = sa.select(chunks.c.chunk).where(chunks.c.chunk.in_(AMONG)).order_by(chunks.c.chunk)
-_LOCK_TO_USE, _LOCK_TO_DELETE = _PRESENT.with_for_update(read=True, key_share=True), _PRESENT.with_for_update()
-_AT_PLACE, _IN_PLANS = (_use.plan_id == PLAN) & (_use.position == POSITION), _use.plan_id.in_(AMONG)
-_USED_AT, _END_USES_AT = sa.select(_use.chunk).where(_AT_PLACE), chunk_uses.delete().where(_AT_PLACE)
-_USED_BY, _END_USES_BY = sa.select(_use.chunk).where(_IN_PLANS), chunk_uses.delete().where(_IN_PLANS)
-_USES_ANY = sa.select(_use.position).where(_use.plan_id == PLAN).limit(number(1))
-_DROP_UNUSED = chunks.delete().where(chunks.c.chunk.in_(AMONG), ~sa.exists().where(_use.chunk == chunks.c.chunk))
 
 
 def _chain() -> sa.Executable:
@@ -81,38 +71,6 @@ class ContextRepository:
 
     def bases(self, plan_id: str, start: int, end: int) -> dict[int, int | None]:
         return dict(self._sql.rows(_BASES, plan=stored_id(plan_id), at=start, end=end))
-
-    def chunks(self, keys: Collection[bytes]) -> dict[bytes, bytes]:
-        return dict(self._sql.rows_among(_CHUNKS, keys))
-
-    def use_chunks(self, plan_id: str, position: int, keys: Collection[bytes], make: Callable[[bytes], bytes]) -> None:
-        # Chunks are shared between plans, so each is locked against another plan's delete until we commit.
-        missing = set(keys)
-        while missing := missing - {key for (key,) in self._sql.rows_among(_LOCK_TO_USE, missing)}:
-            self._sql.insert(
-                chunks, [{"chunk": key, "data": make(key)} for key in sorted(missing)], unless_present=True
-            )
-        self._sql.insert(chunk_uses, [{"plan_id": stored_id(plan_id), "position": position, "chunk": k} for k in keys])
-
-    def release_chunks(self, plan_id: str, position: int) -> None:
-        # Even with none to release here: re-encoding the contexts built on this one may lock chunks next.
-        if self._sql.rows(_USES_ANY, plan=stored_id(plan_id)):
-            self._sql.take_turn_to_erase()
-        if keys := self._sql.scalars(_USED_AT, plan=stored_id(plan_id), at=position):
-            self._sql.rows(_END_USES_AT, plan=stored_id(plan_id), at=position)
-            self._drop_unused(keys)
-
-    def release_plans(self, plan_ids: Collection[str]) -> None:
-        plans = [*map(stored_id, plan_ids)]
-        if keys := {key for (key,) in self._sql.rows_among(_USED_BY, plans)}:
-            self._sql.take_turn_to_erase()
-            self._sql.rows_among(_END_USES_BY, plans)
-            self._drop_unused(keys)
-
-    def _drop_unused(self, keys: Collection[bytes]) -> None:
-        # Locked first, so that the delete sees the uses of every writer that it had to wait for.
-        self._sql.rows_among(_LOCK_TO_DELETE, keys)
-        self._sql.rows_among(_DROP_UNUSED, keys)
 
 
 def hash_parameters(context_hash: bytes) -> dict[str, bytes]:

@@ -1,5 +1,6 @@
 """Runs a transaction's statements on one borrowed connection."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import islice
@@ -34,8 +35,10 @@ class Precompiled:
 class Executor(ABC):
     """It borrows its connection at the first statement, and keeps it until `close`."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, host: sa.Connection | None = None) -> None:
         self.database = database
+        self.host = host  # A connection that the host keeps, to use instead of borrowing one.
+        self.is_own = database.owned and host is None
         self.borrowed: Connection | None = None
         self.broken = False
         # A transaction's new rows wait here and go in one batch, before any other statement.
@@ -58,7 +61,10 @@ class Executor(ABC):
 
     @property
     def connection(self) -> Connection:
-        if self.borrowed is None:
+        if self.borrowed is None and self.host is not None:
+            self.borrowed = self.database.in_use[self] = Connection(self.host)
+            self.borrowed.thread = threading.get_ident()
+        elif self.borrowed is None:
             self.broken = True  # Until it is known to be set up.
             self.borrowed = self.database.borrow(self)
             self.broken = False
@@ -79,14 +85,14 @@ class Executor(ABC):
     def precompiled(self, statement: Precompiled, values: Sequence[Any]) -> Rows:
         """A host's connection goes through Core all the same, for its listeners and its choice of schema."""
         connection = self.connection
-        if self.database.owned:
+        if self.is_own:
             return self.run(self.driver_rows, connection.cursor, statement.text, statement.arranged(values))
         return self.rows(statement.statement, **dict(zip(statement.names, values, strict=True)))
 
     def command(self, text: str) -> Rows:
         """Run what Core has no form for, such as BEGIN or PRAGMA."""
         connection = self.connection
-        if self.database.owned:
+        if self.is_own:
             return self.run(self.driver_rows, connection.cursor, text, None)
         return self.run(_text_rows, connection, text)
 
@@ -123,7 +129,9 @@ class Executor(ABC):
 
     def close(self) -> None:
         self.borrowed = None
-        if self in self.database.in_use:
+        if self.host is not None:
+            self.database.in_use.pop(self, None)
+        elif self in self.database.in_use:
             self.database.give_back(self, broken=self.broken)
 
 

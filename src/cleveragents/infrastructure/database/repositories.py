@@ -2,17 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from cleveragents.codec.turn_columns import TurnColumns, turn_columns
 from cleveragents.domain.errors import CorruptRecordError
-from cleveragents.domain.journal import EMPTY, FACT_FIELDS, RECORDED, Entry, Facts, Head
+from cleveragents.domain.journal import CHANGE_FIELDS, EMPTY, RECORDED, Change, Entry, Head
 from cleveragents.infrastructure.database.clauses import (
     AMONG,
     LIMIT,
     PLAN,
     POSITION,
+    in_decision_index,
     is_decision,
     not_by_index,
     number,
@@ -27,8 +29,9 @@ _entry = entries.c
 _DECISION = sa.bindparam("decision", type_=sa.Text)
 _ZERO, _ONE, _RECORDED = number(0), number(1), number(RECORDED)
 
+COLUMNS = (*Entry._fields, *TurnColumns._fields)
 WHOLE_ENTRIES = sa.select(*(_entry[field] for field in Entry._fields))
-_FACTS = sa.select(*(_entry[field] for field in FACT_FIELDS))
+_CHANGES = sa.select(*(_entry[field] for field in CHANGE_FIELDS))
 
 # The limit is text because SQLite's compiler would add a parameter for the offset.
 HEAD = (
@@ -41,10 +44,10 @@ _ENTRIES_FROM = (
     WHOLE_ENTRIES.where(_entry.plan_id == PLAN, _entry.position >= POSITION).order_by(_entry.position).limit(LIMIT)
 )
 _HISTORY = WHOLE_ENTRIES.where(_entry.decision_id == _DECISION).order_by(_entry.position)
-_FACTS_BETWEEN = _FACTS.where(
+_CHANGES_BETWEEN = _CHANGES.where(
     _entry.plan_id == PLAN, _entry.position >= POSITION, _entry.position < sa.bindparam("end")
 ).order_by(_entry.position)
-_FACTS_OF = _FACTS.where(_entry.decision_id.in_(AMONG)).order_by(_entry.position)
+_CHANGES_OF = _CHANGES.where(_entry.decision_id.in_(AMONG)).order_by(_entry.position)
 _REWRITE = entries.update().where(_entry.plan_id == PLAN, _entry.position == POSITION)
 _REMOVE_PLANS = entries.delete().where(_entry.plan_id.in_(AMONG))
 
@@ -68,23 +71,28 @@ def _page() -> sa.Executable:
         .limit(LIMIT)
         .subquery("page")
     )
-    return _FACTS.join_from(page, entries, same_decision(entries, page)).order_by(_entry.position)
+    return _CHANGES.join_from(page, entries, same_decision(entries, page)).order_by(_entry.position)
 
 
 def _ancestry() -> sa.Executable:
     def step(entry: sa.FromClause) -> sa.Select[Any]:
         columns = (entry.c.plan_id, entry.c.decision_id, entry.c.link, entry.c.position)
-        return sa.select(*columns).where(entry.c.kind == _RECORDED, not_by_index(entry.c.plan_id) == PLAN)
+        return sa.select(*columns).where(entry.c.kind == _RECORDED, in_decision_index(entry.c.plan_id) == PLAN)
 
     start, parent = entries.alias("start"), entries.alias("parent")
     path = step(start).where(start.c.decision_id == _DECISION).cte("path", recursive=True)
     # Each step must lead backwards, so that an edited link cannot make the walk endless.
     path = path.union_all(step(parent).where(parent.c.decision_id == path.c.link, parent.c.position < path.c.position))
     on_path = _entry.decision_id.in_(sa.select(path.c.decision_id))
-    return _FACTS.where(on_path, not_by_index(_entry.plan_id) == PLAN).order_by(_entry.position)
+    return _CHANGES.where(on_path, in_decision_index(_entry.plan_id) == PLAN).order_by(_entry.position)
 
 
 _PAGE, _ANCESTRY = _page(), _ancestry()
+
+
+class NewRow(NamedTuple):
+    values: tuple[Any, ...]  # For `COLUMNS`, or for as many of them as it has.
+    id_given: bool
 
 
 class DecisionRepository(ABC):
@@ -103,21 +111,25 @@ class DecisionRepository(ABC):
         self._sql = sql
 
     @abstractmethod
-    def append_if(self, entry: Entry, previous: bytes) -> bool:
+    def append_if(self, entry: Entry, previous: bytes, *, id_given: bool) -> bool:
         """Commit one entry if its plan still ends in the digest `previous`, and return whether it did."""
 
     @staticmethod
     @abstractmethod
-    def _insert(sql: Any, rows: list[Entry]) -> None: ...
+    def _insert(sql: Any, rows: list[NewRow]) -> None: ...
 
-    def append(self, entry: Entry) -> None:
+    def append(self, entry: Entry, *, id_given: bool) -> None:
         """Add an entry to a locked plan."""
-        size = len(entry.body or "") + len(entry.data or "") + len(entry.context_delta or b"")
-        self._sql.add_to_batch(self._insert, row_of(entry), size)
+        size = (
+            len(entry.body or "") + len(entry.data or "") + len(entry.context_delta or b"") + len(entry.native or b"")
+        )
+        self._sql.add_to_batch(self._insert, NewRow(row_of(entry), id_given), size)
 
     def rewrite(self, old: Entry, new: Entry) -> None:
         """Replace an entry's erasable content."""
         changed = {field: value for field, value, was in zip(Entry._fields, new, old, strict=True) if value != was}
+        if old.body is not None and new.body is None:
+            changed |= dict.fromkeys(TurnColumns._fields)
         if changed:
             self._sql.rows(_REWRITE, plan=stored_id(new.plan_id), at=new.position, **changed)
 
@@ -141,25 +153,28 @@ class DecisionRepository(ABC):
         """One decision's entries, oldest first."""
         return entries_in(self._sql.rows(_HISTORY, decision=decision_id))
 
-    def facts(self, plan_id: str, start: int, end: int) -> Sequence[Facts]:
+    def changes(self, plan_id: str, start: int, end: int) -> Sequence[Change]:
         """The entries from position `start` up to `end`, less what building decisions does not need."""
-        return self._sql.rows(_FACTS_BETWEEN, plan=stored_id(plan_id), at=start, end=end)
+        return self._sql.rows(_CHANGES_BETWEEN, plan=stored_id(plan_id), at=start, end=end)
 
-    def page(self, plan_id: str, after: int, limit: int) -> Sequence[Facts]:
+    def page(self, plan_id: str, after: int, limit: int) -> Sequence[Change]:
         """All entries of the first `limit` undeleted decisions with a sequence number above `after`."""
         return self._sql.rows(_PAGE, plan=stored_id(plan_id), skipped=after + 1, limit=limit)
 
-    def facts_of(self, decision_ids: Collection[str]) -> Sequence[Facts]:
+    def changes_of(self, decision_ids: Collection[str]) -> Sequence[Change]:
         """The entries of these decisions, each one's in order."""
-        return self._sql.rows_among(_FACTS_OF, decision_ids)
+        return self._sql.rows_among(_CHANGES_OF, decision_ids)
 
-    def ancestry(self, plan_id: str, decision_id: str) -> Sequence[Facts]:
+    def ancestry(self, plan_id: str, decision_id: str) -> Sequence[Change]:
         """The entries of a decision and of its ancestors, oldest first."""
         return self._sql.rows(_ANCESTRY, plan=stored_id(plan_id), decision=decision_id)
 
 
-def row_of(entry: Entry) -> Entry:
-    return entry if entry.plan_id.isprintable() else entry._replace(plan_id=stored_id(entry.plan_id))
+def row_of(entry: Entry) -> tuple[Any, ...]:
+    """The values for `COLUMNS`. Those of a turn are left off if it has none, as each parameter costs time."""
+    stored = entry if entry.plan_id.isprintable() else entry._replace(plan_id=stored_id(entry.plan_id))
+    turn = turn_columns(entry)
+    return stored if turn is None else stored + turn
 
 
 def entries_in(rows: Rows) -> list[Entry]:

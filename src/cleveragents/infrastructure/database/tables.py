@@ -8,6 +8,7 @@ from sqlalchemy.dialects.postgresql import TSVECTOR
 PREFIX = "cleveragents_"
 VERSION_TABLE = "cleveragents_alembic_version"
 REVISIONS = ("0001", "0002")
+_NUMBERS_OF_A_TURN = ("started_at", "duration", "input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens")
 
 
 def include_name(name: str | None, type_: str, parent_names: Any) -> bool:
@@ -62,26 +63,49 @@ def metadata_for(dialect: str) -> sa.MetaData:
         sa.Column("body", sa.Text),
         sa.Column("data", sa.Text),
         sa.Column("context_delta", sa.LargeBinary),
+        sa.Column("native", sa.LargeBinary),
+        sa.Column("original_seal", sa.LargeBinary),
+        sa.Column("tool", key),
+        sa.Column("model", key),
+        *(sa.Column(name, sa.BigInteger) for name in _NUMBERS_OF_A_TURN),
         (sa.UniqueConstraint if sqlite else sa.PrimaryKeyConstraint)("plan_id", "position", name=PREFIX + "by_place"),
-        index("by_decision", "decision_id", "(CASE WHEN kind = 0 THEN 0 ELSE position END)", unique=True),
+        # A file cannot be sharded, so on SQLite this index also keeps an id from being used in two plans.
+        index(
+            "by_decision",
+            "decision_id",
+            *([] if sqlite else ["plan_id"]),
+            "(CASE WHEN kind = 0 THEN 0 ELSE position END)",
+            unique=True,
+        ),
         index("by_hash", "substr(context_hash, 1, 6)", where="context_hash IS NOT NULL"),
         index("plans", "plan_id", where="position = 0"),
         index("landmarks", "plan_id", "recorded", where="kind = 0 AND (recorded & 63) = 0"),
         index("far_bases", "plan_id", "context_base", where="position - context_base > 64"),
+        index("by_tool", "tool", "coalesce(started_at, created_at)", where="tool IS NOT NULL"),
+        index("by_model", "model", "coalesce(started_at, created_at)", where="model IS NOT NULL"),
     )
+    for name, key_type, data_type in ("chunk", sa.LargeBinary(), sa.LargeBinary()), ("value", key, sa.Text()):
+        sa.Table(
+            f"cleveragents_{name}s",
+            metadata,
+            sa.Column(name, key_type, primary_key=True),
+            sa.Column("data", data_type, nullable=False),
+        )
+        sa.Table(
+            f"cleveragents_{name}_uses",
+            metadata,
+            *place(),
+            sa.Column(name, key_type, nullable=False),
+            sa.PrimaryKeyConstraint("plan_id", "position", name),
+            index(f"{name}_users", name),
+            sqlite_with_rowid=False,
+        )
     sa.Table(
-        "cleveragents_chunks",
+        "cleveragents_labels",
         metadata,
-        sa.Column("chunk", sa.LargeBinary, primary_key=True),
-        sa.Column("data", sa.LargeBinary, nullable=False),
-    )
-    sa.Table(
-        "cleveragents_chunk_uses",
-        metadata,
-        *place(),
-        sa.Column("chunk", sa.LargeBinary, nullable=False),
-        sa.PrimaryKeyConstraint("plan_id", "position", "chunk"),
-        index("chunk_users", "chunk"),
+        *(sa.Column(name, key, nullable=False) for name in ("plan_id", "name", "value")),
+        sa.PrimaryKeyConstraint("plan_id", "name"),
+        index("by_label", "name", "value", "plan_id"),
         sqlite_with_rowid=False,
     )
     if sqlite:
@@ -92,6 +116,7 @@ def metadata_for(dialect: str) -> sa.MetaData:
             sa.Column("unscrubbed", sa.BigInteger, nullable=False),
         )
     else:
+        sa.Table("cleveragents_given_ids", metadata, sa.Column("decision_id", key, primary_key=True))
         sa.Table("cleveragents_unindexed", metadata, *place(), sa.PrimaryKeyConstraint("plan_id", "position"))
         sa.Table(
             "cleveragents_search",
@@ -109,7 +134,10 @@ _on_sqlite, _on_postgres = metadata_for("sqlite").tables, metadata_for("postgres
 entries = _on_sqlite["cleveragents_entries"]
 chunks = _on_sqlite["cleveragents_chunks"]
 chunk_uses = _on_sqlite["cleveragents_chunk_uses"]
+values = _on_sqlite["cleveragents_values"]
+value_uses = _on_sqlite["cleveragents_value_uses"]
 upkeep = _on_sqlite["cleveragents_upkeep"]
+given_ids = _on_postgres["cleveragents_given_ids"]
 unindexed = _on_postgres["cleveragents_unindexed"]
 search_terms = _on_postgres["cleveragents_search"]
 versions = sa.Table(VERSION_TABLE, sa.MetaData(), sa.Column("version_num", sa.Text))

@@ -10,6 +10,7 @@ from cleveragents.infrastructure.database.catalog_repository import CatalogRepos
 from cleveragents.infrastructure.database.context_repository import ContextRepository
 from cleveragents.infrastructure.database.executor import Executor
 from cleveragents.infrastructure.database.repositories import DecisionRepository
+from cleveragents.infrastructure.database.shared_repository import CHUNKS, VALUES, SharedRepository
 
 
 class Transaction(ABC):
@@ -35,6 +36,14 @@ class Transaction(ABC):
         return ContextRepository(self.sql)
 
     @property
+    def chunks(self) -> SharedRepository:
+        return SharedRepository(self.sql, CHUNKS)
+
+    @property
+    def values(self) -> SharedRepository:
+        return SharedRepository(self.sql, VALUES)
+
+    @property
     @abstractmethod
     def search(self) -> SearchIndex: ...
 
@@ -55,6 +64,10 @@ class Transaction(ABC):
     def _undo_all(self) -> None:
         """Roll back whatever is open on the borrowed connection."""
 
+    def _commit(self) -> None:
+        self.sql.command("COMMIT")
+        self.sql.connection.committed = True
+
     def begin(self, patience: float | None = None) -> None:
         if self._depth:
             self.sql.command(f"SAVEPOINT cleveragents_{self._depth}")
@@ -70,8 +83,7 @@ class Transaction(ABC):
         if self._depth > 1:
             self.sql.command(f"RELEASE SAVEPOINT cleveragents_{self._depth - 1}")
         else:
-            self.sql.command("COMMIT")
-            self.sql.connection.committed = True
+            self._commit()
         self._depth -= 1
 
     def rollback(self) -> None:
@@ -87,3 +99,50 @@ class Transaction(ABC):
             except StorageError:
                 sql.broken = True  # Discarding the connection rolls it back.
         sql.close()
+
+
+class Joined(Transaction):
+    """A savepoint in a host's own transaction, which the host commits or rolls back.
+
+    If the tables are missing, they are made in that transaction too: another connection might wait for its locks.
+    """
+
+    _in_savepoint = False
+
+    @abstractmethod
+    def _prepare(self, patience: float) -> None:
+        """Make sure that the host's connection is in a transaction."""
+
+    @abstractmethod
+    def _enter_savepoint(self, patience: float) -> None: ...
+
+    @abstractmethod
+    def _restore(self) -> None:
+        """Undo what `_prepare` changed."""
+
+    def _begin_write(self, patience: float) -> None:
+        core = self.sql.connection.core
+        if not core.in_transaction():
+            self.sql.run(core.begin)
+        self._prepare(patience)
+        self.sql.command("SAVEPOINT cleveragents_0")
+        self._in_savepoint = True
+        self._enter_savepoint(patience)
+
+    def _commit(self) -> None:
+        self.sql.command("RELEASE SAVEPOINT cleveragents_0")
+        self._in_savepoint = False
+
+    def _undo_all(self) -> None:
+        sql = self.sql
+        sql.drop_batch()
+        if sql.connection.core.invalidated or sql.connection.core.closed:
+            return
+        sql.broken = False  # SQLAlchemy would have invalidated a connection in an unknown state.
+        try:
+            if self._in_savepoint:
+                self._in_savepoint = False
+                sql.command("ROLLBACK TO SAVEPOINT cleveragents_0")
+                sql.command("RELEASE SAVEPOINT cleveragents_0")
+        finally:
+            self._restore()

@@ -6,12 +6,13 @@ import sqlalchemy as sa
 
 from cleveragents.application.locks import no_fork
 from cleveragents.domain.errors import StorageError, ValidationError
-from cleveragents.infrastructure.database import urls
-from cleveragents.infrastructure.database.database import Database
+from cleveragents.infrastructure.database import hosts, urls
 from cleveragents.infrastructure.database.postgres.database import PostgresDatabase
+from cleveragents.infrastructure.database.postgres.joined import JoinedPostgresTransaction
 from cleveragents.infrastructure.database.postgres.transaction import PostgresTransaction
 from cleveragents.infrastructure.database.sqlite import scrubbing
 from cleveragents.infrastructure.database.sqlite.database import SqliteDatabase
+from cleveragents.infrastructure.database.sqlite.joined import JoinedSqliteTransaction
 from cleveragents.infrastructure.database.sqlite.transaction import SqliteTransaction
 from cleveragents.infrastructure.database.transaction import Transaction
 
@@ -55,25 +56,29 @@ class UnitOfWork:
         self.timeout = timeout
         self._create = create
         self._scrub_on_close = scrub_on_close
-        self._database: Database | None = None
+        self._database: SqliteDatabase | PostgresDatabase | None = None
 
     def __repr__(self) -> str:
         return f"UnitOfWork({self.location!r})"
 
-    def transaction(self) -> Transaction:
+    def transaction(self, connection: object = None) -> Transaction:
         """A transaction for one call or block of a service. It holds nothing until it is first used.
+
+        Args:
+            connection: A host's Connection or Session. The transaction is then a savepoint in the host's.
 
         Returns:
             The transaction, with its repositories. Closing it rolls back whatever it has not committed.
 
         Raises:
             StorageError: The driver is missing or refuses the URL.
+            ValidationError: `connection` is closed, of another type, or to another database.
         """
         database = self._database or self._start()
+        host = None if connection is None else hosts.connection_of(connection, database)
         if isinstance(database, SqliteDatabase):
-            return SqliteTransaction(database)
-        assert isinstance(database, PostgresDatabase)
-        return PostgresTransaction(database)
+            return SqliteTransaction(database) if host is None else JoinedSqliteTransaction(database, host)
+        return PostgresTransaction(database) if host is None else JoinedPostgresTransaction(database, host)
 
     def compact(self) -> None:
         """Rewrite a SQLite file of any size without what was erased. Other writers wait meanwhile.
@@ -101,14 +106,14 @@ class UnitOfWork:
             finally:
                 self._database.close()
 
-    def _start(self) -> Database:
+    def _start(self) -> SqliteDatabase | PostgresDatabase:
         with no_fork():
             if self._database is None:
                 self._database = self._new_database()
             return self._database
 
-    def _new_database(self) -> Database:
-        kind = SqliteDatabase if self._is_sqlite else PostgresDatabase
+    def _new_database(self) -> SqliteDatabase | PostgresDatabase:
+        kind: type[SqliteDatabase | PostgresDatabase] = SqliteDatabase if self._is_sqlite else PostgresDatabase
         try:
             return kind(self._source, self.location, create=self._create, timeout=self.timeout)
         except ImportError:

@@ -99,6 +99,8 @@ class Outcome(FrozenModel, Shareable):
     )
     error: str | None = Field(default=None, description="What went wrong.")
     recorded_at: datetime = Field(description="When the outcome was recorded, in UTC.")
+    started_at: datetime | None = Field(default=None, description="When the work began, if the caller said.")
+    ended_at: datetime | None = Field(default=None, description="When the work ended, if the caller said.")
 
 
 @copied_on_access("alternatives_considered", "depends_on", "artifacts_produced", "metadata")

@@ -1,7 +1,7 @@
 """What calls about a whole plan return."""
 
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import Field
 
@@ -36,3 +36,15 @@ class Links(NamedTuple):
 
     parent: str | None
     depends_on: tuple[str, ...]
+
+
+class Native(NamedTuple):
+    """A decision's reply and result in their framework's own form.
+
+    Attributes:
+        reply: What was passed to `record_decision` as `native`, or None.
+        result: What was passed to `record_outcome` as `native`, or None.
+    """
+
+    reply: Any
+    result: Any

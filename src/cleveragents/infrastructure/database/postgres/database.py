@@ -36,9 +36,13 @@ _ADVICE: dict[str, tuple[str, type[StorageError]]] = {
     ),
 }
 # A host that has set search_path means its first schema, even if a later one such as public has our tables too.
+# If that one is missing there is no answer: falling back to the next would mix the tenants.
 # Resetting it for a moment is far quicker than asking pg_settings what the default is.
 _CHOSEN_SCHEMA = sa.text(f"""
-    SELECT CASE WHEN path <> default_path THEN first_schema ELSE coalesce(found_in, first_schema) END,
+    SELECT CASE
+            WHEN path = default_path THEN coalesce(found_in, first_schema)
+            WHEN (parse_ident(path, false))[1] IN (first_schema, '$user') THEN first_schema
+        END,
         set_config('search_path', path, true)
     FROM (
         SELECT *, set_config('search_path', NULL, true) AS default_path FROM (
@@ -95,7 +99,9 @@ class PostgresDatabase(Database):
         names = connection.core.get_execution_options().get("schema_translate_map") or {}
         connection.schema = names.get(None) or connection.core.execute(_CHOSEN_SCHEMA).scalar()
         if connection.schema is None:
-            raise self.failure("no schema in the connection's search_path exists; create it, or grant USAGE on it")
+            raise self.failure(
+                "the first schema in the connection's search_path does not exist; create it, or grant USAGE on it"
+            )
         connection.options = {"schema_translate_map": {None: connection.schema}}
 
     def restore(self, connection: Connection) -> None:
@@ -133,7 +139,7 @@ class PostgresDatabase(Database):
             return lock_timeout(self.timeout)
         if state == "42501":
             return self.failure(f"{problem}; see the grants in the production guide", ReadOnlyError)
-        if state == "23505" and "cleveragents_by_decision" in problem:
+        if state == "23505" and ("cleveragents_by_decision" in problem or "cleveragents_given_ids" in problem):
             return duplicate(None)
         if state == "22P05":
             encoding = connection.driver.info.parameter_status("server_encoding")

@@ -1,26 +1,37 @@
-"""Appending to a journal on PostgreSQL. Each new decision also joins the search index's queue."""
+"""Appending to a journal on PostgreSQL. Each new decision also joins the search index's queue.
 
+Every key of the journal has the plan in it, so that it can be sharded by plan. The ids that callers choose are kept
+unique across plans by a table of their own; those that the library makes are unique anyway.
+"""
+
+from collections.abc import Collection
 from functools import lru_cache
+from itertools import zip_longest
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql
 
-from cleveragents.domain.errors import DuplicateDecisionError, LockTimeoutError
+from cleveragents.domain.errors import DuplicateDecisionError, LockTimeoutError, duplicate
 from cleveragents.domain.journal import Entry
-from cleveragents.infrastructure.database.clauses import is_decision
+from cleveragents.infrastructure.database.clauses import AMONG, is_decision, stored_id
 from cleveragents.infrastructure.database.executor import Precompiled
 from cleveragents.infrastructure.database.postgres.executor import PostgresExecutor, unnested
-from cleveragents.infrastructure.database.repositories import HEAD, DecisionRepository, row_of
-from cleveragents.infrastructure.database.tables import entries, unindexed
+from cleveragents.infrastructure.database.repositories import COLUMNS, HEAD, DecisionRepository, NewRow, row_of
+from cleveragents.infrastructure.database.tables import entries, given_ids, unindexed
 
 _DIALECT = postgresql.base.PGDialect(paramstyle="format")  # type: ignore[no-untyped-call]
-_COLUMNS = [f"each_{field}" for field in Entry._fields]
+_ARRAYS = [f"each_{name}" for name in COLUMNS]
+_IN_USE = sa.select(entries.c.decision_id).where(entries.c.decision_id.in_(AMONG))
+_FREE_GIVEN_IDS = given_ids.delete().where(
+    given_ids.c.decision_id.in_(sa.select(entries.c.decision_id).where(entries.c.plan_id.in_(AMONG)))
+)
 
 
 def _append_many() -> sa.Insert:
     added = (
         entries.insert()
-        .from_select(Entry._fields, unnested(entries, Entry._fields))
+        .from_select(COLUMNS, unnested(entries, COLUMNS))
         .returning(entries.c.plan_id, entries.c.position, is_decision().label("is_decision"))
         .cte("added")
     )
@@ -29,10 +40,10 @@ def _append_many() -> sa.Insert:
 
 
 @lru_cache(maxsize=1024)
-def _append_if(schema: str | None) -> Precompiled:
+def _append_if(schema: str | None, width: int) -> Precompiled:
     """A function, because the server caches a function's plans while PgBouncer rules out prepared statements."""
-    types = {field: type(entries.c[field].type) for field in Entry._fields}
-    types |= {"previous": sa.LargeBinary, "schema": sa.Text}
+    types: dict[str, Any] = {"schema": sa.Text, "previous": sa.LargeBinary, "id_given": sa.Boolean}
+    types |= {name: type(entries.c[name].type) for name in COLUMNS[:width]}
     arguments = [sa.bindparam(name, type_=kind) for name, kind in types.items()]
     call: sa.Function[bool] = sa.Function("cleveragents_append", *arguments, packagenames=(schema,) if schema else ())
     return Precompiled(sa.select(call), list(types), _DIALECT)
@@ -45,15 +56,27 @@ class PostgresDecisionRepository(DecisionRepository):
     _sql: PostgresExecutor
     head_statement = Precompiled(HEAD, ["plan"], _DIALECT)
 
-    def append_if(self, entry: Entry, previous: bytes) -> bool:
+    def append_if(self, entry: Entry, previous: bytes, *, id_given: bool) -> bool:
         connection = self._sql.connection
-        schema = connection.schema
+        schema, row = connection.schema, row_of(entry)
         try:
-            ((connection.committed,),) = self._sql.precompiled(_append_if(schema), (*row_of(entry), previous, schema))
+            rows = self._sql.precompiled(_append_if(schema, len(row)), (schema, previous, id_given, *row))
         except (LockTimeoutError, DuplicateDecisionError):
             return False  # The attempt under the plan's lock waits for the whole timeout, and names the id.
-        return bool(connection.committed)
+        connection.committed = rows == [(True,)]
+        return connection.committed
+
+    def remove_plans(self, plan_ids: Collection[str]) -> None:
+        self._sql.rows_among(_FREE_GIVEN_IDS, [*map(stored_id, plan_ids)])
+        super().remove_plans(plan_ids)
 
     @staticmethod
-    def _insert(sql: PostgresExecutor, rows: list[Entry]) -> None:
-        sql.rows(_APPEND_MANY, **dict(zip(_COLUMNS, map(list, zip(*rows, strict=True)), strict=True)))
+    def _insert(sql: PostgresExecutor, rows: list[NewRow]) -> None:
+        columns = [list(column) for column in zip_longest(*(row.values for row in rows))]
+        columns += [[None] * len(rows)] * (len(COLUMNS) - len(columns))
+        arrays = dict(zip(_ARRAYS, columns, strict=True))
+        if given := [id_ for id_, row in zip(arrays["each_decision_id"], rows, strict=True) if row.id_given]:
+            sql.insert(given_ids, [{"decision_id": decision_id} for decision_id in sorted(given)])
+            if sql.rows_among(_IN_USE, given):
+                raise duplicate(None)
+        sql.rows(_APPEND_MANY, **arrays)

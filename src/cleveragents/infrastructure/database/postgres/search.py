@@ -7,8 +7,8 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql
 
 from cleveragents.application.ports import INDEX_BATCH, Match
+from cleveragents.codec.search_terms import index_terms
 from cleveragents.domain.journal import Entry
-from cleveragents.domain.words import index_terms
 from cleveragents.infrastructure.database.clauses import (
     AMONG,
     LIMIT,

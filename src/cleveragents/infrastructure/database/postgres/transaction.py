@@ -27,8 +27,8 @@ _IDLE = 0  # libpq's transaction status outside a transaction.
 class PostgresTransaction(Transaction):
     sql: PostgresExecutor
 
-    def __init__(self, database: PostgresDatabase) -> None:
-        sql = PostgresExecutor(database)
+    def __init__(self, database: PostgresDatabase, host: sa.Connection | None = None) -> None:
+        sql = PostgresExecutor(database, host)
         super().__init__(sql, PostgresDecisionRepository(sql))
 
     @property

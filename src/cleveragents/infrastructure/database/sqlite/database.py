@@ -55,7 +55,7 @@ class SqliteDatabase(Database):
         engine = _own_engine(source, self.read_only, timeout) if isinstance(source, sa.URL) else source
         self.write_lock = WriteLock.of(self.file)
         self.can_reconnect = self.file is not None  # A database in memory goes with its connection.
-        self.has_erased = False
+        self.has_erased = self.ran_out_of_space = False
         # Where all callers share one connection, they take turns with it.
         self._sole = FairLock() if isinstance(engine.pool, sa.StaticPool | sa.SingletonThreadPool) else None
         self._home = threading.get_ident()
@@ -149,6 +149,8 @@ class SqliteDatabase(Database):
             kind = ReadOnlyError if isinstance(error, PermissionError) or error.errno == errno.EROFS else StorageError
             return self.failure(f"cannot be written: {error.strerror}. Check the file, its folder and the disk", kind)
         code = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_").partition("_")[0]
+        if getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY_SNAPSHOT":
+            return self.failure("another writer has committed since the host's transaction began; run that again")
         if code in ("BUSY", "LOCKED"):
             return lock_timeout(self.timeout)
         if code == "CONSTRAINT" and "cleveragents_by_decision" in str(error):
@@ -161,6 +163,7 @@ class SqliteDatabase(Database):
                 f"this Python's SQLite ({sqlite3.sqlite_version}) lacks the FTS5 extension, which search needs; "
                 "use a build that has it, or PostgreSQL"
             )
+        self.ran_out_of_space |= code in ("FULL", "IOERR")
         return self.failure(*_ADVICE.get(code, (str(error), StorageError)))
 
     def close(self) -> None:

@@ -18,6 +18,7 @@ from cleveragents.infrastructure.database.tables import VERSION_TABLE
 
 # Each commit writes a page for the table and for each index, so smaller pages commit sooner.
 _PAGE_SIZE = 2048
+_BRIEFLY = 0.25
 _master = sa.table("sqlite_master", sa.column("name"), sa.column("type"))
 TABLE_NAMES = sa.select(_master.c.name).where(_master.c.type == "table")
 
@@ -54,6 +55,14 @@ class SqliteExecutor(Executor):
         finally:
             self.database.call(connection, set_pragmas, connection, usual)
             connection.reusable = was_reusable
+
+    def give_back_log_space(self) -> None:
+        """A write that ran out of space has left its pages in the log, which would keep the disk full for everyone."""
+        self.drop_batch()
+        self.take_write_lock(_BRIEFLY)
+        with self.impatient(_BRIEFLY):
+            self.command("PRAGMA main.wal_checkpoint(TRUNCATE)")
+        self.database.ran_out_of_space = False
 
     def insert(self, table: sa.Table, rows: Sequence[Mapping[str, Any]], *, unless_present: bool = False) -> None:
         self.run(self.connection.core.execute, _insertion(table, unless_present), rows)

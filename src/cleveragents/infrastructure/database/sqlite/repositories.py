@@ -1,6 +1,9 @@
 """Appending to a journal on SQLite, and noting that the file holds something erased."""
 
 from collections.abc import Collection
+from functools import cache
+from itertools import groupby
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
@@ -8,31 +11,37 @@ from sqlalchemy.dialects import sqlite
 from cleveragents.domain.journal import Entry
 from cleveragents.infrastructure.database.clauses import number
 from cleveragents.infrastructure.database.executor import Precompiled
-from cleveragents.infrastructure.database.repositories import HEAD, DecisionRepository, row_of
+from cleveragents.infrastructure.database.repositories import COLUMNS, HEAD, DecisionRepository, NewRow, row_of
 from cleveragents.infrastructure.database.sqlite.executor import SqliteExecutor
 from cleveragents.infrastructure.database.tables import entries, upkeep
 
 _DIALECT = sqlite.dialect()
-_NAMES = [f"new_{field}" for field in Entry._fields]
-_NEW = {
-    field: sa.bindparam(name, type_=entries.c[field].type) for field, name in zip(Entry._fields, _NAMES, strict=True)
-}
 
 
-def _append_if() -> sa.Insert:
+def _parameters(width: int) -> dict[str, Any]:
+    return {name: sa.bindparam(f"new_{name}", type_=entries.c[name].type) for name in COLUMNS[:width]}
+
+
+@cache
+def _append(width: int) -> Precompiled:
+    new = _parameters(width)
+    return Precompiled(entries.insert().values(new).inline(), [each.key for each in new.values()], _DIALECT)
+
+
+@cache
+def _append_if(width: int) -> Precompiled:
     """If the head has moved the position is null, which breaks a constraint, which OR IGNORE turns into no row.
 
     INSERT ... SELECT ... WHERE would say the same, but it stages its row in a temporary table.
     """
-    last = entries.alias("last")
-    head = sa.select(last.c.digest).where(last.c.plan_id == _NEW["plan_id"]).order_by(last.c.position.desc())
+    new, last = _parameters(width), entries.alias("last")
+    head = sa.select(last.c.digest).where(last.c.plan_id == new["plan_id"]).order_by(last.c.position.desc())
     digest = sa.func.coalesce(head.suffix_with("LIMIT 1").scalar_subquery(), sa.literal_column("x''"))
-    position = sa.case((digest == sa.bindparam("previous", type_=sa.LargeBinary), _NEW["position"]))
-    return entries.insert().prefix_with("OR IGNORE").values(_NEW | {"position": position}).inline()
+    position = sa.case((digest == sa.bindparam("previous", type_=sa.LargeBinary), new["position"]))
+    statement = entries.insert().prefix_with("OR IGNORE").values(new | {"position": position}).inline()
+    return Precompiled(statement, [*(each.key for each in new.values()), "previous"], _DIALECT)
 
 
-_APPEND = Precompiled(entries.insert().values(_NEW).inline(), _NAMES, _DIALECT)
-_APPEND_IF = Precompiled(_append_if(), [*_NAMES, "previous"], _DIALECT)
 _NOTE_ERASURE = upkeep.update().values(unscrubbed=upkeep.c.unscrubbed + number(1))
 # SQLite uses the numbers of the last rows again, and the search index must not take the new ones as indexed.
 _LAST_ROW = sa.select(sa.func.coalesce(sa.func.max(entries.c.id), number(0))).scalar_subquery()
@@ -43,12 +52,13 @@ class SqliteDecisionRepository(DecisionRepository):
     _sql: SqliteExecutor
     head_statement = Precompiled(HEAD, ["plan"], _DIALECT)
 
-    def append_if(self, entry: Entry, previous: bytes) -> bool:
+    def append_if(self, entry: Entry, previous: bytes, *, id_given: bool) -> bool:
         sql = self._sql
         sql.take_write_lock()
         connection = sql.connection
         before = connection.driver.total_changes
-        sql.precompiled(_APPEND_IF, (*row_of(entry), previous))
+        row = row_of(entry)
+        sql.precompiled(_append_if(len(row)), (*row, previous))
         connection.committed = bool(connection.driver.total_changes != before)
         return connection.committed
 
@@ -62,10 +72,12 @@ class SqliteDecisionRepository(DecisionRepository):
         self._note_erasure()
 
     @staticmethod
-    def _insert(sql: SqliteExecutor, rows: list[Entry]) -> None:
+    def _insert(sql: SqliteExecutor, rows: list[NewRow]) -> None:
         connection = sql.connection
-        run_many = connection.cursor.executemany if sql.database.owned else connection.core.exec_driver_sql
-        sql.run(run_many, _APPEND.text, list(map(_APPEND.arranged, rows)))
+        run_many = connection.cursor.executemany if sql.is_own else connection.core.exec_driver_sql
+        for width, alike in groupby([row.values for row in rows], len):
+            append = _append(width)
+            sql.run(run_many, append.text, list(map(append.arranged, alike)))
 
     def _note_erasure(self) -> None:
         self._sql.database.has_erased = True

@@ -87,17 +87,11 @@ def _check_size(database: SqliteDatabase, file: Path, only_if_quick: bool) -> No
 
 
 def _rewrite(sql: SqliteExecutor) -> None:
-    try:
-        sql.insert(words, [{"command": "optimize"}])
-        if all(name.startswith((PREFIX, "sqlite_")) for name in sql.scalars(TABLE_NAMES)):
-            sql.command("VACUUM")
-        else:
-            _refill_own_tables(sql)
-    except CannotWriteError:
-        if sql.connection.driver.in_transaction:
-            sql.command("ROLLBACK")
-        sql.command("PRAGMA main.wal_checkpoint(TRUNCATE)")  # Or the half-written log would keep the disk full.
-        raise
+    sql.insert(words, [{"command": "optimize"}])
+    if all(name.startswith((PREFIX, "sqlite_")) for name in sql.scalars(TABLE_NAMES)):
+        sql.command("VACUUM")
+    else:
+        _refill_own_tables(sql)
     _empty_log(sql)
 
 

@@ -7,9 +7,9 @@ from zlib import crc32
 import sqlalchemy as sa
 
 from cleveragents.application.ports import INDEX_BATCH, Match
+from cleveragents.codec.search_terms import index_terms
 from cleveragents.domain.errors import CorruptRecordError
 from cleveragents.domain.journal import Entry
-from cleveragents.domain.words import index_terms
 from cleveragents.infrastructure.database.clauses import (
     LIMIT,
     PLAN,

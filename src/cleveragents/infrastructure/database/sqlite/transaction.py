@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+import sqlalchemy as sa
+
 from cleveragents.infrastructure.database.sqlite.database import SqliteDatabase
 from cleveragents.infrastructure.database.sqlite.executor import SqliteExecutor
 from cleveragents.infrastructure.database.sqlite.repositories import SqliteDecisionRepository
@@ -13,8 +15,8 @@ class SqliteTransaction(Transaction):
     sql: SqliteExecutor
     schema = None
 
-    def __init__(self, database: SqliteDatabase) -> None:
-        sql = SqliteExecutor(database)
+    def __init__(self, database: SqliteDatabase, host: sa.Connection | None = None) -> None:
+        sql = SqliteExecutor(database, host)
         super().__init__(sql, SqliteDecisionRepository(sql))
 
     @property
@@ -45,3 +47,5 @@ class SqliteTransaction(Transaction):
         connection = self.sql.connection
         if not connection.core.invalidated and not connection.core.closed and connection.driver.in_transaction:
             self.sql.database.call(connection, connection.driver.execute, "ROLLBACK")
+        if self.sql.database.ran_out_of_space:
+            self.sql.give_back_log_space()

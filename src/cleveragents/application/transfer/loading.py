@@ -1,106 +1,45 @@
-"""A plan's journal as JSON objects: a header, then entries, each after any chunks that it is first to need."""
+"""Stores an export's records, all or nothing, within the service's limits."""
 
-from base64 import b64decode, b64encode
-from collections.abc import Callable, Iterable, Iterator
-from typing import Annotated, Any, Literal
-
-from pydantic import BeforeValidator, ConfigDict, Field
-from pydantic_core import PydanticCustomError
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from cleveragents.application import commands, queries
 from cleveragents.application.backend import Backend
 from cleveragents.application.cached_plan import CachedPlan
-from cleveragents.application.contexts import Contexts
-from cleveragents.application.ports import Transaction, all_entries
+from cleveragents.application.ports import all_entries
+from cleveragents.application.recent_contexts import RecentContexts
+from cleveragents.application.transfer.records import (
+    FORMAT,
+    VERSION,
+    ChunkRecord,
+    EntryRecord,
+    HeaderRecord,
+    ValueRecord,
+    delta_header,
+    missing_chunk,
+    missing_value,
+    value_keys,
+)
+from cleveragents.codec import large_values, native
 from cleveragents.codec.contexts import chunks, delta
 from cleveragents.codec.contexts.compression import decompress
 from cleveragents.codec.expansion import Allowance
 from cleveragents.codec.json_data import too_large
-from cleveragents.domain.arguments import NO_LIMIT, check_plan_id, validated
-from cleveragents.domain.audit import Audit
+from cleveragents.domain.arguments import check_plan_id, validated
 from cleveragents.domain.errors import (
     BusinessRuleViolation,
-    ConnectionLostError,
     CorruptRecordError,
-    StorageError,
     ValidationError,
-    no_plan,
 )
-from cleveragents.domain.journal import EMPTY, ERASED, KIND_NAMES, RECORDED, Entry
-from cleveragents.domain.models.core.base import FrozenModel
+from cleveragents.domain.journal import EMPTY, ERASED, RECORDED, Entry, Kind
 from cleveragents.domain.models.core.results import VerificationReport
 from cleveragents.domain.settings import MIB, Settings
 
-FORMAT = "cleveragents"
-VERSION = 1
 # What is stored has a little JSON around the values that `max_decision_bytes` was applied to.
 _WRAPPING = 100
+# Checking a value again costs about as much as keeping this many bytes of a context for each of its own.
+_READING_A_VALUE = 4
 _CONTEXTS_AT_HAND = 32 * MIB
-
-Count = Annotated[int, Field(ge=0, le=NO_LIMIT)]
-Text = Annotated[str, Field(pattern=r"^[^\x00]+$")]
-
-
-def _bytes_in(encoding: str, decode: Callable[[str], bytes]) -> BeforeValidator:
-    def read(text: Any) -> bytes:
-        try:
-            return decode(text)
-        except (ValueError, TypeError):
-            raise PydanticCustomError("encoding", "must be {encoding} text", {"encoding": encoding}) from None
-
-    return BeforeValidator(read)
-
-
-Hex = Annotated[bytes, _bytes_in("hexadecimal", bytes.fromhex)]
-Base64 = Annotated[bytes, _bytes_in("base64", lambda text: b64decode(text, validate=True))]
-
-
-class _Record(FrozenModel):
-    model_config = ConfigDict(strict=True, defer_build=True)
-
-
-class _Header(_Record):
-    format: Literal["cleveragents"]
-    version: int
-    plan_id: str
-    head: str
-
-
-class _Chunk(_Record):
-    chunk: Hex
-    data: Base64
-
-
-class _Entry(_Record):
-    position: Count
-    kind: Literal["recorded", "superseded", "outcome", "snapshot", "erased"]
-    decision_id: Text
-    created_at: Count
-    link: Text | None = None
-    depends_on: Text | None = None
-    body: Text | None = None
-    data: Text | None = None
-    context_hash: Hex | None = None
-    snapshot: Text | None = None
-    seal: Hex
-    digest: Hex
-    context_base: Count | None = None
-    context_delta: Base64 | None = None
-
-
-def dump(backend: Backend, plan_id: str, write: Callable[[dict[str, Any]], object]) -> None:
-    def send(store: Transaction) -> None:
-        head = store.decisions.head(plan_id)
-        if head == EMPTY:
-            raise no_plan(plan_id)
-        write({"format": FORMAT, "version": VERSION, "plan_id": plan_id, "head": str(head)})
-        try:
-            for record in _records(store, plan_id):
-                write(record)
-        except ConnectionLostError as error:
-            raise StorageError(str(error)) from None  # Starting over would repeat what was written.
-
-    backend.read.consistent(send, plan_id)
 
 
 def load(backend: Backend, records: Iterable[Any], settings: Settings) -> tuple[str, int]:
@@ -134,18 +73,20 @@ def load(backend: Backend, records: Iterable[Any], settings: Settings) -> tuple[
         ) from None
 
 
-def _read_header(record: Any) -> _Header:
+def _read_header(record: Any) -> HeaderRecord:
     if not isinstance(record, dict) or record.get("format") != FORMAT:
         raise ValidationError("this is not an export of a plan: it does not start with the format's header")
-    if isinstance(record.get("version"), int) and record["version"] != VERSION:
-        raise ValidationError(f"this release reads export format {VERSION} only; upgrade cleveragents")
-    return validated(_Header, record)
+    if isinstance(record.get("version"), int) and not 1 <= record["version"] <= VERSION:
+        raise ValidationError(f"this release reads export formats 1 to {VERSION} only; upgrade cleveragents")
+    return validated(HeaderRecord, record)
 
 
 def _store(plan: CachedPlan, records: Iterator[Any], settings: Settings, allowance: Allowance) -> None:
     """Put the records into an empty, locked plan, unverified. What they declare is held to the limits."""
     store = plan.transaction
     waiting: dict[bytes, bytes] = {}
+    values: dict[str, str] = {}
+    value_sizes: dict[str, int] = {}
     sizes: dict[int | None, int] = {}  # The least size of the context at each position.
     position = recorded = erased = 0
     for record in records:
@@ -153,17 +94,22 @@ def _store(plan: CachedPlan, records: Iterator[Any], settings: Settings, allowan
             raise ValidationError("a record must be a JSON object")
         allowance.earn(sum(len(name) + len(value) for name, value in record.items() if _are_text(name, value)))
         if "chunk" in record:
-            chunk = validated(_Chunk, record)
+            chunk = validated(ChunkRecord, record)
             waiting[chunk.chunk] = _checked(chunk, allowance)
             continue
-        fields = validated(_Entry, record).__dict__
+        if "value" in record:
+            value = validated(ValueRecord, record).value
+            key = large_values.key_of(value)
+            values[key], value_sizes[key] = value, len(value)
+            continue
+        fields = validated(EntryRecord, record).__dict__
         if fields["position"] != position:
             raise CorruptRecordError(f"entry {position} should come next; a line was removed, repeated or moved")
-        kind = fields["kind"] = KIND_NAMES.index(fields["kind"])
+        kind = fields["kind"] = int(Kind[fields["kind"].upper()])
         position, recorded, erased = position + 1, recorded + (kind == RECORDED), erased + (kind == ERASED)
         entry = Entry(**fields, plan_id=plan.plan_id, recorded=recorded, erased=erased)
         _check_fields(entry, settings.max_decision_bytes)
-        header = _header_of(entry)
+        header = delta_header(entry)
         size = sizes.get(entry.context_base, 0)
         if header:
             size = delta.size_after(header.edits, size)
@@ -172,12 +118,20 @@ def _store(plan: CachedPlan, records: Iterator[Any], settings: Settings, allowan
             allowance.spend(new=new, kept=size - new, effort=delta.effort(header.edits, size) - new)
         if size:
             sizes[entry.position] = size
-        store.decisions.append(entry)
+        store.decisions.append(entry, id_given=entry.kind == RECORDED)
+        if keys := value_keys(entry):
+            # Only what the export itself brings: a key alone must not give access to another plan's value.
+            if not value_sizes.keys() >= set(keys):
+                raise missing_value(entry)
+            store.values.use(plan.plan_id, entry.position, set(keys), values.__getitem__)
+            values = {key: value for key, value in values.items() if key not in keys}
+            _check_values(entry, [value_sizes[key] for key in keys], settings, allowance)
+        _check_native(entry, settings, allowance)
         if header and header.keys:
             try:
-                store.contexts.use_chunks(plan.plan_id, entry.position, set(header.keys), waiting.__getitem__)
+                store.chunks.use(plan.plan_id, entry.position, set(header.keys), waiting.__getitem__)
             except KeyError:
-                raise _missing_chunk(entry) from None
+                raise missing_chunk(entry) from None
             waiting.clear()
     plan.sync()
     plan.confirmed = False
@@ -188,13 +142,16 @@ def _verify(plan: CachedPlan, head: str, settings: Settings, allowance: Allowanc
 
     The limits apply again: an entry does not declare what a continuation adds, nor how often a chain is replayed.
     """
-    audit, contexts = Audit(head), Contexts(plan.plan_id, _CONTEXTS_AT_HAND, allowance)
+    audit, contexts = (
+        queries.new_audit(plan.transaction, head),
+        RecentContexts(plan.plan_id, _CONTEXTS_AT_HAND, allowance),
+    )
     for entry in all_entries(plan.transaction.decisions, plan.plan_id):
         audit.check(entry)
         if entry.context_delta is None:
             continue
         try:
-            size = len(contexts.load(plan.transaction, entry.position, entry.context_hash))
+            size = len(contexts.load(plan.transaction, entry.position, entry.context_hash).version.data)
         except CorruptRecordError:
             audit.complain(entry, "its context does not match its hash")
             break
@@ -213,51 +170,32 @@ def _check_fields(entry: Entry, limit: int) -> None:
             raise too_large(f"entry {entry.position}", limit)
 
 
+def _check_values(entry: Entry, sizes: list[int], settings: Settings, allowance: Allowance) -> None:
+    if sum(sizes) > settings.max_decision_bytes:
+        raise too_large(f"entry {entry.position}", settings.max_decision_bytes)
+    allowance.spend(kept=_READING_A_VALUE * sum(sizes))
+
+
+def _check_native(entry: Entry, settings: Settings, allowance: Allowance) -> None:
+    try:
+        size = len(native.unpack(entry, settings.max_context_bytes) or b"")
+    except ValueError:
+        raise CorruptRecordError(
+            f"the native data of entry {entry.position} is damaged, or over max_context_bytes in Settings"
+        ) from None
+    allowance.spend(new=size)
+
+
 def _check_context(entry: Entry, size: int, settings: Settings) -> None:
     if size > settings.max_context_bytes:
         raise too_large(f"the context of entry {entry.position}", settings.max_context_bytes)
-
-
-def _missing_chunk(entry: Entry) -> CorruptRecordError:
-    return CorruptRecordError(f"entry {entry.position} needs a chunk that is missing")
 
 
 class _NotAnExtension(Exception):
     pass
 
 
-def _records(store: Transaction, plan_id: str) -> Iterator[dict[str, Any]]:
-    sent: set[bytes] = set()
-    for entry in all_entries(store.decisions, plan_id):
-        if (header := _header_of(entry)) and (keys := set(header.keys) - sent):
-            sent |= keys
-            found = store.contexts.chunks(keys)
-            if len(found) < len(keys):
-                raise _missing_chunk(entry)
-            for key, data in sorted(found.items()):
-                yield {"chunk": key.hex(), "data": b64encode(data).decode()}
-        record = {name: value for name in _Entry.model_fields if (value := getattr(entry, name)) is not None}
-        try:
-            record["kind"] = KIND_NAMES[entry.kind]
-            for name in record.keys() & {"context_hash", "seal", "digest"}:
-                record[name] = record[name].hex()
-        except (IndexError, TypeError, AttributeError):
-            raise CorruptRecordError(f"entry {entry.position} is damaged; run verify()") from None
-        if entry.context_delta is not None:
-            record["context_delta"] = b64encode(entry.context_delta).decode()
-        yield record
-
-
-def _header_of(entry: Entry) -> delta.Header | None:
-    if not entry.context_delta or delta.is_continuation(entry.context_delta):
-        return None
-    try:
-        return delta.unpack(entry.context_delta)
-    except (ValueError, TypeError):
-        raise CorruptRecordError(f"the context of entry {entry.position} is damaged") from None
-
-
-def _checked(chunk: _Chunk, allowance: Allowance) -> bytes:
+def _checked(chunk: ChunkRecord, allowance: Allowance) -> bytes:
     try:
         text = decompress(chunk.data, chunks.LARGEST_CHUNK)
     except ValueError:

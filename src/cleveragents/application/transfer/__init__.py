@@ -1,0 +1,1 @@
+"""Moves a plan's whole journal out of a store and into another."""

@@ -1,0 +1,67 @@
+"""Gives out a plan's journal as records."""
+
+from base64 import b64encode
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from cleveragents.application.backend import Backend
+from cleveragents.application.ports import Transaction, all_entries
+from cleveragents.application.transfer.records import (
+    FORMAT,
+    VERSION,
+    EntryRecord,
+    delta_header,
+    missing_chunk,
+    missing_value,
+    value_keys,
+)
+from cleveragents.domain.errors import (
+    ConnectionLostError,
+    CorruptRecordError,
+    StorageError,
+    no_plan,
+)
+from cleveragents.domain.journal import EMPTY, Kind
+
+
+def dump(backend: Backend, plan_id: str, write: Callable[[dict[str, Any]], object]) -> None:
+    def send(store: Transaction) -> None:
+        head = store.decisions.head(plan_id)
+        if head == EMPTY:
+            raise no_plan(plan_id)
+        write({"format": FORMAT, "version": VERSION, "plan_id": plan_id, "head": str(head)})
+        try:
+            for record in _records(store, plan_id):
+                write(record)
+        except ConnectionLostError as error:
+            raise StorageError(str(error)) from None  # Starting over would repeat what was written.
+
+    backend.read.consistent(send, plan_id)
+
+
+def _records(store: Transaction, plan_id: str) -> Iterator[dict[str, Any]]:
+    sent: set[bytes] = set()
+    sent_values: set[str] = set()
+    for entry in all_entries(store.decisions, plan_id):
+        if (header := delta_header(entry)) and (keys := set(header.keys) - sent):
+            sent |= keys
+            found = store.chunks.get(keys)
+            if len(found) < len(keys):
+                raise missing_chunk(entry)
+            for key, data in sorted(found.items()):
+                yield {"chunk": key.hex(), "data": b64encode(data).decode()}
+        for value_key in sorted(set(value_keys(entry)) - sent_values):
+            sent_values.add(value_key)
+            if (text := store.values.get([value_key]).get(value_key)) is None:
+                raise missing_value(entry)
+            yield {"value": text}
+        record = {name: value for name in EntryRecord.model_fields if (value := getattr(entry, name)) is not None}
+        try:
+            record["kind"] = Kind(entry.kind).name.lower()
+            for name in record.keys() & {"context_hash", "seal", "digest"}:
+                record[name] = record[name].hex()
+            for name in record.keys() & {"context_delta", "native"}:
+                record[name] = b64encode(record[name]).decode()
+        except (ValueError, TypeError, AttributeError):
+            raise CorruptRecordError(f"entry {entry.position} is damaged; run verify()") from None
+        yield record

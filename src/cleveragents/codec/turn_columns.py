@@ -1,0 +1,70 @@
+"""What a database copies out of an entry into columns of their own, to filter and add up by."""
+
+from datetime import timedelta
+from typing import NamedTuple
+
+from cleveragents.codec import large_values
+from cleveragents.codec.bodies import OUTCOME_FIELDS, read_body
+from cleveragents.codec.json_data import decode
+from cleveragents.domain.journal import OUTCOME, Change, microseconds
+from cleveragents.domain.models.core.turn import TurnFacts
+
+# An index entry has a limited size, and no real name is near this one.
+_LONGEST_NAME = 500
+_LARGEST_NUMBER = 2**63 - 1
+
+
+class TurnColumns(NamedTuple):
+    """Times are in microseconds. A decision's are those of its model call, and an outcome's those of its tool."""
+
+    tool: str | None = None
+    model: str | None = None
+    started_at: int | None = None
+    duration: int | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cached_tokens: int | None = None
+    reasoning_tokens: int | None = None
+
+
+_NOTHING = TurnColumns()
+
+
+def turn_columns(entry: Change) -> TurnColumns | None:
+    """None if there is nothing to copy."""
+    if entry.body is None or (entry.data is None and entry.kind != OUTCOME):
+        return None
+    try:
+        columns = _of_outcome(entry.body) if entry.kind == OUTCOME else _of_decision(entry.body, entry.data or "{}")
+    except (ValueError, TypeError, AttributeError):
+        return None  # A damaged entry that is being migrated or imported. Reading or verifying it reports that.
+    return None if columns == _NOTHING else columns
+
+
+def _of_outcome(body: str) -> TurnColumns:
+    fields = read_body(body, OUTCOME_FIELDS)
+    start, end = _number(fields.get("started_at")), _number(fields.get("ended_at"))
+    return TurnColumns(started_at=start, duration=None if start is None or end is None else _number(end - start))
+
+
+def _of_decision(body: str, data: str) -> TurnColumns:
+    is_correction = read_body(body).get("corrects_decision_id") is not None
+    turn = TurnFacts.from_metadata(decode(large_values.without_values(data)), is_correction=is_correction)
+    usage = turn.usage
+    counts = (usage.input_tokens, usage.output_tokens, usage.cached_tokens, usage.reasoning_tokens) if usage else ()
+    return TurnColumns(
+        _name(turn.tool),
+        _name(turn.model),
+        None if turn.started_at is None else microseconds(turn.started_at),
+        None if turn.duration is None else _number(turn.duration // timedelta(microseconds=1)),
+        *map(_number, counts),
+    )
+
+
+def _name(name: str | None) -> str | None:
+    """PostgreSQL's text cannot hold NUL."""
+    return name and name[:_LONGEST_NAME].replace("\0", "\ufffd")
+
+
+def _number(value: object) -> int | None:
+    return value if type(value) is int and abs(value) <= _LARGEST_NUMBER else None

@@ -1,0 +1,73 @@
+"""The statements that keep content once for all plans: the chunks of contexts, and large values."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+import sqlalchemy as sa
+
+from cleveragents.infrastructure.database import tables
+from cleveragents.infrastructure.database.clauses import AMONG, PLAN, POSITION, number, stored_id
+from cleveragents.infrastructure.database.executor import Executor
+
+
+class SharedTables:
+    """A table of content by key, a table of the entries that use each key, and the statements on the two."""
+
+    def __init__(self, content: sa.Table, uses: sa.Table, key_name: str) -> None:
+        self.content, self.uses, self.key_name = content, uses, key_name
+        key, used_key = content.c[key_name], uses.c[key_name]
+        present = sa.select(key).where(key.in_(AMONG)).order_by(key)
+        at_place, in_plans = (uses.c.plan_id == PLAN) & (uses.c.position == POSITION), uses.c.plan_id.in_(AMONG)
+        self.get = sa.select(key, content.c.data).where(key.in_(AMONG))
+        self.lock_to_use = present.with_for_update(read=True, key_share=True)
+        self.lock_to_delete = present.with_for_update()
+        self.uses_any = sa.select(used_key).where(uses.c.plan_id == PLAN).limit(number(1))
+        self.used_at, self.end_uses_at = sa.select(used_key).where(at_place), uses.delete().where(at_place)
+        self.used_by, self.end_uses_by = sa.select(used_key).where(in_plans), uses.delete().where(in_plans)
+        self.drop_unused = content.delete().where(key.in_(AMONG), ~sa.exists().where(used_key == key))
+
+
+CHUNKS = SharedTables(tables.chunks, tables.chunk_uses, "chunk")
+VALUES = SharedTables(tables.values, tables.value_uses, "value")
+
+
+class SharedRepository:
+    """See the port `SharedStore` for what each method promises."""
+
+    def __init__(self, sql: Executor, shared: SharedTables) -> None:
+        self._sql, self._shared = sql, shared
+
+    def get(self, keys: Collection[Any]) -> dict[Any, Any]:
+        return dict(self._sql.rows_among(self._shared.get, keys))
+
+    def use(self, plan_id: str, position: int, keys: Collection[Any], make: Callable[[Any], Any]) -> None:
+        sql, shared = self._sql, self._shared
+        # Each row is locked against another plan's delete until we commit.
+        missing = set(keys)
+        while missing := missing - {key for (key,) in sql.rows_among(shared.lock_to_use, missing)}:
+            new = [{shared.key_name: key, "data": make(key)} for key in sorted(missing)]
+            sql.insert(shared.content, new, unless_present=True)
+        place = {"plan_id": stored_id(plan_id), "position": position}
+        sql.insert(shared.uses, [place | {shared.key_name: key} for key in keys])
+
+    def release(self, plan_id: str, position: int) -> None:
+        sql, shared, plan = self._sql, self._shared, stored_id(plan_id)
+        if not sql.rows(shared.uses_any, plan=plan):
+            return
+        # Even if this entry has none: re-encoding the contexts built on it may lock chunks next.
+        sql.take_turn_to_erase()
+        if keys := sql.scalars(shared.used_at, plan=plan, at=position):
+            sql.rows(shared.end_uses_at, plan=plan, at=position)
+            self._drop_unused(keys)
+
+    def release_plans(self, plan_ids: Collection[str]) -> None:
+        sql, shared, plans = self._sql, self._shared, [*map(stored_id, plan_ids)]
+        if keys := {key for (key,) in sql.rows_among(shared.used_by, plans)}:
+            sql.take_turn_to_erase()
+            sql.rows_among(shared.end_uses_by, plans)
+            self._drop_unused(keys)
+
+    def _drop_unused(self, keys: Collection[Any]) -> None:
+        # Locked first, so that the delete sees the uses of every writer that it had to wait for.
+        self._sql.rows_among(self._shared.lock_to_delete, keys)
+        self._sql.rows_among(self._shared.drop_unused, keys)
