@@ -12,7 +12,7 @@ from cleveragents.codec.json_data import decode, encode, redacted
 from cleveragents.domain.json_walk import SCALARS, map_json
 from cleveragents.domain.models.core.turn import OWN_KEYS
 from cleveragents.domain.settings import Settings
-from cleveragents.domain.texts import Joined, Redacted
+from cleveragents.domain.texts import Joined, Redacted, RedactedJson
 
 # JSON, Python's repr of a value, or the message of an error that quotes one.
 _BEGINS_AS_DATA = re.compile(r"""\s*+(?:[\[{]|b?["']|[\w.]*+\(|\w++(?:=|: )["'\d\[{])""")
@@ -57,28 +57,33 @@ class Redactor:
 
     def marked(self, value: Any, name: str) -> Any:
         """A field of a decision or an outcome, to hand to the service. An error calls it `name`."""
-        return self._marked(value, name, self._settings.max_decision_bytes)
+        return self._marked(value, name)
 
     def context(self, context: Any) -> Any:
         """A context, to hand to the service."""
-        return self._marked(context, "context", self._settings.max_context_bytes)
+        return self._encoded(context, "context")
 
     def native(self, native: Any) -> Any:
         """A native reply or result, to hand to the service."""
-        return self._marked(native, "native", self._settings.max_context_bytes)
+        return self._encoded(native, "native")
 
     def metadata(self, metadata: Mapping[str, Any]) -> Any:
         """Metadata, to hand to the service. The library's own keys keep their names."""
-        return self._marked(metadata, "metadata", self._settings.max_decision_bytes, kept=OWN_KEYS)
+        return self._marked(metadata, "metadata", kept=OWN_KEYS)
 
     def error(self, error: str | BaseException | None) -> Any:
         """An outcome's error, to hand to the service."""
         return describe(error, self._settings) if isinstance(error, BaseException) else self.marked(error, "error")
 
-    def _marked(self, value: Any, name: str, limit: int, kept: Container[str] = ()) -> Any:
+    def _encoded(self, value: Any, name: str) -> Any:
         if value is None or not self.is_set:
             return value
-        data = decode(encode(value, name, self._settings, limit, kept=kept))
+        return RedactedJson(encode(value, name, self._settings, self._settings.max_context_bytes))
+
+    def _marked(self, value: Any, name: str, kept: Container[str] = ()) -> Any:
+        if value is None or not self.is_set:
+            return value
+        data = decode(encode(value, name, self._settings, self._settings.max_decision_bytes, kept=kept))
         return map_json(data, Redacted, unchanged=SCALARS - {str} | {float}, convert_key=Redacted)
 
 

@@ -16,7 +16,7 @@ from pydantic_core import from_json
 
 from cleveragents.domain.errors import ValidationError
 from cleveragents.domain.settings import Settings
-from cleveragents.domain.texts import Redacted
+from cleveragents.domain.texts import Redacted, RedactedJson
 
 # From this many items on one level, it pays to look for containers that appear more than once.
 _MANY_ITEMS = 50_000
@@ -37,6 +37,8 @@ def encode(
 
     Outermost keys that are in `kept` are not redacted.
     """
+    if isinstance(value, RedactedJson):
+        return value
     option = orjson.OPT_SORT_KEYS if sort_keys else 0
     try:
         data = None

@@ -1,4 +1,4 @@
-"""Kinds of text that redaction treats in their own way. To all other code they are plain text."""
+"""Kinds of text that redaction treats in their own way."""
 
 from collections.abc import Iterable
 
@@ -8,6 +8,10 @@ class Redacted(str):
 
     A redactor that hashes or wraps what it finds would spoil such text by seeing it again.
     """
+
+
+class RedactedJson(bytes):
+    """A whole value that is already redacted, checked and encoded, so that a large one is not walked twice."""
 
 
 class Joined(str):
