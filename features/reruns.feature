@@ -214,18 +214,21 @@ Feature: Correct one decision and redo only what depended on it
       Then the run fails with a ValidationError naming "name 'OnlyImportedForTypeChecking' is not defined"
 
     Scenario: Bad steps are refused before the function is called
-      Given a run has begun with the steps "vendor"
+      Given a plan of these steps:
+        | step    | calls | input |
+        | welcome | email | ada   |
+      And a run has begun with the steps "welcome"
       Then that run refuses each of these steps, and nothing changes:
-        | step   | question | calls          | input                         | error             | naming   |
-        | vendor |          | email          | ada                           | CleverAgentsError | vendor   |
-        | vendor | Which?   | pick           | ["A"]                         | CleverAgentsError | vendor   |
-        | a      |          | email          | <a bare object>               | ValidationError   |          |
-        | b      |          | email          | [<NaN>]                       | ValidationError   |          |
-        | c      |          | email          | <a list that contains itself> | ValidationError   |          |
-        | d      | Which?   | pick           | [<bytes>]                     | ValidationError   |          |
-        | e      | " "      | pick           | ["A"]                         | ValidationError   | question |
-        | " "    |          | email          | ada                           | ValidationError   | key      |
-        | f      |          | not a function |                               | ValidationError   |          |
+        | step    | question | calls          | input                         | error             | naming   |
+        | welcome |          | email          | ada                           | CleverAgentsError | welcome  |
+        | welcome | Which?   | pick           | ["A"]                         | CleverAgentsError | welcome  |
+        | a       |          | email          | <a bare object>               | ValidationError   |          |
+        | b       |          | email          | [<NaN>]                       | ValidationError   |          |
+        | c       |          | email          | <a list that contains itself> | ValidationError   |          |
+        | d       | Which?   | pick           | [<bytes>]                     | ValidationError   |          |
+        | e       | " "      | pick           | ["A"]                         | ValidationError   | question |
+        | " "     |          | email          | ada                           | ValidationError   | key      |
+        | f       |          | not a function |                               | ValidationError   |          |
       When I try to run the plan with repeat [["vendor"]]
       Then it is refused with a ValidationError naming "repeat", and nothing changes
       And the shop has just called nothing

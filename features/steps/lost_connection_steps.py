@@ -1,12 +1,14 @@
 import threading
 import time
 import traceback
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from behave import given, then, when
 from support.network import Proxy, find_pgbouncer, pgbouncer
-from support.phrases import PLAN, assert_same, assert_verifies, evaluate, noise, raises, record
+from support.phrases import PLAN, assert_same, assert_verifies, noise, raises, record
 from support.postgres import PostgresServer
+from support.values import value_of
+from support.vocabulary import perform
 from support.workers import PATIENCE, assert_cache_is_true, in_threads, service
 
 import cleveragents
@@ -53,13 +55,20 @@ def slow_commits(context, seconds):
     context.backend.sql(SLOW_COMMITS.format(seconds=seconds))
 
 
-@then("with the connection cut {moment} its commit, each of these calls is made exactly once:")
+def described(context, words):
+    """A decision as it now stands, or a plain value."""
+    if words.startswith("the decision numbered "):
+        return context.svc.list_decisions(PLAN)[int(words.split()[-1])]
+    return perform(context, f"ask for {words}") if words.startswith("the decision ") else value_of(context, words)
+
+
+@then("with the connection cut {moment} its commit, each of these changes is made exactly once:")
 def check_once(context, moment):
     for row in context.table:
         before = context.svc.verify(PLAN).entries
-        result = cut(context, moment, lambda row=row: evaluate(context, row["call"]))
-        assert_same(context.svc.verify(PLAN).entries - before, int(row["entries"]), row["call"])
-        assert_same(result, evaluate(context, row["returns"]), row["call"])
+        result = cut(context, moment, lambda row=row: perform(context, row["change"]))
+        assert_same(context.svc.verify(PLAN).entries - before, int(row["entries"]), row["change"])
+        assert_same(result, described(context, row["returns"]), row["change"])
         assert_cache_is_true(context.svc, context.backend.url)
 
 
@@ -75,10 +84,10 @@ def check_block_lost(context, moment, words):
     assert words in str(caught[0]), caught[0]
 
 
-@when("another service is set to call `{code}` the moment the commit lands")
-def act_meanwhile(context, code):
-    other = context.backend.open()
-    context.proxy.meanwhile = lambda: evaluate(context, code, other)
+@when("another service is set to make these changes the moment the commit lands:")
+def act_meanwhile(context):
+    other, changes = context.backend.open(), [row["change"] for row in context.table]
+    context.proxy.meanwhile = lambda: [perform(context, change, other) for change in changes]
 
 
 @when("the server ends all connections")
@@ -146,25 +155,64 @@ def restart_under_load(context, count):
     context.acknowledged = made
 
 
-@then("through PgBouncer, threads open an empty database and record, correct, search and erase in it")
-def check_pgbouncer(context):
+def in_bounced_threads(context, job):
+    """`job(svc, number)` in a thread for each service that goes through PgBouncer."""
+    return in_threads(len(context.bounced), lambda number: job(context.bounced[number], number))
+
+
+@given("an empty database behind PgBouncer in transaction mode")
+def start_pgbouncer(context):
     if not find_pgbouncer():
-        return context.scenario.skip("PgBouncer is not installed")
-    direct = context.backend.empty_url()
+        context.scenario.skip("PgBouncer is not installed")
+        return
+    context.direct_url, stack = context.backend.empty_url(), ExitStack()
+    context.add_cleanup(stack.close)
+    context.bounced_url = stack.enter_context(pgbouncer(context.backend.server, context.direct_url))
 
-    def work(number):
-        plan_id = f"plan-{number}"
-        with service(url) as svc:
-            # More than the five repeats after which psycopg would prepare a statement.
-            ids = [record(svc, plan_id=plan_id, context=[noise(9000), n]).decision_id for n in range(12)]
-            with svc.transaction():
-                record(svc), svc.correct_decision(ids[1], f"walrus{number}", "wrong")
-            svc.delete_decision(ids[0])
-            assert [svc.get_context(each)[1] for each in ids[1:]] == list(range(1, 12))
-            assert len(svc.search_decisions(f"walrus{number}")) == 1
-            assert_verifies(svc, plan_id)
 
-    with pgbouncer(context.backend.server, direct) as url:
-        in_threads(4, work)
-    with service(direct) as svc:
-        return assert_same([plan.count for plan in svc.list_plans()], [4, 12, 12, 12, 12])
+@when("{threads:d} threads each open it and record {count:d} decisions with large contexts in a plan of their own")
+def record_through_pgbouncer(context, threads, count):
+    """The count should pass the five repeats after which psycopg would prepare a statement."""
+    context.bounced = [service(context.bounced_url) for _ in range(threads)]
+    context.add_cleanup(in_bounced_threads, context, lambda svc, _: svc.close())
+
+    def fill(svc, number):
+        return [record(svc, plan_id=f"plan-{number}", context=[noise(9000), n]).decision_id for n in range(count)]
+
+    context.bounced_ids = in_bounced_threads(context, fill)
+
+
+@when("each of those threads, in one transaction, records in a common plan and corrects its second decision")
+def correct_through_pgbouncer(context):
+    def correct(svc, number):
+        with svc.transaction():
+            record(svc)
+            svc.correct_decision(context.bounced_ids[number][1], f"walrus{number}", "wrong")
+
+    in_bounced_threads(context, correct)
+
+
+@when("each of those threads erases its first decision")
+def erase_through_pgbouncer(context):
+    in_bounced_threads(context, lambda svc, number: svc.delete_decision(context.bounced_ids[number][0]))
+
+
+@then("through PgBouncer each thread reads back its other contexts, and a search finds only its correction")
+def check_bounced_reads(context):
+    def check(svc, number):
+        for place, decision_id in enumerate(context.bounced_ids[number][1:], 1):
+            assert_same(svc.get_context(decision_id), [noise(9000), place])
+        assert_same([each.chosen_option for each in svc.search_decisions(f"walrus{number}")], [f"walrus{number}"])
+
+    in_bounced_threads(context, check)
+
+
+@then("through PgBouncer each thread's history verifies")
+def check_bounced_histories(context):
+    in_bounced_threads(context, lambda svc, number: assert_verifies(svc, f"plan-{number}"))
+
+
+@then("the server itself holds plans of {counts:Value} decisions")
+def check_direct(context, counts):
+    with service(context.direct_url) as svc:
+        assert_same([plan.count for plan in svc.list_plans()], counts(context))

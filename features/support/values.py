@@ -7,7 +7,7 @@ import uuid
 
 import cleveragents
 
-from .phrases import UNKNOWN, circular, names_of
+from .phrases import UNKNOWN, circular, names_of, noise
 
 # Each is made anew when it is used, so no scenario can change it for another.
 ODD_VALUES = {
@@ -22,6 +22,7 @@ ODD_VALUES = {
     "minus infinity": lambda: -math.inf,
     "10 to the power of 30": lambda: 10**30,
     "10 to the power of 400": lambda: 10**400,
+    "9,000 random letters": lambda: noise(9000),
     "a bare object": object,
     "a redactor that turns text to capitals": lambda: str.upper,
     "bytes": lambda: b"png",
