@@ -39,6 +39,33 @@ Feature: A decision tells its call, tokens and time
     And "a" has metadata {"timestamp": "2026-03-01T09:30:00+00:00", "duration_ms": 1500.0}
     And the context of "a" is {"messages": [{"role": "user", "content": "Order paper"}]}
 
+  Scenario: A call lasts as long as its tool, and its time is never guessed
+    Given I record the model's turn "a, b":
+      | tool  | arguments | id |
+      | order | {}        | c1 |
+      | email | {}        | c2 |
+    When I tell the conversation that "c1" ran from "2026-03-01T09:30:00Z" to "2026-03-01T09:30:00.25Z"
+    And I record an outcome for "b" with success true
+    Then the duration of "a" in seconds is 0.25
+    And "b" has duration null
+
+  Scenario: A native reply is kept apart, redacted, and is not a correction's
+    Given a service that hides every digit
+    When I record the model's turn "a" with native {"id": "resp_17", "signature": "abc"}:
+      | tool  | arguments | id |
+      | order | {}        | x  |
+    And I correct the call "a" with result "B" and reason "Stale replica"
+    And I name the new decision "fixed"
+    Then "a" has metadata {"tool": "order", "arguments": {}, "call_id": "x"}
+    And what is kept natively of "a" is [{"id": "resp_##", "signature": "abc"}, null]
+    And what is kept natively of "fixed" is [null, null]
+
+  Scenario: A user's turn may continue an earlier context under a redactor
+    Given a service that hides every digit
+    And I record "a" with context ["card 1"]
+    When I record the user's turn "b", whose context continues that of "a" with ["card 2"]
+    Then the context of "b" is ["card #", "card #"]
+
   Scenario: A redactor that hides digits leaves a turn's time and grouping alone
     Given a service that hides every digit
     When I record the model's answer "a", which took from "2026-03-01T09:30:00Z" to "2026-03-01T09:30:02Z"

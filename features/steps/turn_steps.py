@@ -10,7 +10,17 @@ from support.phrases import PLAN, assert_same, names_of, record
 from support.values import split, value_of
 from support.vocabulary import action, listing, reading
 
-from cleveragents import AsyncDecisionService, Conversation, Reply, Settings, ToolCall, Usage, export_plan, import_file
+from cleveragents import (
+    AsyncDecisionService,
+    Continued,
+    Conversation,
+    Reply,
+    Settings,
+    ToolCall,
+    Usage,
+    export_plan,
+    import_file,
+)
 
 MESSAGES = [{"role": "user", "content": "Order paper"}]
 
@@ -32,6 +42,16 @@ def record_turn(context, svc, names, fields=()):
 def record_answer(context, svc, name, start, end):
     (decision,) = Conversation(svc, PLAN).turn(MESSAGES, Reply("Ordered"), **times(start, end))
     names_of(context)[name] = decision.decision_id
+
+
+@action("tell the conversation that {call_id:Name} ran from {start:Name} to {end:Name}")
+def record_timed_result(context, svc, call_id, start, end):
+    return Conversation(svc, PLAN).result(call_id, "Done", **times(start, end))
+
+
+@action("record the user's turn {name:Name}, whose context continues that of {earlier:Decision} with {new:Value}")
+def record_continued_prompt(context, svc, name, earlier, new):
+    names_of(context)[name] = Conversation(svc, PLAN).user("Go on", context=Continued(earlier, new)).decision_id
 
 
 def times(start, end):
@@ -86,6 +106,12 @@ def check_token_counts(context):
 @reading("the duration of {decision:Decision} in seconds")
 def get_duration(context, svc, decision):
     return svc.get_decision(decision).duration.total_seconds()
+
+
+@reading("what is kept natively of {decision:Decision}")
+def get_native(context, svc, decision):
+    native = svc.get_native(decision)
+    return [native.reply, native.result]
 
 
 @listing("a resumed conversation's waiting calls", verb="are")

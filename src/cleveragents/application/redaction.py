@@ -10,6 +10,7 @@ from typing import Any
 from cleveragents.codec.encoding import describe
 from cleveragents.codec.json_data import decode, encode, redacted
 from cleveragents.domain.json_walk import SCALARS, map_json
+from cleveragents.domain.models.core.continued import Continued
 from cleveragents.domain.models.core.turn import OWN_KEYS
 from cleveragents.domain.settings import Settings
 from cleveragents.domain.texts import Joined, Redacted, RedactedJson
@@ -57,10 +58,13 @@ class Redactor:
 
     def marked(self, value: Any, name: str) -> Any:
         """A field of a decision or an outcome, to hand to the service. An error calls it `name`."""
-        return self._marked(value, name)
+        return self._marked(value, name, self._settings.max_decision_bytes)
 
     def context(self, context: Any) -> Any:
         """A context, to hand to the service."""
+        if isinstance(context, Continued):
+            new_messages = self._marked(context.messages, "context", self._settings.max_context_bytes)
+            return Continued(context.decision_id, new_messages)
         return self._encoded(context, "context")
 
     def native(self, native: Any) -> Any:
@@ -69,7 +73,7 @@ class Redactor:
 
     def metadata(self, metadata: Mapping[str, Any]) -> Any:
         """Metadata, to hand to the service. The library's own keys keep their names."""
-        return self._marked(metadata, "metadata", kept=OWN_KEYS)
+        return self._marked(metadata, "metadata", self._settings.max_decision_bytes, kept=OWN_KEYS)
 
     def error(self, error: str | BaseException | None) -> Any:
         """An outcome's error, to hand to the service."""
@@ -80,10 +84,10 @@ class Redactor:
             return value
         return RedactedJson(encode(value, name, self._settings, self._settings.max_context_bytes))
 
-    def _marked(self, value: Any, name: str, kept: Container[str] = ()) -> Any:
+    def _marked(self, value: Any, name: str, limit: int, kept: Container[str] = ()) -> Any:
         if value is None or not self.is_set:
             return value
-        data = decode(encode(value, name, self._settings, self._settings.max_decision_bytes, kept=kept))
+        data = decode(encode(value, name, self._settings, limit, kept=kept))
         return map_json(data, Redacted, unchanged=SCALARS - {str} | {float}, convert_key=Redacted)
 
 

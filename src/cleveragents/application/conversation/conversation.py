@@ -207,7 +207,9 @@ class Conversation:
             success=False if error is not None and success is None else success,
             result=self._redactor.marked(result, "result"),
             error=self._redactor.error(error),
-            **_given(started_at=started_at, ended_at=ended_at, native=self._redactor.native(native)),
+            started_at=started_at,
+            ended_at=ended_at,
+            native=self._redactor.native(native),
         )
         for call_id, waiting in reversed(self.waiting.items()):
             if waiting.decision_id == decision.decision_id:
@@ -307,7 +309,7 @@ class Conversation:
             depends_on=self._dependencies(),
             actor=marked(occasion.actor, "actor"),
             metadata=self._redactor.metadata({**metadata, **said.metadata}),
-            **_given(native=self._redactor.native(native)),
+            native=self._redactor.native(native),
         )
 
     def _occasion_of_request(

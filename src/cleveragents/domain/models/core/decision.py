@@ -174,10 +174,11 @@ class Decision(FrozenModel, Shareable):
 
     @property
     def duration(self) -> timedelta | None:
-        """How long the tool ran for a call, and otherwise the model. None if unknown, and for a correction."""
+        """How long the tool ran for a call, and otherwise the model. None unless the times were given."""
         if self.decision_type != DecisionType.TOOL_INVOCATION:
             return self._turn_facts().duration
-        return None
+        outcome = self.outcome
+        return outcome.ended_at - outcome.started_at if outcome and outcome.started_at and outcome.ended_at else None
 
     def _turn_facts(self) -> TurnFacts:
         return TurnFacts.from_metadata(vars(self)["metadata"], is_correction=self.is_correction)
