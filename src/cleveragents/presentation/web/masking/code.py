@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from cleveragents.presentation.web.masking.names import telling
+from cleveragents.presentation.web.masking.names import Telling, telling
 
 _TYPE = re.compile(
     r"(?:str|string|String|SecretStr|bytes|int|bool|boolean|number|float|[Aa]ny|dict|list|object|Token|Optional)"
@@ -22,8 +22,15 @@ _REFERENCE = re.compile(
     r"|<[a-z]+[ >]|(?:lambda|await|not|yield) |\w+ (?:if .* else|or ['\"]|[+%] )"
 )
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z_.]*+\d?")
+_VARIABLE = re.compile(
+    r".*\..*|(?:.*_)?(?i:pass(?:word|wd|phrase)?|pwd?|secret|key|token|auth|credentials?|value|arg"
+    r"|str|text|data)(?:_.*)?"
+    r"|[a-z]+(?:[A-Z][a-z]+)*(?:Pass(?:word)?|Secret|Key|Token)|apikey|.{1,2}"
+)
 _PROSE = re.compile(r"(?:The|the|An?|an?|Your|your|If|Optional|Whether|This|is|must|not) \w")
-_AFTER_A_FLAG = re.compile(r"(?:to|or|and|is|if|in|for|with|when|flag|option|argument|PASSWORD|TOKEN|KEY)(?!\S)|-|<")
+_AFTER_A_FLAG = re.compile(
+    r"(?:to|or|and|is|if|in|for|with|when|flag|option|directive|setting|argument|PASSWORD|TOKEN|KEY)(?!\S)|-|<"
+)
 _CONDITION = re.compile(r"\b(?:if|elif|not|and|or|in|is|while|for|as|lambda|class|case|param|type|==) \Z")
 
 
@@ -54,4 +61,6 @@ def is_code(name: str, separator: str, before: str, rest: str) -> bool:
     if separator[0] in "\"'" or (word[0] == name and separator.strip() == "=" and separator != "="):
         return True
     is_argument = separator.strip() == "=" and not word[0][-1].isdigit()
+    if telling(name) is Telling.SURE and not _VARIABLE.fullmatch(word[0]):
+        is_argument = False
     return after in (",", ")") and (is_argument or word[0].lower() == name.lower() or bool(_REFERENCE.match(word[0])))

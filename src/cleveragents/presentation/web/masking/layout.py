@@ -7,10 +7,8 @@ from collections.abc import Iterator
 from itertools import compress, count
 from typing import NamedTuple
 
-from cleveragents.presentation.web.masking.names import HINT, LONGEST_NAME, telling
-
-MARGIN = r"(?: {0,8}\d{1,7}(?:\t|→|: )|\+)?[ \t]*+"
-"""Indentation, after the line number or the plus sign that a tool may have put in front."""
+from cleveragents.presentation.web.masking.names import HINT, LONGEST_NAME, MARGIN, NAMING_FIELD, name_in, telling
+from cleveragents.presentation.web.masking.tables import table_delimiter
 
 _MARGIN = re.compile(MARGIN)
 _LINE = re.compile(rf"(?P<margin>{MARGIN})(?P<text>.*?)\r?(?:\n|\Z)")
@@ -78,10 +76,14 @@ class Passages:
 
 
 def _is_open(line: str) -> bool:
-    """Whether the line ends in a telling name that still lacks its value, or may be part of a netrc entry."""
+    """Whether the line ends in a telling name that still lacks its value, or opens a table or a netrc entry."""
+    if table_delimiter(line):
+        return True
     ending = line[-2 * LONGEST_NAME :]
     if not HINT.search(ending.lower()):
         return False
+    if any(map(name_in, NAMING_FIELD.findall(ending))):
+        return True
     name = _OPEN_ENDING.search(ending)
     return bool((name and telling(name[1])) or _NETRC_LINE.fullmatch(ending))
 
@@ -91,6 +93,10 @@ def _block_end(lines: list[str], place: int, known_end: int) -> int:
         following = enumerate(lines[place + 1 : place + _LONGEST_QUOTATION], place + 1)
         return next((number for number, line in following if quotes in line), place)
     depth, end = _depth(lines[place]), max(place + 1, known_end)
+    if delimiter := table_delimiter(lines[place]):
+        while end < len(lines) and (delimiter in lines[end] or table_delimiter(lines[end]) == delimiter):
+            end += 1
+        return end
     if depth and "name:" in lines[place]:
         depth -= 1  # The value is the name's sibling, and may have a block of its own.
     while end < len(lines) and (

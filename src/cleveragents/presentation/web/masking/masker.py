@@ -14,6 +14,7 @@ from cleveragents.presentation.web.masking.layout import Passages
 from cleveragents.presentation.web.masking.named import find_named
 from cleveragents.presentation.web.masking.private_keys import find_private_keys
 from cleveragents.presentation.web.masking.shapes import find_shapes
+from cleveragents.presentation.web.masking.tables import find_in_tables
 
 T = TypeVar("T")
 
@@ -122,3 +123,4 @@ class Masker:
 def _find(text: str) -> Iterator[Finding]:
     yield from find_shapes(text)
     yield from find_named(text)
+    yield from find_in_tables(text)

@@ -10,20 +10,25 @@ import re
 from collections.abc import Iterator
 
 from cleveragents.presentation.web.masking.code import is_code
-from cleveragents.presentation.web.masking.findings import Finding, finding_at
-from cleveragents.presentation.web.masking.layout import MARGIN, indented_block
+from cleveragents.presentation.web.masking.findings import Finding
+from cleveragents.presentation.web.masking.layout import indented_block
 from cleveragents.presentation.web.masking.names import (
+    DIRECTIVES,
     HINT,
+    MARGIN,
+    NAME_FIELDS,
+    NAMING_FIELD,
+    VALUE_FIELDS,
     Telling,
     inherits,
     is_pair,
-    is_secret,
-    scheme_length,
+    judged,
+    name_in,
     telling,
 )
 
 _GLANCE = 200
-_NAME = re.compile(r"""(?<![\w.-])[\w.-]++(?=["'\]*>,]|[ \t]*+[:=]|\s|\Z)""", re.ASCII)
+_NAME = re.compile(r"""(?<![\w.-])[\w.-]++(?=["'\]*>,(]|[ \t]*+[:=]|\s|\Z)""", re.ASCII)
 _QUOTED = (
     r'"""\s*+((?s:.)*?)\s?(?:"""|\Z)'
     r"|'''\s*+((?s:.)*?)\s?(?:'''|\Z)"
@@ -55,14 +60,26 @@ _ASSIGNMENT = re.compile(
 )
 _NEIGHBOUR = re.compile(r"""["'],\s*+(?=b?["']|\d+\s*[\]),])""")
 _NEXT_ITEM = re.compile(rf"""(?:["']?[ \t\r]*+\n{MARGIN}- |, ?(?=[^\s,\]]{{1,200}}+[,\]]))(?!["']?-)""")
-_VALUE_FIELD = re.compile(
-    rf"""["']?,?(?:[ \t\r]*+(?:#.{{0,200}}+)?\n{MARGIN}){{0,3}}[ \t]*+"""
-    r"""(?:["']?type["']?: ?\S++\s++)?["']?[Vv]alue["']?[ \t]*+[:=][ \t]*+"""
+_BETWEEN_FIELDS = rf""",?(?:[ \t\r]*+(?:#.{{0,200}}+)?\n{MARGIN}){{0,3}}[ \t]*+"""
+_OTHER_FIELDS = (
+    rf"""(?:["']?(?!(?i:{"|".join(NAME_FIELDS)})\b)\w{{1,40}}+["']?[:=] ?"""
+    rf"""(?:"[^"\n]{{0,80}}+"|'[^'\n]{{0,80}}+'|[\w.-]{{1,80}}+){_BETWEEN_FIELDS}){{0,3}}?"""
 )
-_NAME_FIELD = re.compile(r"""\b(?:[Nn]ame|[Kk]ey)["']? ?[:=] *["']?\Z""")
+_VALUE_NAME = rf"""["']?\b(?i:{"|".join(VALUE_FIELDS)})["']?[ \t]*+[:=][ \t]*+"""
+_VALUE_FIELD = re.compile(_BETWEEN_FIELDS + _OTHER_FIELDS + _VALUE_NAME)
+_NAME_FIELD = re.compile(rf"""\b(?i:{"|".join(NAME_FIELDS)})["']? ?[:=] *["']?\Z""")
 _VALUE_FIRST = re.compile(
-    r"""(?:- |\{\s*)["']?value["']?: *["']?([^\n"']+)["']?,?\s+["']?name["']?: *["']?\Z""",
+    rf"""(?:- |[{{(]\s*){_OTHER_FIELDS}{_VALUE_NAME}["']?([^\n"']+)["']?(?:,\s*+|\s++){_OTHER_FIELDS}["']?\Z"""
 )
+# As in `fill("#password", "…")` and `get_by_label("Password").fill("…")`.
+_TYPING = r"(?:fill|type|send_?[kK]eys)\("
+_TYPED_INTO = re.compile(
+    rf"""{_TYPING}["']([^,\n]{{1,120}}?)["'], ?(?=["'])|["']([^,()\n]{{1,120}}?)["']\)\)?\.{_TYPING}(?=["'])"""
+)
+_SETTER = re.compile(r"(?:\A|\.)(?:(?:set|with|check|verify)[A-Z_]\w*|password|api_?[kK]ey)\Z")
+_ONLY_ARGUMENT = re.compile(r"""\(\s?(?=b?(?:"[^"\n]{1,200}+(?:"(?!,)|\Z)|'[^'\n]{1,200}+(?:'(?!,)|\Z)))""")
+_FOR_WHOM = re.compile(r" for(?: (?!in )\S{1,100}?){1,3}?: ++(?!Sorry|\w+: )")
+_QUOTED_WORDS = re.compile(r"""(["'])(?![\s,;:)\]}]|\.\w+\().+?(?:\1(?!\w)|…)""")
 _LINE_START = re.compile(rf"(?:\A|\n){MARGIN}(?:- |export |ENV )?\Z")
 _QUOTE_START = re.compile(rf'"{MARGIN}(?:- |export )?\Z')
 _NETRC_ENTRY = re.compile(r"\b(?:machine \S+|login \S+|default)\s+(?:\d+\W\s*)?\Z")
@@ -83,20 +100,38 @@ def find_named(text: str) -> Iterator[Finding]:
             for found in _after_name(text, name):
                 done = max(done, found.end)
                 yield found
+    yield from _beside_names(text)
+
+
+def _beside_names(text: str) -> Iterator[Finding]:
+    """The values that another field or argument names, as in ``selector="#password", text="…"``."""
+    done = 0
+    for match in NAMING_FIELD.finditer(text):
+        if match.start() < done or not (name := name_in(match[1])):
+            continue
+        if first := _VALUE_FIRST.search(text, max(0, match.start() - _GLANCE), match.start()):
+            yield from judged(text, name, *first.span(1))
+        elif field := _VALUE_FIELD.match(text, match.end()):
+            bare = _LINE if "\n" in field[0] else _WORD
+            for found in _block(text, name, field.end()) or _value(text, name, field.end(), bare):
+                done = found.end
+                yield found
+    for match in _TYPED_INTO.finditer(text):
+        if name := name_in(match[1] or match[2]):
+            yield from _value(text, name, match.end(), _WORD)
 
 
 def _after_name(text: str, match: re.Match[str]) -> Iterator[Finding]:
     name, end = match[0], match.end()
     before = text[max(0, match.start() - _GLANCE) : match.start()]
     if assignment := _ASSIGNMENT.match(text, end):
-        yield from _assigned(text, name, before, assignment)
-    elif _NAME_FIELD.search(before[-16:]):
-        if first := _VALUE_FIRST.search(before):
-            offset = match.start() - len(before)
-            yield from _judged(text, name, offset + first.start(1), offset + first.end(1))
-        elif field := _VALUE_FIELD.match(text, end):
-            bare = _LINE if "\n" in field[0] else _WORD
-            yield from _block(text, name, field.end()) or _value(text, name, field.end(), bare)
+        yield from _assigned(text, name, before, assignment[0], assignment.end())
+    elif _NAME_FIELD.search(before[-24:]):
+        return  # Its value is in another field.
+    elif prompt := _FOR_WHOM.match(text, end):
+        yield from _assigned(text, name, before, ": ", prompt.end())
+    elif (argument := _ONLY_ARGUMENT.match(text, end)) and _SETTER.search(name):
+        yield from _value(text, name, argument.end(), _WORD)
     elif neighbour := _NEIGHBOUR.match(text, end):
         among_pairs = bool(re.search(r"""(?:\[|[\])],)\s*[\[(]\s*b?["']\Z""", before[-40:]))
         if before.endswith(("'", '"')):
@@ -111,17 +146,18 @@ def _after_name(text: str, match: re.Match[str]) -> Iterator[Finding]:
 
 
 def _takes_next_word(text: str, name: str, before: str, start: int) -> bool:
-    """As a command's flag does, and a line of a netrc file or a Dockerfile."""
+    """As a command's flag does, a line of a netrc file, a Dockerfile or redis.conf, and PASSWORD in SQL."""
     rest = text[start : start + _GLANCE]
     if is_code(name, " ", before, rest):
         return False
+    if name in DIRECTIVES or (name.lower() == "password" and _QUOTED_WORDS.match(rest)):
+        return True
     if name == "password":
         return bool(_NETRC_ENTRY.search(before) and (_LAST_WORD.match(rest) or "machine " in before))
     return name.startswith("--") or (name.isupper() and before.endswith(("ENV ", "setenv ", "WITH ")))
 
 
-def _assigned(text: str, name: str, before: str, assignment: re.Match[str]) -> list[Finding]:
-    separator, start = assignment[0], assignment.end()
+def _assigned(text: str, name: str, before: str, separator: str, start: int) -> list[Finding]:
     rest = text[start : start + _GLANCE]
     # The start of a text in quotes is the start of its first line.
     in_quotes = separator[0] not in "\"']" and bool(_QUOTE_START.search(before[-40:]))
@@ -160,7 +196,7 @@ def _value(text: str, name: str, start: int, bare: re.Pattern[str]) -> list[Find
         first, last = match.span(match.lastindex or 0)
         if pattern not in (_IN_QUOTES, _IN_TAG, _IN_CONNECTION_STRING, _ENV_LINE):
             last = first + len(_without_punctuation(text[first:last]))
-        if not (found := _judged(text, name, first, last)):
+        if not (found := judged(text, name, first, last)):
             break
     return found
 
@@ -169,11 +205,6 @@ def _without_punctuation(value: str) -> str:
     """Less what closes the sentence or the brackets around it."""
     closers = "".join(closer for opener, closer in ("()", "[]", "{}") if opener not in value)
     return value.rstrip(",; \t" + closers)
-
-
-def _judged(text: str, name: str, start: int, end: int) -> list[Finding]:
-    value = text[start:end]
-    return [finding_at(text, start + scheme_length(value), end)] if is_secret(name, value) else []
 
 
 def _block(text: str, name: str, start: int) -> list[Finding]:
@@ -203,7 +234,7 @@ def _scalar_block(text: str, name: str, start: int) -> list[Finding]:
     if not header or not header["indicator"] or telling(name) is Telling.POSSIBLE:
         return []
     lines = list(indented_block(text, header.end()))
-    return _judged(text, name, lines[0].start, lines[-1].end) if lines else []
+    return judged(text, name, lines[0].start, lines[-1].end) if lines else []
 
 
 def _bracketed(text: str, name: str, start: int) -> list[Finding]:
@@ -228,7 +259,7 @@ def _bracketed(text: str, name: str, start: int) -> list[Finding]:
         elif word and telling(word):
             break
         elif current and not word:
-            found += _judged(text, current, *token.span(token.lastindex or 0))
+            found += judged(text, current, *token.span(token.lastindex or 0))
         if token.end() - (found[-1].end if found else start) > 5 * _GLANCE:
             break
     return found

@@ -6,9 +6,25 @@ import re
 from enum import Enum
 from functools import lru_cache
 
+from cleveragents.presentation.web.masking.findings import Finding, finding_at
+
 HINT = re.compile("pass|pw|secret|key|token|auth|cookie|credential")
 """Every telling name holds one of these, in lower case. Text without them needs no closer look."""
 LONGEST_NAME = 80
+MARGIN = r"(?: {0,8}\d{1,7}(?:\t|→|: )|\+)?[ \t]*+"
+"""Indentation, after the line number or the plus sign that a tool may have put in front."""
+NAME_FIELDS = (
+    *("name", "key", "header", "parameterkey", "field", "label", "placeholder"),
+    *("selector", "locator", "element", "target", "css", "xpath"),
+)
+VALUE_FIELDS = ("value", "values", "parametervalue", "text")
+NAMING_FIELD = re.compile(
+    rf"""(?<![\w-])(?i:{"|".join(NAME_FIELDS)})["']? ?[:=] *+["']?"""
+    r"""(.{1,120}?)(?:["'](?=[,})\s]|\Z)|(?=[,}\r\n]| +#| +\w+[:=]|\Z))"""
+)
+"""A field that may say what a field beside it holds, as ``name`` does for ``value``."""
+DIRECTIVES = ("requirepass", "masterauth", "rootpw", "bindpw")
+"""Settings that take a password after a space."""
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _ENDING = re.compile(
@@ -34,7 +50,8 @@ _OTHER_PASS = re.compile(
 )
 _DESCRIPTIVE = re.compile(
     r"\$.*|(?:any|one|all)_?of|items|properties|.*(?:type|name|length|ref|from|mode|path|file|url|_at)|description|title"
-    r"|format|pattern|required|enum|label|help|hint|placeholder|kind|id|env|key|in|scheme|version|user|host|port",
+    r"|format|pattern|required|enum|label|help|hint|placeholder|kind|id|env|key|in|scheme|version|user|host|port"
+    r"|meaning|purpose|notes?",
     re.IGNORECASE,
 )
 _PLACEHOLDER = re.compile(
@@ -42,6 +59,9 @@ _PLACEHOLDER = re.compile(
     r"|\$?\{\{.*\}\}|\{[A-Za-z_.]*(?:\[.*\])?\}|<[\w -]+>|%s|%\(\w+\)s|%[A-Z_]+%|[*…•\s]*|[\w-]{0,8}\.\.\."
     r"|\[(?:masked [a-z ]+|(?i:redacted))\]…?|(?i:none|null|nil|undefined|true|false)"
 )
+_IN_SELECTOR = re.compile(r"""[#.=]["']?([\w-]+)""")
+_WIDGET = re.compile(r"(?:[ _-]?(?:input|field|text|box)){1,3}\Z", re.IGNORECASE)
+_HEADING = re.compile(r"[A-Za-z_#][\w.#-]*+(?: [\w()-]++){0,2}")
 _SCHEME = re.compile(r"(?:bearer|basic|token|digest|apikey)(?: +|\Z)", re.IGNORECASE)
 
 
@@ -68,7 +88,7 @@ def _telling(name: str) -> Telling | None:
     if not words or (len(words) > 1 and _ABOUT_A_SECRET.fullmatch(words[0])):
         return None
     last, before = words[-1], words[-2] if len(words) > 1 else ""
-    if _ENDING.search(last) or last == "authorization":
+    if _ENDING.search(last) or last in ("authorization", *DIRECTIVES):
         return Telling.SURE
     if last in ("key", "keys") and before:
         if _CREDENTIAL_KEY.fullmatch(before):
@@ -82,6 +102,32 @@ def _telling(name: str) -> Telling | None:
     if last in ("pass", "pwd", "pw") and not _OTHER_PASS.fullmatch(before):
         return Telling.SURE if before or name == "Pwd" else Telling.LIKELY
     return Telling.LIKELY if last in ("auth", "cookie", "credential", "credentials") else None
+
+
+def name_in(label: str) -> str | None:
+    """The telling name in a label or a selector, such as ``Password field`` or ``input[name=password]``."""
+    if not HINT.search((label := label[-2 * LONGEST_NAME :]).lower()):
+        return None
+    names = (_WIDGET.sub("", name) for name in (label, *_IN_SELECTOR.findall(label)))
+    return next(filter(telling, names), None)
+
+
+def secret_columns(row: list[str], *, is_header: bool) -> list[int]:
+    """The places of the telling names in a row that is known to be a table's header, or reads like one."""
+    if not is_header and (len(row) < 2 or not all(map(_HEADING.fullmatch, row[not row[0] :]))):
+        return []
+    return [place for place, name in enumerate(row) if telling(name)]
+
+
+def fits_column(name: str, value: str) -> bool:
+    """Whether a cell may be secret. A column headed ``Token`` as often lists the words of a parser or a theme."""
+    return telling(name) is Telling.SURE or any(map(str.isdigit, value))
+
+
+def judged(text: str, name: str, start: int, end: int) -> list[Finding]:
+    """The value between two places, if it is to be hidden under ``name``."""
+    value = text[start:end]
+    return [finding_at(text, start + scheme_length(value), end)] if is_secret(name, value) else []
 
 
 def is_secret(name: str, value: str) -> bool:
@@ -109,7 +155,7 @@ def inherits(name: str, field: str) -> bool:
 
 def is_pair(name: str, value: str, *, among_pairs: bool) -> bool:
     """Whether two neighbours in a list are a name and its value, and not two names as in ``["password", "email"]``."""
-    if name.startswith("-"):
+    if name.startswith("-") or name in DIRECTIVES:
         return not value.startswith("--") and "=" not in name
     if not re.fullmatch(r"[\w-]+", name):
         return False

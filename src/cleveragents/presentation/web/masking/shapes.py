@@ -86,12 +86,26 @@ _IN_HEADER = (
     r"""ookie: ([\w.-]{1,64}+=[^\s"'`\\;]{1,4096}+(?:; [\w.-]{1,64}+=[^\s"'`\\;]{1,4096}+){0,64}+)""",
 )
 _ARGUMENT = r"""["']?((?<=")[^"\n]++|(?<=')[^'\n]++|[^\s"'`\\]++)"""
+_PIPED = r"""([^\n|]{1,200}?)["']? ?\| ?(?:sudo )?"""
+_SQL_VALUE = r"""["']?((?<=")[^"\n]++|(?<=')(?:[^'\n]|'')++|(?<= )[\w$#]++…?)"""
 _IN_COMMAND = (
     rf"mysql\w{{0,8}} [^\n]{{0,200}}?(?<= )-p{_ARGUMENT}",
     rf"sshpass -p ?{_ARGUMENT}",
     rf"docker login [^\n]{{0,200}}?(?<= )-p {_ARGUMENT}",
     rf"redis-cli [^\n]{{0,200}}?(?<= )-a {_ARGUMENT}",
     r"""curl [^\n]{0,200}?(?<= )(?:-u|--user) ["']?[^\s:]{1,64}+:([^\s"'\\]+)""",
+    rf"""echo (?:-[en]{{1,2}} )?["']?[\w.$-]{{1,64}}+:{_PIPED}chpasswd""",
+    rf"""echo (?:-[en]{{1,2}} )?["']?{_PIPED}(?:passwd --stdin|[^\n|]{{0,100}}?--password-stdin)""",
+    r"""chpasswd <<<? ?(?:["']?\w{1,20}+["']?\n)?["']?[\w.$-]{1,64}+:([^\s"'\\]++)""",
+    rf"IDENTIFIED (?:WITH \w{{1,40}}+ )?BY (?:PASSWORD |(?!RANDOM |VALUES )){_SQL_VALUE}",
+    # In lower case these words are also prose, so the statement must name an account first.
+    *(
+        rf"{verb} [^\n]{{1,200}}? identified (?:with \w{{1,40}}+ )?by {_SQL_VALUE}"
+        for verb in ("create user", "alter user", "grant")
+    ),
+    # A line of .pgpass from its port on. IPv6 addresses and log lines can look the same.
+    r":(?:\d{4,5}|\*):(?!(?:[\da-f]{1,4}\b:?){3}|DEBUG|INFO|WARN|ERROR)(?:[A-Za-z_*][\w.@-]{0,63}+:){2}"
+    r"""((?:\\[:\\]|[^\s:"'\\]){1,256}+)(?=["'\r\n]| >|\Z)""",
 )
 _PATTERNS = [
     (label, re.compile("|".join(alternatives), re.ASCII))
