@@ -62,13 +62,13 @@ def log(
         if follow:
             if not end:
                 output.note(f"Waiting for plan {plan!r}.")
-            for changed in _follow(svc, plan, first):
+            for changed in _follow(svc, plan, first, results=as_json):
                 output.write(map(output.json_line, changed) if as_json else rows.of(changed))
         require_plan(svc, plan)
         if as_json:
-            output.write_json_array(decisions_from(svc, plan, first))
+            output.write_json_array(decisions_from(svc, plan, first, results=True))
         else:
-            output.write(rows.of(decisions_from(svc, plan, first)))
+            output.write(rows.of(decisions_from(svc, plan, first, results=False)))
 
 
 def tree(
@@ -169,12 +169,12 @@ class _LogRows:
             )
 
 
-def _follow(svc: DecisionService, plan_id: str, first: int) -> Iterator[Iterator[Decision]]:
+def _follow(svc: DecisionService, plan_id: str, first: int, *, results: bool) -> Iterator[Iterator[Decision]]:
     """At each poll, the new decisions, and recent ones that have since failed or been superseded."""
     seen: dict[int, tuple[object, ...]] = {}
 
     def changed() -> Iterator[Decision]:
-        for decision in decisions_from(svc, plan_id, next(iter(seen), first)):
+        for decision in decisions_from(svc, plan_id, next(iter(seen), first), results=results):
             state = decision.decision_id, has_failed(decision), decision.superseded_by
             if seen.get(decision.sequence_number) != state:
                 seen[decision.sequence_number] = state

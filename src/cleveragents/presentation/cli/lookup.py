@@ -12,7 +12,8 @@ from cleveragents.presentation.terminal.rows import linked_decision, reference
 if TYPE_CHECKING:
     from cleveragents import Decision, DecisionService, Settings
 
-_PAGE = 2000
+# `list_decisions` loads results, which may be megabytes each, so its pages are short.
+_PAGE = 20
 _MOST_MATCHES = 5
 
 
@@ -62,9 +63,12 @@ def _at_sequence(svc: DecisionService, plan_id: str, sequence: int) -> Decision:
     raise CommandError(f"decision {sequence} of plan {plan_id!r} was deleted")
 
 
-def decisions_from(svc: DecisionService, plan_id: str, first: int = 0) -> Iterator[Decision]:
-    """A page at a time, so that output starts at once and memory stays flat."""
-    after = first - 1 if first > 0 else None
+def decisions_from(svc: DecisionService, plan_id: str, first: int, *, results: bool) -> Iterator[Decision]:
+    """A page at a time, so that output starts at once. Without `results`, they may be left unread."""
+    if first == 0:
+        yield from svc.iter_decisions(plan_id, results=results)
+        return
+    after = first - 1
     while page := svc.list_decisions(plan_id, after=after, limit=_PAGE):
         yield from page
         after = page[-1].sequence_number

@@ -10,7 +10,6 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from itertools import islice
 from typing import Any
 
 from cleveragents.presentation.terminal.outline import compact_json
@@ -19,6 +18,7 @@ from cleveragents.presentation.unsafe_characters import UNSAFE
 
 _UNSAFE_IN_JSON = re.compile(f"[{UNSAFE}]")
 _LEAST_WIDTH = 40
+_BATCH_BYTES = 32 * 1024
 _QUIET_SECONDS = 0.5
 _CLOSED_PIPE_STATUS = 141  # what a shell reports for a program that SIGPIPE ended
 
@@ -34,12 +34,16 @@ def screen(wide: bool = False) -> Screen:
 
 def write(lines: Iterable[str]) -> None:
     """Print lines that are already safe, as they come."""
-    remaining = iter(lines)
     # Output on a screen or in a pager is its own sign of progress.
     to_file = sys.stdout.seekable() and not sys.stdout.isatty()
     with working("Writing") if to_file else nullcontext():
-        while batch := list(islice(remaining, 500)):
-            write_bytes(("\n".join(batch) + "\n").encode())
+        batch = bytearray()
+        for line in lines:
+            batch += f"{line}\n".encode()
+            if len(batch) >= _BATCH_BYTES:
+                write_bytes(bytes(batch))
+                batch.clear()
+        write_bytes(bytes(batch))
 
 
 def write_bytes(data: bytes) -> None:

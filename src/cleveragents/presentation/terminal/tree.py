@@ -51,8 +51,8 @@ def format_tree(svc: DecisionService, plan_id: str, *, width: int = 80) -> str:
 
 
 def read_nodes(svc: DecisionService, plan_id: str) -> list[Node]:
-    """The plan in sequence order."""
-    decisions = svc.list_decisions(plan_id)
+    """The plan in sequence order, without its results."""
+    decisions = list(svc.iter_decisions(plan_id, results=False))
     # Bridging reads the plan a second time, so it is done only if a decision has been deleted.
     has_gaps = decisions and decisions[-1].sequence_number >= len(decisions)
     bridged = svc.get_links(plan_id) if has_gaps else {}
