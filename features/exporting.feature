@@ -11,7 +11,9 @@ Feature: Exporting a plan
 
     @sqlite
     Scenario: The file grows with what is new, not with the sum of the contexts
-      Then exports of 20 and 200 turns are each smaller than 3 times their last context
+      Given imported chats of 20 and 200 turns
+      When I export each chat as jsonl and as atif
+      Then each export is smaller than 3 times its chat's last context
 
     Scenario: A changed, cut or reordered file is refused whole
       Given a plan to export with outcomes, a correction, a replaced snapshot and an erased decision
@@ -61,23 +63,65 @@ Feature: Exporting a plan
       And importing that export gives the same tree and outcomes
 
     Scenario: A live conversation with a sliding window has each message once
-      Then a user who says the same thing three times is in the export three times
+      Given a live conversation whose model sees the prompt "Obey" and the last 4 messages
+      When the user says "Again" 3 times, and each time the model calls "ping" and gets a numbered pong
+      Then the valid ATIF export of that plan has the steps:
+        | source | message | calls | results     |
+        | system | Obey    |       |             |
+        | user   | Again   |       |             |
+        | agent  |         | ping  | {"pong": 0} |
+        | user   | Again   |       |             |
+        | agent  |         | ping  | {"pong": 1} |
+        | user   | Again   |       |             |
+        | agent  |         | ping  | {"pong": 2} |
 
     Scenario: A framework's own messages and tools take the format's form
-      Then a turn recorded with message parts and a bare tool exports its prompts and a function definition
+      Given the user said "Go", and the model answered "Gone" with the tools [{"name": "ping"}] and these messages:
+        """
+        [{"kind": "request", "parts": [
+          {"part_kind": "system-prompt", "content": "Obey"},
+          {"part_kind": "user-prompt", "content": "Go"}
+        ]}]
+        """
+      Then the valid ATIF export of that plan has the steps:
+        | source | message | calls | results |
+        | system | Obey    |       |         |
+        | user   | Go      |       |         |
+        | agent  | Gone    |       |         |
+      And that export defines the tools [{"type": "function", "function": {"name": "ping"}}]
 
     Scenario: Images and audio stay media, and other data becomes text
-      Then a result with an image, audio and data exports each as a part
+      Given a tool call to export, whose result is:
+        """
+        [
+          {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}},
+          {"type": "audio", "source": {"media_type": "audio/mp3", "path": "a.mp3", "duration_sec": 1.5}},
+          {"n": 1}
+        ]
+        """
+      Then its valid ATIF export gives that result as:
+        """
+        [
+          {"type": "image", "source": {"media_type": "image/png", "path": "data:image/png;base64,AAAA"}},
+          {"type": "audio", "source": {"media_type": "audio/mpeg", "path": "a.mp3", "duration_sec": 1.5}},
+          {"type": "text", "text": "{\"n\": 1}"}
+        ]
+        """
 
     Scenario: Reading only what a context adds gives the whole context
-      Then any series of requests is read for the export exactly as it was recorded
+      Given 60 random series of requests, whose messages grow and shrink and whose other fields come and go
+      When the export reads each series, one request after another
+      Then each request is read exactly as it was recorded
 
     Scenario: A hand-recorded plan keeps its alternatives and corrections
       Given a plan to export with outcomes, a correction, a replaced snapshot and an erased decision
       Then its valid ATIF export names the alternatives and the correction, and not the erased decision
 
     Scenario: Any plan gives a valid trajectory
-      Then plans with any types, links, metadata and contexts export as valid ATIF that imports again
+      Given 50 random plans with any types, parents, metadata, contexts and results
+      When I export each of them as valid ATIF
+      Then each trajectory names every decision of its plan
+      And each trajectory imports again without a warning
 
   @sqlite
   Rule: The file is private and whole

@@ -20,7 +20,7 @@ Feature: Importing chats and ATIF trajectories
   Scenario: What only the last turn holds is kept too
     Given a file that holds [{"role": "user", "content": "Draw"}, {"role": "assistant", "content": [{"url": "a.png"}], "annotations": [1]}]
     When I import the file as "drawing"
-    Then `svc.list_decisions("drawing")[0].metadata["unseen_fields"]` is `[{"role": "assistant", "annotations": [1], "content": [{"url": "a.png"}]}]`
+    Then the task of "drawing" keeps the unseen fields [{"role": "assistant", "annotations": [1], "content": [{"url": "a.png"}]}]
 
   Scenario: A last turn's time that cannot be read is kept as it was written
     Given a file that holds [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello", "timestamp": "teatime"}]
@@ -44,7 +44,29 @@ Feature: Importing chats and ATIF trajectories
     And the imported call keeps its time, reasoning and usage
 
   Scenario: Importing again adds nothing, however the file was saved
-    Then a chat and a trajectory give the same plan, once, however they are saved
+    Given I have imported a chat and a trajectory
+    When each is saved again in each of these ways:
+      | way                           |
+      | byte order mark               |
+      | CRLF                          |
+      | blank lines                   |
+      | no final line end             |
+      | one line, ASCII only          |
+      | other key order               |
+      | capitals                      |
+      | whole numbers without a point |
+    And each is saved again with its time, "2026-03-01T09:30:00Z", written as:
+      | time                            |
+      | "2026-03-01 09:30:00"           |
+      | "2026-03-01t09:30:00.000z"      |
+      | "2026-03-01T15:00:00+05:30"     |
+      | "2026-03-01 10:30:00 +0100"     |
+      | "2026/03/01 09:30 UTC"          |
+      | "20260301T093000Z"              |
+      | "Sun, 01 Mar 2026 09:30:00 GMT" |
+      | 1772357400                      |
+    Then importing any of the copies finds the original's plan and adds nothing
+    And importing it into an empty store gives the same types, results, times and arguments
 
   Scenario: Different runs with one name get a plan each
     Given a file of three chats named "trip", of which the first and the last are equal

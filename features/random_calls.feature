@@ -4,8 +4,10 @@ Feature: Any sequence of calls behaves as the plain model does
   that take turns and are reopened, with a cache that may be too small to hold anything.
 
   Scenario: Random calls
-    Then 20 random sequences of up to 30 calls agree with the model
+    When I make 20 random sequences of up to 30 calls, on the store and on the model
+    Then after every call they agreed on its answer, and on the plans' decisions, contexts, trees and numbering
 
   @soak
   Scenario: Many more random calls
-    Then 400 random sequences of up to 60 calls agree with the model
+    When I make 400 random sequences of up to 60 calls, on the store and on the model
+    Then after every call they agreed on its answer, and on the plans' decisions, contexts, trees and numbering

@@ -13,4 +13,6 @@ Feature: What a release stored opens whole in every later one
 
   @memory
   Scenario: The fixtures use every kind of entry and of stored context
-    Then the export that format 1 wrote has every kind of entry and of stored context
+    When I read the entries of the export that format 1 wrote
+    Then their kinds are "recorded, superseded, outcome, snapshot, erased"
+    And among them are contexts stored as "equal, a continuation, one edit, chunks, two edits"

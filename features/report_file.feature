@@ -46,7 +46,7 @@ Feature: A plan as one file that is safe to pass around
     And the page's file holds "Credentials are not masked"
 
   Scenario: Well-known shapes are masked, alone, in long text and inside JSON text
-    Then each of these is masked on a page, where ~ stands for random characters:
+    Given these texts, where ~ stands for random characters and ¶ for a line break:
       | text                                                             |
       | sk-~                                                             |
       | key%3Dsk-~                                                       |
@@ -88,15 +88,35 @@ Feature: A plan as one file that is safe to pass around
       | -----BEGIN RSA PRIVATE KEY-----¶~¶~¶-----END RSA PRIVATE KEY----- |
       | -----BEGIN PRIVATE KEY-----¶+ 12: ~¶+ 13: ~                      |
       | ~¶~==¶-----END OPENSSH PRIVATE KEY-----                          |
+    When I write a page for each text, which holds it alone, amid "Some words." and inside JSON text
+    Then each of those pages counts a masked credential and lacks the random characters
+    And each of those pages holds "Some words. Some"
 
   Scenario: A telling name covers a list, and the value beside it
-    Then credentials in a list under a telling name, and in a name and value pair, are masked
+    Given these texts, where ~ stands for random characters and ¶ for a line break:
+      | text                                             |
+      | {"api_keys": ["~"]}                              |
+      | {"env": [{"name": "DB_PASSWORD", "value": "~"}]} |
+    When I write a page for each text, which holds it as JSON data
+    Then each of those pages counts a masked credential and lacks the random characters
+    And the count of masked credentials is 1 on each of those pages
 
   Scenario: A credential is masked where a recorder cut it short, and under a telling name
-    Then no part of a credential in a task or a call's arguments is on the page, wherever the cut falls
+    Given tasks and calls that hold a "password" argument or one of these, after up to 200 characters of padding:
+      | text             |
+      | sk-~             |
+      | mysql://app:~@db |
+    When I write its page
+    Then the page's file lacks even the first 3 of the random characters
+    And the summary counts 2 masked credentials
 
   Scenario: No hash on the page lets a reader test guesses at a masked password
-    Then the hashes of a step's arguments are on its page only while nothing in them is masked
+    Given a step that was run with the password "hunter2"
+    When I write its page unmasked
+    Then the page's file holds the hash of that step's context
+    When I write its page
+    Then the page's file lacks "hunter2"
+    And the page's file lacks the hashes of that step's context and arguments
 
   Scenario: The time that an import took is not passed off as the run's
     Given an imported chat that states no times
@@ -104,7 +124,7 @@ Feature: A plan as one file that is safe to pass around
     Then the page's file holds "<b>unknown</b> duration"
 
   Scenario: Ordinary text and code are left alone
-    Then none of these is masked on a page:
+    Given these texts:
       | text                                      |
       | a task-runner-configuration-for-release-2 |
       | https://host:8080/people/a@b.example      |
@@ -118,15 +138,42 @@ Feature: A plan as one file that is safe to pass around
       | mysql -u root -p orders                   |
       | PRIMARY_KEY = "customer_id"               |
       | Basic internationalisation                |
+    When I write a page for each text
+    Then the count of masked credentials is 0 on each of those pages
 
   Scenario: A picture whose base64 looks like a key by chance is left whole
-    Then a megabyte of picture in either base64 alphabet is on its page unchanged
+    Given a context with a megabyte of picture, in base64 that holds "/AIza" and in URL-safe base64 that holds "_sk-"
+    When I write its page
+    Then the summary counts 0 masked credentials
+    And the page's file holds both pictures unchanged
 
   Scenario: Text that nearly matches, over and over, is written like any other
-    Then a page is written for 200 kB of each near miss of a credential
+    A pattern that backtracked would take minutes over these.
+
+    Given these texts, each repeated to fill 200 kB:
+      | text                          |
+      | "-sk-"                        |
+      | "-eyJ"                        |
+      | "://a:"                       |
+      | "password=("                  |
+      | "token=a"                     |
+      | "password:\n"                 |
+      | "password: ["                 |
+      | "cluster_key: "               |
+      | "password>"                   |
+      | "password=`"                  |
+      | "--a"                         |
+      | "_KEY=a"                      |
+      | "cookie:"                     |
+      | "mysql "                      |
+      | "-----BEGIN PRIVATE KEY-----" |
+    When I write a page for each text
+    Then each of those pages has its one decision
 
   Scenario Outline: The page grows with the conversation, not with the sum of its contexts: <shape>
-    Then twice the steps in the shape "<shape>" add less than twice their text to the page
+    When I write the page of 2 runs of 30 steps in the shape "<shape>"
+    And I write the page of 2 runs of 60 steps in the shape "<shape>"
+    Then the page has grown by less than twice the text of the added steps
 
     Examples:
       | shape                      |

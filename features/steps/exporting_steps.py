@@ -3,30 +3,12 @@ import stat
 
 import pytest
 from behave import given, then, when
-from hypothesis import given as for_all
-from hypothesis import settings
-from hypothesis import strategies as st
-from support.run_files import LINE_HABITS, call, save
+from support.run_files import LINE_HABITS, save
+from support.valid_atif import EXPORTED_PLAN as PLAN
 from support.valid_atif import export_atif
 
 import cleveragents
 from benchmarks.workloads import generate_run
-
-PLAN = "order é/17"
-
-SCALARS = st.none() | st.booleans() | st.integers() | st.floats(-9, 9) | st.text(max_size=3)
-WORDS = st.sampled_from(["user", "assistant", "tool", "system", "text", "image", "a", "2026-01-01"])
-MEANINGFUL_KEYS = (
-    "role content type text source messages tools system tool arguments call_id model usage input_tokens "
-    "extra timestamp same_turn_as blank_text unanswered_messages tool_calls tool_call_id image_url"
-)
-KEYS = st.sampled_from(MEANINGFUL_KEYS.split())
-DATA = st.recursive(
-    SCALARS | WORDS,
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=3),
-    max_leaves=5,
-)
-MESSAGES = st.lists(st.fixed_dictionaries({"role": WORDS, "content": DATA}, optional={"tool_calls": DATA}), max_size=3)
 
 
 def everything(svc):
@@ -105,18 +87,28 @@ def no_erased_text(context):
     assert b"Acme" in context.file.read_bytes() and b"ERASED" not in context.file.read_bytes()
 
 
-@then("exports of {few:d} and {many:d} turns are each smaller than {factor:d} times their last context")
-def linear(context, few, many, factor):
+@given("imported chats of {few:d} and {many:d} turns")
+def import_chats(context, few, many):
+    context.chats = {}
     for turns in (few, many):
-        messages, path = generate_run(turns).messages, context.tmp / "export"
+        messages = generate_run(turns).messages
         [run] = cleveragents.import_file(context.svc, save(context.tmp / "chat.json", messages))
+        context.chats[run.plan_id] = messages
+
+
+@when("I export each chat as jsonl and as atif")
+def export_chats(context):
+    context.export_sizes, path = {}, context.tmp / "export"
+    for plan_id in context.chats:
         for format in ("jsonl", "atif"):
-            cleveragents.export_plan(context.svc, run.plan_id, path, format=format)
-            assert path.stat().st_size < factor * len(json.dumps(messages)), (
-                turns,
-                format,
-                path.stat().st_size,
-            )
+            cleveragents.export_plan(context.svc, plan_id, path, format=format)
+            context.export_sizes[plan_id, format] = path.stat().st_size
+
+
+@then("each export is smaller than {factor:d} times its chat's last context")
+def linear(context, factor):
+    for (plan_id, format), size in context.export_sizes.items():
+        assert size < factor * len(json.dumps(context.chats[plan_id])), (plan_id, format, size)
 
 
 @then("no change to a line of it verifies or imports")
@@ -169,80 +161,11 @@ def keeps_apart(context):
     assert everything(other) == before
 
 
-@then("its valid ATIF export has the steps:")
-def atif_steps(context):
-    actual = [
-        [
-            step.source,
-            step.message,
-            " ".join(each.function_name for each in step.tool_calls or ()),
-            ", ".join(result.content for result in step.observation.results) if step.observation else "",
-        ]
-        for step in export_atif(context, context.imported[0].plan_id).steps
-    ]
-    assert actual == [list(row) for row in context.table], actual
-
-
 @then("importing that export gives the same tree and outcomes")
 def atif_round_trip(context):
     fresh = cleveragents.DecisionService()
     [run] = cleveragents.import_file(fresh, context.file)
     assert shape(fresh, run.plan_id) == shape(context.svc, run.plan_id)
-
-
-@then("a user who says the same thing three times is in the export three times")
-def sliding_window(context):
-    conversation, history = cleveragents.Conversation(context.svc, PLAN), []
-    for number in range(3):
-        conversation.user("Again")
-        history.append({"role": "user", "content": "Again"})
-        reply = {"role": "assistant", "content": "", "tool_calls": [call(f"c{number}", "ping")]}
-        conversation.turn([{"role": "system", "content": "Obey"}, *history[-4:]], reply)
-        conversation.result(f"c{number}", {"pong": number})
-        history += [reply, {"role": "tool", "tool_call_id": f"c{number}", "content": f"pong={number}"}]
-    steps = export_atif(context, PLAN).steps
-    assert [step.source for step in steps] == ["system", *["user", "agent"] * 3]
-    assert steps[-1].observation.results[0].content == '{"pong": 2}'
-
-
-@then("a turn recorded with message parts and a bare tool exports its prompts and a function definition")
-def framework_forms(context):
-    parts = [{"part_kind": "system-prompt", "content": "Obey"}, {"part_kind": "user-prompt", "content": "Go"}]
-    conversation = cleveragents.Conversation(context.svc, PLAN)
-    conversation.user("Go")
-    conversation.turn([{"kind": "request", "parts": parts}], {"content": "Gone"}, tools=[{"name": "ping"}])
-    trajectory = export_atif(context, PLAN)
-    assert [step.message for step in trajectory.steps] == ["Obey", "Go", "Gone"]
-    assert trajectory.agent.tool_definitions == [{"type": "function", "function": {"name": "ping"}}]
-
-
-@then("a result with an image, audio and data exports each as a part")
-def media(context):
-    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
-    audio = {"type": "audio", "source": {"media_type": "audio/mp3", "path": "a.mp3", "duration_sec": 1.5}}
-    decision = context.svc.record_decision(PLAN, "tool_invocation", "Which?", "capture")
-    context.svc.record_outcome(decision.decision_id, success=True, result=[image, audio, {"n": 1}])
-    export_atif(context, PLAN)
-    assert json.loads(context.file.read_bytes())["steps"][0]["observation"]["results"][0]["content"] == [
-        {"type": "image", "source": {"media_type": "image/png", "path": "data:image/png;base64,AAAA"}},
-        {"type": "audio", "source": {"media_type": "audio/mpeg", "path": "a.mp3", "duration_sec": 1.5}},
-        {"type": "text", "text": '{"n": 1}'},
-    ]
-
-
-@then("any series of requests is read for the export exactly as it was recorded")
-def incremental_reading(context):
-    from cleveragents.formats.new_messages import ContextReader
-
-    @settings(max_examples=60)
-    @for_all(st.lists(st.tuples(st.integers(0, 3), st.sampled_from([{}, {"tools": [1]}, {"z": [1, 2]}]))))
-    def check(series):
-        reader = ContextReader()
-        for length, after in series:
-            request = {"model": "m", "messages": [{"role": "user"}, 1, [2]][:length], **after}
-            assert reader.read(json.dumps(request, separators=(",", ":")).encode()) == request
-
-    check()
 
 
 @then("its valid ATIF export names the alternatives and the correction, and not the erased decision")
@@ -253,35 +176,6 @@ def hand_recorded(context):
     assert original["superseded_by"] == correction["decision_id"]
     assert correction["correction_reason"] == "Acme is out of stock"
     no_erased_text(context)
-
-
-@then("plans with any types, links, metadata and contexts export as valid ATIF that imports again")
-def any_plan(context):
-    decision = st.tuples(
-        st.sampled_from([*cleveragents.DecisionType, *["tool_invocation", "subplan_spawn"] * 4]),
-        st.integers(0, 9),
-        st.dictionaries(KEYS, DATA, max_size=3),
-        DATA | MESSAGES | st.fixed_dictionaries({"messages": MESSAGES, "tools": DATA}),
-        DATA,
-    )
-
-    @settings(max_examples=50)
-    @for_all(st.lists(decision, min_size=1, max_size=6))
-    def check(decisions):
-        context.svc.delete_plan(PLAN)
-        ids = []
-        for kind, parent, metadata, seen, result in decisions:
-            under = [None, *ids][parent % (len(ids) + 1)]
-            recorded = context.svc.record_decision(PLAN, kind, "Q", "A", under, metadata=metadata, context=seen)
-            ids.append(recorded.decision_id)
-            if result is not None:
-                context.svc.record_outcome(ids[-1], success=None, result=result)
-        export_atif(context, PLAN)
-        text = context.file.read_text(encoding="utf-8")
-        assert all(f'"decision_id": "{each}"' in text for each in ids)
-        assert cleveragents.import_file(cleveragents.DecisionService(), context.file)[0].warnings == ()
-
-    check()
 
 
 @then("only its owner can read the export")

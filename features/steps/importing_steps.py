@@ -8,7 +8,8 @@ from itertools import product
 
 import pytest
 from behave import given, then, when
-from support.run_files import HABITS, call, chat, delegating, helper, save, step, trajectory
+from support.phrases import assert_same, views
+from support.run_files import call, chat, delegating, helper, save, step, trajectory
 from support.valid_atif import export_atif
 
 import cleveragents
@@ -34,19 +35,6 @@ def imported(context):
 
 def heads(svc):
     return {plan.plan_id: svc.get_head(plan.plan_id) for plan in svc.list_plans()}
-
-
-def substance(svc, plan_id):
-    """A plan less its ids and times of recording, and less the spelling of the messages."""
-    return [
-        (
-            d.decision_type,
-            d.outcome and d.outcome.result,
-            d.metadata.get("timestamp"),
-            d.metadata.get("arguments"),
-        )
-        for d in svc.list_decisions(plan_id)
-    ]
 
 
 @given('a chat file named "{name}"')
@@ -206,8 +194,8 @@ def unanswered(context):
 
 @then('the task of "{plan_id}" keeps the unseen fields {fields}')
 def step_unseen_fields(context, plan_id, fields):
-    metadata = context.svc.list_decisions(plan_id)[0].metadata
-    assert metadata.get("unseen_fields") == json.loads(fields), metadata
+    for svc in views(context):
+        assert_same(svc.list_decisions(plan_id)[0].metadata["unseen_fields"], json.loads(fields))
 
 
 @then("the import invented no alternative or confidence")
@@ -233,20 +221,6 @@ def call_details(context):
 def noted(context, reason):
     warnings, notes = context.imported[0].warnings, imported(context)[0].metadata["unfollowed_references"]
     assert [reason in text for text in (*warnings, *(note["reason"] for note in notes))] == [True] * 4, warnings
-
-
-@then("a chat and a trajectory give the same plan, once, however they are saved")
-def habits(context):
-    for document in (chat(), delegating()):
-        [first] = cleveragents.import_file(context.svc, put(context, document))
-        for number, (habit, change) in enumerate(HABITS.items()):
-            path = context.tmp / f"copy {number}.JSON"
-            path.write_bytes(change(context.file.read_text(encoding="utf-8")).encode())
-            [again] = cleveragents.import_file(context.svc, path)
-            assert (again.plan_id, again.added) == (first.plan_id, 0), habit
-            fresh = cleveragents.DecisionService()
-            cleveragents.import_file(fresh, path)
-            assert substance(fresh, first.plan_id) == substance(context.svc, first.plan_id), habit
 
 
 @then('importing it as "{plan_id}" is refused and changes nothing')

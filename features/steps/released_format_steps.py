@@ -4,12 +4,13 @@ import json
 import shutil
 from pathlib import Path
 
-from behave import given, then
+from behave import given, then, when
 from support.phrases import assert_same, assert_verifies
 
 from cleveragents import DecisionService, UnitOfWork, import_file
 
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
+FIRST_BYTES = {"equal": b"", "a continuation": b"\0", "one edit": b"\2", "chunks": b"\3", "two edits": b"\4"}
 
 
 def expected(version):
@@ -56,11 +57,18 @@ def carries_on(context):
     assert_verifies(svc, plan_id, context.saved["head"])
 
 
-@then("the export that format {version:d} wrote has every kind of entry and of stored context")
-def covers_the_format(context, version):
+@when("I read the entries of the export that format {version:d} wrote")
+def read_old_entries(context, version):
     lines = (FIXTURES / f"format-{version}" / "plan.jsonl").read_text().splitlines()
-    entries = [record for record in map(json.loads, lines) if "position" in record]
-    assert {entry["kind"] for entry in entries} == {"recorded", "superseded", "outcome", "snapshot", "erased"}
-    starts = {base64.b64decode(entry["context_delta"])[:1] for entry in entries if "context_delta" in entry}
-    equal, continuation, one_edit, in_chunks, two_edits = b"", b"\0", b"\2", b"\3", b"\4"
-    assert starts >= {equal, continuation, one_edit, in_chunks, two_edits}, starts
+    context.old_entries = [record for record in map(json.loads, lines) if "position" in record]
+
+
+@then('their kinds are "{kinds}"')
+def check_kinds(context, kinds):
+    assert_same({entry["kind"] for entry in context.old_entries}, set(kinds.split(", ")))
+
+
+@then('among them are contexts stored as "{forms}"')
+def check_forms(context, forms):
+    starts = {base64.b64decode(each["context_delta"])[:1] for each in context.old_entries if "context_delta" in each}
+    assert starts >= {FIRST_BYTES[form] for form in forms.split(", ")}, starts

@@ -1,6 +1,7 @@
 import base64
 import json
 import random
+from collections import namedtuple
 from html.parser import HTMLParser
 
 from behave import given, then, when
@@ -10,13 +11,19 @@ from support.report_samples import HOSTILE, PLAN, SECRET
 import cleveragents
 from benchmarks.workloads import generate_run
 
+Page = namedtuple("Page", "subject summary html")
 
-def page_of(context, *contexts):
-    """The summary and the text of the page of a plan with these contexts."""
-    with cleveragents.DecisionService() as svc:
-        for each in contexts:
-            svc.record_decision(PLAN, "response", "Next?", "Done", context=each)
-        return samples.write_page(context, svc), context.page_file.read_text("utf-8")
+
+def write_pages(context, contexts_of):
+    """One page for each of the scenario's texts, of a plan with the contexts made from that text."""
+    context.pages = []
+    for text in context.texts:
+        with cleveragents.DecisionService() as svc:
+            for each in contexts_of(text):
+                svc.record_decision(PLAN, "response", "Next?", "Done", context=each)
+            context.pages.append(
+                Page(text[:80], samples.write_page(context, svc), context.page_file.read_text("utf-8"))
+            )
 
 
 @given("the laptop order, with a failure and a correction")
@@ -116,49 +123,112 @@ def none_masked(context):
     assert context.summary.masked == 0
 
 
-@then("each of these is masked on a page, where ~ stands for random characters:")
-def shapes_masked(context):
-    for row in context.table:
-        text = row["text"].replace("~", SECRET).replace("¶", "\n")
-        filler = "Some words. " * 50
-        forms = [text, f"{filler}\n{text}\n{filler}", f"{filler}{text} {filler}", json.dumps({"a": f"\n{text}"})]
-        summary, page = page_of(context, *forms)
-        assert SECRET[:6] not in page and SECRET[-6:] not in page, row["text"]
-        assert summary.masked and "Some words. Some" in page, row["text"]
+@given("these texts:")
+def plain_texts(context):
+    context.texts = [row["text"] for row in context.table]
 
 
-@then("credentials in a list under a telling name, and in a name and value pair, are masked")
-def structures_masked(context):
-    for seen in ({"api_keys": [SECRET]}, {"env": [{"name": "DB_PASSWORD", "value": SECRET}]}):
-        summary, page = page_of(context, seen)
-        assert summary.masked == 1 and SECRET[:6] not in page, seen
+@given("these texts, where ~ stands for random characters and ¶ for a line break:")
+def secret_texts(context):
+    context.texts = [row["text"].replace("~", SECRET).replace("¶", "\n") for row in context.table]
 
 
-@then("no part of a credential in a task or a call's arguments is on the page, wherever the cut falls")
-def cut_short(context):
+@given("these texts, each repeated to fill {size:d} kB:")
+def repeated_texts(context, size):
+    units = [json.loads(row["text"]) for row in context.table]
+    context.texts = [unit * (size * 1000 // len(unit)) for unit in units]
+
+
+@when("I write a page for each text")
+def write_texts(context):
+    write_pages(context, lambda text: [text])
+
+
+@when("I write a page for each text, which holds it as JSON data")
+def write_data(context):
+    write_pages(context, lambda text: [json.loads(text)])
+
+
+@when('I write a page for each text, which holds it alone, amid "{words}" and inside JSON text')
+def write_forms(context, words):
+    filler = f"{words} " * 50
+    write_pages(
+        context,
+        lambda text: [text, f"{filler}\n{text}\n{filler}", f"{filler}{text} {filler}", json.dumps({"a": f"\n{text}"})],
+    )
+
+
+@then("each of those pages counts a masked credential and lacks the random characters")
+def pages_masked(context):
+    for page in context.pages:
+        assert page.summary.masked and SECRET[:6] not in page.html and SECRET[-6:] not in page.html, page.subject
+
+
+@then('each of those pages holds "{text}"')
+def pages_hold(context, text):
+    for page in context.pages:
+        assert text in page.html, page.subject
+
+
+@then("the count of masked credentials is {count:d} on each of those pages")
+def pages_count(context, count):
+    for page in context.pages:
+        assert page.summary.masked == count, (page.subject, page.summary)
+
+
+@then("none of these is masked on a page:")
+def left_alone(context):
+    plain_texts(context)
+    write_texts(context)
+    pages_count(context, 0)
+
+
+@then("each of those pages has its one decision")
+def pages_written(context):
+    for page in context.pages:
+        assert page.summary.decisions == 1, page.subject
+
+
+@then("the summary counts {count:d} masked credentials")
+def summary_counts(context, count):
+    assert context.summary.masked == count, context.summary
+
+
+@given('tasks and calls that hold a "{name}" argument or one of these, after up to {most:d} characters of padding:')
+def cut_short(context, name, most):
     from cleveragents.application.conversation.conversation import Conversation
     from cleveragents.domain.models.core.turn import Reply, ToolCall
 
     chat = Conversation(context.svc, PLAN)
-    for padding in range(0, 200, 3):
-        for text in (f"sk-{SECRET}", f"mysql://app:{SECRET}@db"):
+    secret_texts(context)
+    for padding in range(0, most, 3):
+        for text in context.texts:
             chat.user(f"{'x' * padding} {text}")
-            calls = [ToolCall("run", {"pad": "x" * padding, **rest}) for rest in ({"a": text}, {"password": SECRET})]
+            calls = [ToolCall("run", {"pad": "x" * padding, **rest}) for rest in ({"a": text}, {name: SECRET})]
             chat.turn([], Reply(calls=calls))
-    write(context)
-    lacks(context, SECRET[:3])
-    assert context.summary.masked == 2, context.summary
 
 
-@then("the hashes of a step's arguments are on its page only while nothing in them is masked")
-def no_oracle(context):
-    decision = context.svc.run(PLAN).act("log in", lambda password: "done", password="hunter2").decision
-    digest = decision.context_snapshot.hot_context_hash.removeprefix("sha256:")[:12]
-    write_unmasked(context)
-    holds(context, digest)
-    write(context)
-    for giveaway in ("hunter2", digest, str(decision.metadata["fingerprint"][1])):
-        lacks(context, giveaway)
+@then("the page's file lacks even the first {count:d} of the random characters")
+def lacks_start(context, count):
+    lacks(context, SECRET[:count])
+
+
+@given('a step that was run with the password "{password}"')
+def log_in(context, password):
+    decision = context.svc.run(PLAN).act("log in", lambda password: "done", password=password).decision
+    context.context_hash = decision.context_snapshot.hot_context_hash.removeprefix("sha256:")[:12]
+    context.arguments_hash = str(decision.metadata["fingerprint"][1])
+
+
+@then("the page's file holds the hash of that step's context")
+def holds_hash(context):
+    holds(context, context.context_hash)
+
+
+@then("the page's file lacks the hashes of that step's context and arguments")
+def lacks_hashes(context):
+    lacks(context, context.context_hash)
+    lacks(context, context.arguments_hash)
 
 
 @given("an imported chat that states no times")
@@ -166,50 +236,33 @@ def imported_chat(context):
     samples.import_chat(context, generate_run(3).messages)
 
 
-@then("none of these is masked on a page:")
-def left_alone(context):
-    for row in context.table:
-        assert page_of(context, row["text"])[0].masked == 0, row["text"]
-
-
-@then("a megabyte of picture in either base64 alphabet is on its page unchanged")
-def picture_whole(context):
+@given('a context with a megabyte of picture, in base64 that holds "{one}" and in URL-safe base64 that holds "{other}"')
+def record_pictures(context, one, other):
     picture = base64.b64encode(b"\x89PNG\r\n\x1a\n\0" + random.Random(0).randbytes(1_000_000)).decode()
-    standard = f"data:image/png;base64,{picture[:400]}/AIza{picture[405:]}"
-    url_safe = f"{picture[:400]}_sk-{picture[404:]}".replace("+", "-").replace("/", "_")
-    summary, page = page_of(context, [standard, url_safe])
-    assert summary.masked == 0 and standard in page and url_safe in page
+    standard, url_safe = (picture[:400] + part + picture[400 + len(part) :] for part in (one, other))
+    context.pictures = [f"data:image/png;base64,{standard}", url_safe.replace("+", "-").replace("/", "_")]
+    context.svc.record_decision(PLAN, "response", "Next?", "Done", context=context.pictures)
 
 
-@then("a page is written for 200 kB of each near miss of a credential")
-def near_misses(context):
-    # A pattern that backtracked would take minutes over these.
-    tags = (
-        "password:\n",
-        "password: [",
-        "cluster_key: ",
-        "password>",
-        "password=`",
-        "--a",
-        "_KEY=a",
-        "cookie:",
-        "mysql ",
-        "-----BEGIN PRIVATE KEY-----",
-    )
-    for unit in ("-sk-", "-eyJ", "://a:", "password=(", "token=a", *tags):
-        assert page_of(context, unit * (200_000 // len(unit)))[0].decisions == 1
+@then("the page's file holds both pictures unchanged")
+def pictures_whole(context):
+    for picture in context.pictures:
+        holds(context, picture)
 
 
-@then('twice the steps in the shape "{shape}" add less than twice their text to the page')
-def linear(context, shape):
-    def measure(steps):
-        runs = [generate_run(steps, seed) for seed in range(2)]
-        with cleveragents.DecisionService() as svc:
-            samples.record_steps(svc, samples.SHAPES[shape](runs))
-            return samples.write_page(context, svc).size, len(json.dumps([run.messages for run in runs]))
+@when('I write the page of {count:d} runs of {steps:d} steps in the shape "{shape}"')
+def write_runs(context, count, steps, shape):
+    runs = [generate_run(steps, seed) for seed in range(count)]
+    with cleveragents.DecisionService() as svc:
+        samples.record_steps(svc, samples.SHAPES[shape](runs))
+        sizes = samples.write_page(context, svc).size, len(json.dumps([run.messages for run in runs]))
+    context.page_sizes = [*getattr(context, "page_sizes", []), sizes]
 
-    (page, text), (longer_page, longer_text) = measure(30), measure(60)
-    assert longer_page - page < 2 * (longer_text - text), (page, longer_page, text, longer_text)
+
+@then("the page has grown by less than twice the text of the added steps")
+def linear(context):
+    (page, text), (longer_page, longer_text) = context.page_sizes
+    assert longer_page - page < 2 * (longer_text - text), context.page_sizes
 
 
 class Card(HTMLParser):

@@ -100,17 +100,4 @@ HABITS = LINE_HABITS | {
     "other key order": reversed_keys,
     "capitals": lambda text: text.replace('"assistant"', '"Assistant"').replace('"agent",', '"AGENT",'),
     "whole numbers without a point": lambda text: text.replace(": 1.0", ": 1"),
-    **{
-        time: lambda text, time=time: text.replace("2026-03-01T09:30:00Z", time)
-        for time in (
-            "2026-03-01 09:30:00",
-            "2026-03-01t09:30:00.000z",
-            "2026-03-01T15:00:00+05:30",
-            "2026-03-01 10:30:00 +0100",
-            "2026/03/01 09:30 UTC",
-            "20260301T093000Z",
-            "Sun, 01 Mar 2026 09:30:00 GMT",
-        )
-    },
-    "Unix time": lambda text: text.replace('"2026-03-01T09:30:00Z"', "1772357400"),
 }

@@ -2,6 +2,8 @@
 
 import cleveragents
 
+EXPORTED_PLAN = "order é/17"
+
 
 def export_atif(context, plan_id):
     import atif
