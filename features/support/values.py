@@ -1,5 +1,7 @@
 """How a scenario spells a value: as JSON, in which <words> stand for a decision's id, a kept value or an odd one."""
 
+import datetime
+import functools
 import json
 import math
 import re
@@ -7,7 +9,7 @@ import uuid
 
 import cleveragents
 
-from .phrases import UNKNOWN, circular, names_of, noise
+from .phrases import UNKNOWN, Point, circular, names_of, nested, noise
 
 # Each is made anew when it is used, so no scenario can change it for another.
 ODD_VALUES = {
@@ -25,6 +27,27 @@ ODD_VALUES = {
     "9,000 random letters": lambda: noise(9000),
     "a bare object": object,
     "a redactor that turns text to capitals": lambda: str.upper,
+    "10 to the power of 5000": lambda: 10**5000,
+    "the first 256 characters of Unicode": lambda: "".join(map(chr, range(256))),
+    "a set": lambda: {1, 2},
+    "an iterator": lambda: iter([1]),
+    "a dict with None as a key": lambda: {None: "a"},
+    "a dict with 1 as a number key and as a text key": lambda: {1: "a", "1": "b"},
+    "a dict with NaN under a number key": lambda: {1: math.nan},
+    "lists nested 199 deep": lambda: nested(199),
+    "lists nested 200 deep": lambda: nested(200),
+    "lists nested 201 deep": lambda: nested(201),
+    "lists nested 100,000 deep": lambda: nested(100_000),
+    "lists that double 100 times": lambda: _doubled(lambda *halves: list(halves)),
+    "a date beside lists that double 100 times": lambda: [datetime.date.min, _doubled(lambda *halves: list(halves))],
+    "dataclasses that double 100 times": lambda: _doubled(Point),
+    "one dict with a 1 MB key, 40,000 times": lambda: [{"k" * 10**6: 0}] * 40_000,
+    "one integer of 4,000 digits, 100,000 times": lambda: [[10**3999] * 100] * 1000,
+    "an empty snapshot": cleveragents.ContextSnapshot,
+    "30 days": lambda: datetime.timedelta(days=30),
+    "41 days": lambda: datetime.timedelta(days=41),
+    "minus one day": lambda: datetime.timedelta(days=-1),
+    "the longest time span": lambda: datetime.timedelta.max,
     "bytes": lambda: b"png",
     "empty bytes": lambda: b"",
     "a lone surrogate": lambda: "\ud800",
@@ -38,6 +61,10 @@ STRING = r'"(?:[^"\\]|\\.)*"'
 SCALAR = rf"{STRING}|<[^<>]+>|-?\d[\d.e+-]*|true|false|null"
 VALUE = rf"(?:{SCALAR}|\[.*\]|\{{.*\}})"
 FIELDS = rf"[a-z_.]+ {VALUE}(?:(?:, | and )[a-z_.]+ {VALUE})*"
+
+
+def _doubled(pair):
+    return functools.reduce(lambda half, _: pair(half, half), range(100), 0)
 
 
 def split(names):
