@@ -3,47 +3,62 @@ Feature: Audit
   Entries 0 to 3 record a, b, c and d; 4 is the outcome of b; 5 supersedes c; 6 records e.
 
   Background:
-    Given I record "a" with `context=[noise(5000)], metadata={"limit": 100}`
-    And I record "b" with `context=[noise(5000), "second"], parent_decision_id=a`
-    And I record "c" with `context=[noise(5000), "second", "third"], depends_on=[b]`
-    And I record "d" with `context_snapshot=ContextSnapshot("md5:0", "s3://ref")`
-    And I call `svc.record_outcome(b, success=False, result="late"), svc.mark_superseded(c, d)`
-    And I record "e" with `context=[noise(5000)]`
-    And I keep `svc.get_head(plan)` as "head"
+    Given "prompt" stands for 5000 characters of noise
+    And "foreign" stands for a snapshot with hot_context_hash "md5:0" and hot_context_ref "s3://ref"
+    And I record "a" with context [<prompt>] and metadata {"limit": 100}
+    And I record "b" with context [<prompt>, "second"] and parent_decision_id <a>
+    And I record "c" with context [<prompt>, "second", "third"] and depends_on [<b>]
+    And I record "d" with context_snapshot <foreign>
+    And I record an outcome for "b" with success false and result "late"
+    And I supersede "c" with "d"
+    And I record "e" with context [<prompt>]
+    And I keep the plan's head as "head"
 
   @memory @persistent
   Scenario: Every change moves the head, and every earlier head still verifies after lawful changes
-    When I call `[head] + [(change(), svc.get_head(plan))[1] for change in (record, lambda: svc.record_outcome(a, success=True), lambda: svc.correct_decision(b, "x", "y"), lambda: svc.snapshots.store(d, ContextSnapshot()), lambda: svc.snapshots.remove(c), lambda: svc.delete_decision(a), lambda: svc.delete_decision(b))]`
-    Then `len(set(result)), max(map(len, result)) < 80` is `8, True`
-    And `[svc.verify(plan, head=each).problems for each in result]` is `[[]] * 8`
-    And `svc.verify(plan).head, svc.get_head(plan)` is `result[-1], result[-1]`
+    When I make these changes, and save the head before and after each:
+      | change                                           |
+      | record a decision                                |
+      | record an outcome for "a" with success true      |
+      | correct "b" to "x" because "y"                   |
+      | store <an empty snapshot> as the snapshot of "d" |
+      | remove the snapshot of "c"                       |
+      | delete "a"                                       |
+      | delete "b"                                       |
+    Then I have 8 different heads, each under 80 characters long
+    And the history verifies against each of those heads
+    And the last of them is the plan's head, and the one that verifying reports
 
   @memory @persistent
   Scenario: A head belongs to one history of one plan
-    Given I call `[record(plan_id="other") for _ in range(9)]`
-    Then `svc.verify("other", head=head).ok` is `False`
-    And `svc.verify(plan, head="yesterday")` is refused with a ValidationError naming "head"
-    And `svc.get_head("nope")` is refused with a ResourceNotFoundError
-    When I call `svc.delete_plan(plan)`
-    Then `svc.verify(plan, head=head).ok` is `False`
+    Given I record 9 decisions with plan_id "other"
+    Then verifying the plan "other" against the head <head> fails
+    And each of these attempts is refused and changes nothing:
+      | attempt                                      | error                 | naming |
+      | verify the plan against the head "yesterday" | ValidationError       | head   |
+      | ask for the head of "nope"                   | ResourceNotFoundError |        |
+    When I delete the plan
+    Then verifying the plan against the head <head> fails
 
   @sqlite
   Scenario: A position edited into text is a finding, and no crash
     When someone edits the entries with "SET position = 'junk' WHERE position = 1"
-    Then `svc.verify(plan).ok` is `False`
+    Then verifying the plan fails
 
   Scenario Outline: Verifying finds <tampering>, and says where
-    Given I call `svc.list_decisions(plan), svc.get_context(c), svc.verify(plan)`
+    Given I ask for the plan
+    And I ask for the context of "c"
+    And I verify the plan
     When someone edits the entries with "<SQL>"
-    Then `svc.verify(plan).ok` is `False`
-    And `any(<where> in problem for problem in svc.verify(plan).problems)` holds
+    Then verifying the plan fails
+    And one of the problems that verifying finds mentions <where>
 
     Examples:
       | tampering              | SQL                                                                                      | where |
-      | an edited field        | SET body = replace(body, 'What', 'Who') WHERE position = 1                               | b     |
-      | an edited context      | SET context_base = 0 WHERE position = 2                                                  | c     |
-      | an edited outcome      | SET body = replace(body, 'false', 'true') WHERE position = 4                             | b     |
-      | an edited supersession | SET link = (SELECT link FROM cleveragents_entries WHERE position = 1) WHERE position = 5 | c     |
+      | an edited field        | SET body = replace(body, 'What', 'Who') WHERE position = 1                               | <b>   |
+      | an edited context      | SET context_base = 0 WHERE position = 2                                                  | <c>   |
+      | an edited outcome      | SET body = replace(body, 'false', 'true') WHERE position = 4                             | <b>   |
+      | an edited supersession | SET link = (SELECT link FROM cleveragents_entries WHERE position = 1) WHERE position = 5 | <c>   |
       | a removed decision     | DELETE WHERE position = 3                                                                | "3"   |
       | a removed first row    | DELETE WHERE position = 0                                                                | "0"   |
       | a removed supersession | DELETE WHERE position = 5                                                                | "5"   |
@@ -51,44 +66,60 @@ Feature: Audit
   Scenario: Verifying finds reordered rows
     When someone edits the entries with "SET position = 109 - position WHERE position IN (4, 5)"
     And someone edits the entries with "SET position = position - 100 WHERE position > 100"
-    Then `svc.verify(plan).ok` is `False`
+    Then verifying the plan fails
 
   Scenario: No change to any one stored value goes unnoticed
-    Given I call `svc.delete_decision(svc.record_outcome(record(context="x").decision_id, success=True).decision_id), svc.snapshots.remove(e)`
-    Then changing or emptying any one value of any entry either fails verification or changes nothing a user sees
+    Given I record "f" with context "x"
+    And I record an outcome for "f" with success true
+    And I delete "f"
+    And I remove the snapshot of "e"
+    And I keep the plan's head as "latest"
+    When someone changes or empties each value of each entry in turn, and I verify against <latest> before it is put back
+    Then verifying caught over 200 of those changes
+    And none of the others changed anything that a user sees
+    And the plan's history verifies against the head <latest>
 
   Scenario: Content erased without a record of the deletion is found
     When someone erases entry 3 the way a delete would, but adds no entry
-    Then `any(d in problem for problem in svc.verify(plan).problems)` holds
+    Then one of the problems that verifying finds mentions <d>
 
   Scenario: A saved head finds a cut tail
     When someone edits the entries with "DELETE WHERE position > 4"
-    Then `svc.verify(plan).ok, svc.verify(plan, head=head).ok` is `True, False`
+    Then the plan's history verifies
+    But verifying the plan against the head <head> fails
 
   Scenario: A saved head finds a wiped plan
     When someone edits the entries with "DELETE WHERE position >= 0"
-    Then `svc.verify(plan, head=head).ok` is `False`
+    Then verifying the plan against the head <head> fails
 
   Scenario: A saved head finds a history that was edited and hashed again
     When someone edits the entries with "SET body = replace(body, 'What', 'Who') WHERE position = 1"
     And someone computes all the digests again
-    Then `svc.verify(plan).ok, svc.verify(plan, head=head).ok` is `True, False`
+    Then the plan's history verifies
+    But verifying the plan against the head <head> fails
 
   Scenario: A saved head finds a restored backup, even once it has grown again
     Given a backup of the database
-    And I keep `(record(), svc.get_head(plan))[1]` as "later"
-    Then `backup.verify(plan, head=head).ok, backup.verify(plan, head=later).ok` is `True, False`
-    When I call `[backup.record_decision(plan, "response", "Why?", "So") for _ in range(2)]`
-    Then `backup.verify(plan, head=later).ok` is `False`
+    When I record a decision
+    And I keep the plan's head as "later"
+    Then the backup verifies against the head <head>
+    But verifying the backup against the head <later> fails
+    When the backup grows by 2 decisions of its own
+    Then verifying the backup against the head <later> fails
 
   Scenario: Damaged context bytes are an error, never a wrong context
-    Then flipping bits in the stored contexts, or cutting them short, gives the right context or a CorruptRecordError
+    When someone flips bits in each stored context or cuts it short, and a new service reads every context each time
+    Then every read gave the right context or a CorruptRecordError
+    And over 20 of the reads gave that error
+    And verifying failed whenever a read did
 
   Scenario: A lost shared chunk is an error, and the decisions can still be deleted
     When someone runs the SQL "DELETE FROM cleveragents_chunks"
     And I close the service and open a new one
     Then reading the context of "c" raises a CorruptRecordError
-    And `svc.verify(plan).ok, get(c).chosen_option` is `False, "c"`
-    When I record "f" with `context=[noise(5000), "second"]`
-    And I call `svc.delete_decision(b), svc.delete_decision(a)`
-    Then `svc.get_context(f), svc.count_decisions(plan)` is `[noise(5000), "second"], 4`
+    And verifying the plan fails
+    And "c" has chosen_option "c"
+    When I record "f" with context [<prompt>, "second"]
+    And I delete the decisions "b, a"
+    Then the context of "f" is [<prompt>, "second"]
+    And the number of decisions is 4

@@ -16,17 +16,20 @@ Feature: Many writers
     Then the plan holds exactly what was acknowledged, numbered without gaps
 
   Scenario: More threads than connections write a plan each, and none starves
-    Then 32 threads that each record in a plan of their own without a pause all get their share
+    When 32 threads each record in a plan of their own, without a pause until each has had its share
+    Then each thread's plan holds exactly what was acknowledged, numbered without gaps
 
   Scenario: 8 processes open an empty database at once
-    Then 8 processes that open an empty database together all record in it, 3 times over
+    When 8 processes open an empty database together and record in it, 3 times over
+    Then each of those databases holds exactly what was acknowledged, numbered without gaps
 
   Scenario: Threads migrate different databases at once
-    Then 4 threads that each open an empty database together all record in theirs
+    When 4 threads each open an empty database at the same moment and record in it
+    Then each of those databases holds exactly what was acknowledged, numbered without gaps
 
   Scenario: Plans share a prompt while others that hold it are deleted
     When 4 processes keep making and deleting plans that share their prompts, and reading them back
-    Then `svc.list_plans()` is `[]`
+    Then the list of plans is []
     And no shared content is left in the database
 
   Scenario: Searches race writers and erasers
@@ -36,19 +39,27 @@ Feature: Many writers
   @postgres
   Scenario: A block that loses a race for an id does not pass for committed
     When I enter a transaction block
-    And I call `record(), record(decision_id=unknown)`
-    And another service calls `record(plan_id="other", decision_id=unknown)`
+    And I record a decision
+    And I record a decision with decision_id <an unused id>
+    And I have another service record a decision with plan_id "other" and decision_id <an unused id>
     Then reading on in the block reports the duplicate, and ending it says that nothing was kept
-    And `svc.list_decisions(plan)` lists nothing
+    And the plan lists nothing
 
   @postgres
   Scenario: A lone call that the server picks to end a deadlock is made again
     Given I record the decisions "a"
     And the server undoes the next insert as a deadlock's victim
-    When I call `svc.correct_decision(a, "b", "wrong")`
-    Then `svc.list_active(plan)` is `[result]`
+    When I correct "a" to "b" because "wrong"
+    And I name the new decision "b"
+    Then the plan's active decisions are "b"
+    And the call returns the decision "b" as it now stands
 
   @sqlite
   Scenario: Writes and checkpoints never overlap across processes, which older SQLite needs
-    Given I call `svc.delete_decision(record().decision_id)`
-    Then while another process holds the lock file, neither a write nor a checkpoint goes ahead
+    Given I record "a"
+    And I delete "a"
+    And a second service that waits only 0.05 seconds for a lock
+    When another process takes the lock file
+    Then the second service can neither record, prune nor compact, and says that it lacks the "write lock"
+    When the process with the lock file is killed
+    Then the second service records the plan's next decision

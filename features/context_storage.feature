@@ -1,6 +1,6 @@
 @slow
 Feature: A context costs only what is new in it
-  Sizes are the bytes of text and binary data in the store's live rows.
+  Sizes are the bytes of text and binary data in the store's live rows. Noise is text that hardly compresses.
 
   Scenario: Every shape of context is stored about as compactly as a growing list
     Given the size of 4 generated runs of 60 steps, recorded as a growing list
@@ -20,54 +20,78 @@ Feature: A context costs only what is new in it
     And the same runs take at most 1.5 times as much from two processes that take turns
 
   Scenario: An equal context is stored once in a plan, however far apart
-    When I record "a" with `context=noise(200_000)`
-    And I call `[record(context=[noise(2000, seed)]) for seed in range(1, 80)]`
+    Given "large" stands for 200000 characters of noise
+    And I record "a" with context <large>
+    And I record 79 decisions that each saw a message of 2000 characters of new noise
     And I close the service and open a new one
-    Then `record(context=noise(200_000))` adds under 2 KB to the store
+    And I note the size of the store
+    When I record "b" with context <large>
+    Then the store has grown by under 2 KB
 
   Scenario Outline: <content> that many plans share is stored once, and goes with its last plan
-    Given I keep `lambda n: <context>` as "seen"
-    And I record "a" with `context=seen(0)`
-    When I close the service and open a new one
-    Then `[record(plan_id=f"p{n}", context=seen(n)) for n in range(1, 21)]` adds under 200 KB to the store
-    When I call `svc.delete_plan(plan), [svc.delete_plan(f"p{n}") for n in range(1, 20)]`
-    Then `svc.get_context(svc.list_decisions("p20")[0].decision_id)` is `seen(20)`
-    And `svc.delete_plan("p20")` leaves under 20 KB in the store
+    Given "shared" stands for 100000 characters of noise
+    And "task" stands for "Task 0"
+    And I record "a" with context <context>
+    And I close the service and open a new one
+    And I note the size of the store
+    When 20 more plans, each with a task of its own, record the context <context>
+    Then the store has grown by under 200 KB
+    When I delete every plan but the last of those
+    Then the last plan's context comes back equal
+    And the store holds over 20 KB
+    When I delete the last plan too
+    Then the store holds under 20 KB
 
     Examples:
-      | content         | context                                                                                        |
-      | A whole context | noise(100_000)                                                                                 |
-      | A system prompt | [{"role": "system", "content": noise(100_000)}, {"role": "user", "content": f"Task {n}"}]      |
-      | A list of tools | {"messages": [{"role": "user", "content": f"Task {n}"}], "tools": [{"about": noise(100_000)}]} |
+      | content         | context                                                                             |
+      | A whole context | <shared>                                                                            |
+      | A system prompt | [{"role": "system", "content": <shared>}, {"role": "user", "content": <task>}]      |
+      | A list of tools | {"messages": [{"role": "user", "content": <task>}], "tools": [{"about": <shared>}]} |
 
   Scenario: Deleting in any order leaves the other contexts readable and frees what only it held
-    Then deleting the steps of a run in a random order keeps the rest readable and ends with their contexts freed
+    Given a run of 24 steps that each saw the last 10 messages, of 8000 characters each
+    And I note the size of the store
+    When I delete its steps one by one in a random order, while another service reads the rest
+    Then after each deletion the remaining contexts came back equal
+    And the store never grew to 1.5 times its noted size
+    And the store is now under a tenth of its noted size
+    And the plan's history verifies
 
   Scenario: Deleting the one decision that saw something large frees it
-    Given I record "a" with `context=["start"]`
-    And I record "b" with `context=["start", noise(200_000), "kept"]`
-    And I record "c" with `context=["start", "kept", "end"]`
-    Then `svc.delete_decision(b)` leaves under 20 KB in the store
-    And `svc.get_context(a), svc.get_context(c)` is `["start"], ["start", "kept", "end"]`
+    Given "large" stands for 200000 characters of noise
+    And I record "a" with context ["start"]
+    And I record "b" with context ["start", <large>, "kept"]
+    And I record "c" with context ["start", "kept", "end"]
+    And the store holds over 20 KB
+    When I delete "b"
+    Then the store holds under 20 KB
+    And the context of "a" is ["start"]
+    And the context of "c" is ["start", "kept", "end"]
 
   Scenario: A 20 MB context with images is stored once
-    Given I keep `[{"type": "image", "data": noise(5_000_000, seed)} for seed in range(4)]` as "images"
-    And I record "a" with `context=images`
-    Then `record(context=[*images, "Describe them"])` adds under 50 KB to the store
-    And `svc.get_context(result.decision_id) == [*images, "Describe them"]` holds
+    Given "images" stands for 4 images of 5 MB each
+    And "question" stands for <images> followed by ["Describe them"]
+    And I record "a" with context <images>
+    And I note the size of the store
+    When I record "b" with context <question>
+    Then the store has grown by under 50 KB
+    And the context of "b" is <question>
 
   @persistent
   Scenario: The work to read one context does not grow with the plan
-    Then reading a context near step 5000 of a sliding window takes no more than 3 times the work near step 500
+    Given a run of 5000 steps that each saw a sliding window of 20 messages
+    When new services read contexts from the 500 steps before step 500
+    And new services read contexts from the 500 steps before step 5000
+    Then the hardest read before step 5000 made at most 3 times the function calls of the hardest before step 500
 
   @persistent
   Scenario: Cached context data is bounded in bytes
-    Given a service set up with `cache_bytes=300_000`
-    When I call `[svc.get_context(record(plan_id=f"p{n}", context=noise(100_000, n)).decision_id) for n in range(60)]`
+    Given a service whose settings are cache_bytes 300000
+    When 60 plans each record and read back a context of 100000 characters of new noise
     Then the service holds under 600 KB
 
   @sqlite
   Scenario: So are the messages that it keeps in order to recognise them, however wide their characters
-    Given a service set up with `cache_bytes=1_000_000`
-    When I call `[record(plan_id=f"p{n}", context=seen[:end]) for n in range(40) for seen in [[noise(20_000, n) + "🙂", 1, 2]] for end in (1, 2, 3)]`
+    Given a service whose settings are cache_bytes 1000000
+    When 40 plans each record a conversation of 3 turns that opens with 20000 characters of new noise and "🙂"
     Then the service holds under 1500 KB

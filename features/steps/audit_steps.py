@@ -5,8 +5,9 @@ import sqlite3
 from contextlib import closing, contextmanager, suppress
 
 import psycopg
+import support.vocabulary  # noqa: F401 (it registers the types that the phrases use)
 from behave import given, then, when
-from support.phrases import PLAN, UNKNOWN, assert_same, assert_verifies, names_of, picture, raises
+from support.phrases import PLAN, UNKNOWN, assert_same, assert_verifies, names_of, picture, raises, same
 
 import cleveragents
 from cleveragents.domain.journal import Entry, digest_of, without_content
@@ -80,15 +81,34 @@ def back_up(context):
         copy = shutil.copy(backend.path, context.tmp / "backup.db")
     else:
         copy = backend.server.fresh_database(template=backend.url)
-    names_of(context)["backup"] = backup = cleveragents.DecisionService(None, cleveragents.UnitOfWork(copy))
-    context.add_cleanup(backup.close)
+    context.backup = cleveragents.DecisionService(None, cleveragents.UnitOfWork(copy))
+    context.add_cleanup(context.backup.close)
     backend.reopen()
 
 
-@then("changing or emptying any one value of any entry either fails verification or changes nothing a user sees")
-def alter_every_value(context):
-    backend, head = context.backend, context.svc.get_head(PLAN)
-    original, stored, found = picture(context.svc), entries(backend), 0
+@when("the backup grows by {count:d} decisions of its own")
+def grow_backup(context, count):
+    for _ in range(count):
+        context.backup.record_decision(PLAN, "response", "Why?", "So")
+
+
+@then("the backup verifies against the head {head:Value}")
+def check_backup(context, head):
+    assert_verifies(context.backup, head=head(context))
+
+
+@then("verifying the backup against the head {head:Value} fails")
+def check_backup_fails(context, head):
+    assert_same(context.backup.verify(PLAN, head=head(context)).ok, False, "verifying")
+
+
+@when(
+    "someone changes or empties each value of each entry in turn,"
+    " and I verify against {head:Value} before it is put back"
+)
+def alter_every_value(context, head):
+    backend, original, stored = context.backend, picture(context.svc), entries(context.backend)
+    context.caught, context.missed = 0, []
     with closing(backend.connect()) as connection:
         for column in sorted(set(Entry._fields) - {"position"}):
             kind = next((type(getattr(entry, column)) for entry in stored if getattr(entry, column) is not None), bytes)
@@ -97,18 +117,27 @@ def alter_every_value(context):
                 for new in other_values(old, kind):
                     refused = suppress(sqlite3.IntegrityError, psycopg.IntegrityError)
                     with refused, altered(connection, ENTRIES, key, column, old, new):
-                        if context.svc.verify(PLAN, head=head).ok:
+                        if context.svc.verify(PLAN, head=head(context)).ok:
                             with backend.open() as cold:
-                                assert picture(cold) == original, f"{column} = {new!r} at {key} was not found"
+                                if picture(cold) != original:
+                                    context.missed.append(f"{column} = {new!r} at {key}")
                         else:
-                            found += 1
-    assert found > 200, found
-    assert_verifies(context.svc, head=head)
+                            context.caught += 1
 
 
-@then("flipping bits in the stored contexts, or cutting them short, gives the right context or a CorruptRecordError")
+@then("verifying caught over {count:d} of those changes")
+def check_caught(context, count):
+    assert context.caught > count, context.caught
+
+
+@then("none of the others changed anything that a user sees")
+def check_missed(context):
+    assert_same(context.missed, [], "the changes that were not found")
+
+
+@when("someone flips bits in each stored context or cuts it short, and a new service reads every context each time")
 def damage_contexts(context):
-    backend, errors = context.backend, 0
+    backend, context.wrong_reads, context.verdicts_on_errors = context.backend, [], []
     contexts = {each: context.svc.get_context(each) for each in context.svc.get_snapshots_for_plan(PLAN)}
     with closing(backend.connect()) as connection:
         for table, key, column in ((ENTRIES, "position", "context_delta"), ("cleveragents_chunks", "chunk", "data")):
@@ -118,11 +147,25 @@ def damage_contexts(context):
                     with altered(connection, table, (key, row), column, old, new), backend.open() as cold:
                         for decision_id, expected in contexts.items():
                             try:
-                                assert_same(cold.get_context(decision_id), expected)
+                                if not same(cold.get_context(decision_id), expected):
+                                    context.wrong_reads.append(f"{decision_id} with {table} {row} damaged")
                             except cleveragents.CorruptRecordError:
-                                errors += 1
-                                assert not cold.verify(PLAN).ok, "verify() missed a damaged context"
-    assert errors > 20, errors
+                                context.verdicts_on_errors.append(cold.verify(PLAN).ok)
+
+
+@then("every read gave the right context or a CorruptRecordError")
+def check_no_wrong_context(context):
+    assert_same(context.wrong_reads, [], "the wrong contexts")
+
+
+@then("over {count:d} of the reads gave that error")
+def check_errors(context, count):
+    assert len(context.verdicts_on_errors) > count, len(context.verdicts_on_errors)
+
+
+@then("verifying failed whenever a read did")
+def check_damage_found(context):
+    assert not any(context.verdicts_on_errors), "verify() missed a damaged context"
 
 
 @then('reading the context of "{name}" raises a CorruptRecordError')

@@ -1,9 +1,11 @@
-import datetime
-import functools
+"""Steps that change a context in place between one decision and the next."""
+
 import json
 import math
+from operator import setitem
 
-from behave import then, when
+import support.vocabulary  # noqa: F401 (it registers the types that the phrases use)
+from behave import step, then, when
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.phrases import Point, compact, nested, noise, record
@@ -24,6 +26,22 @@ SHAPES = {
     "a request with tools": lambda messages: {"messages": messages, "tools": [{"name": "é"}]},
 }
 VALUES = st.sampled_from([1, True, 1.0, 0.0, -0.0, None, "x", 1e-7, 2**70, math.nan, b"x", {1: 2}, Point(1, 2)])
+CHANGES = {
+    "a 1 becomes true": lambda messages: messages[1].update(n=True),
+    "a 0.0 deep in a call becomes -0.0": lambda messages: setitem(messages[1]["calls"][0]["arguments"], 0, -0.0),
+    "a list inside a tuple grows": lambda messages: messages[1]["calls"][0]["arguments"][1][1].append(0),
+    "a null becomes NaN": lambda messages: messages[0].update(a=math.nan),
+    "a key moves to the end of its message": lambda messages: messages[0].update(a=messages[0].pop("a")),
+    "a key is renamed": lambda messages: messages[0].update(c=messages[0].pop("b")),
+    "an item moves from one list to the next": lambda messages: messages[1]["right"].append(messages[1]["left"].pop(0)),
+    "a message is replaced by a copy with 1.0 for 1": lambda messages: setitem(messages, 1, {**messages[1], "n": 1.0}),
+    "two messages swap places": lambda messages: messages.insert(1, messages.pop(2)),
+    "a message comes to hold the whole conversation": lambda messages: messages[1]["left"].append(messages),
+    "a message that holds bytes is added": lambda messages: messages.append({"content": [b"png"]}),
+    "a message of 10,000 characters is added": lambda messages: messages.append("x" * 10_000),
+    "a message nested 199 deep is added": lambda messages: messages.append(nested(199)),
+    "a message nested 200 deep is added": lambda messages: messages.append(nested(200)),
+}
 
 
 def lists_and_dicts(value):
@@ -55,8 +73,10 @@ def answer(svc, plan_id, seen):
         return str(error)
 
 
-def check_against_a_new_service(svc, plan_id, seen):
-    assert answer(svc, plan_id, seen) == answer(cleveragents.DecisionService(svc.settings), plan_id, seen)
+def ask_both(context, svc, plan_id, seen):
+    """Keep what this service and a new one make of a context."""
+    answers = answer(svc, plan_id, seen), answer(cleveragents.DecisionService(svc.settings), plan_id, seen)
+    context.answer_pairs.append((plan_id, *answers))
 
 
 def grown(svc, plan_id, shape):
@@ -67,11 +87,13 @@ def grown(svc, plan_id, shape):
     return messages
 
 
-@then("a long conversation that grows and is changed in place at random is recorded as a new service records it")
-def check_random_changes(context):
-    @settings(max_examples=150)
+@when("I record {count:d} long conversations again each time that they grow, change in place or change shape at random")
+def make_random_changes(context, count):
+    context.answer_pairs = []
+
+    @settings(max_examples=count)
     @given(st.data())
-    def check(data):
+    def change(data):
         svc, shape = cleveragents.DecisionService(), data.draw(st.sampled_from(list(SHAPES.values())))
         messages = grown(svc, "plan", shape)
         for action in data.draw(st.lists(st.sampled_from(["change", "change", "grow", "reshape"]), max_size=6)):
@@ -81,21 +103,47 @@ def check_random_changes(context):
                 messages.append({"role": "tool", "content": [data.draw(VALUES)]})
             else:
                 shape = data.draw(st.sampled_from(list(SHAPES.values())))
-            check_against_a_new_service(svc, "plan", shape(messages))
+            ask_both(context, svc, "plan", shape(messages))
 
-    check()
+    change()
 
 
-@then("after each of these changes to a long conversation `m`, it is recorded or refused as by a new service:")
-def check_changes(context):
+@when("I record a long conversation, as a list and inside requests, before and after each of these changes in place:")
+def make_changes(context):
+    context.answer_pairs, context.before_and_after = [], {}
     for row in context.table:
         for name, shape in SHAPES.items():
             plan_id = f"{row['change']} in {name}"
             messages = grown(context.svc, plan_id, shape)
             before = compact(shape(messages))
-            exec(row["change"], {"m": messages, "math": math, "nested": nested})
-            assert answer(context.svc, plan_id, shape(messages)) != before, plan_id
-            check_against_a_new_service(context.svc, plan_id, shape(messages))
+            CHANGES[row["change"]](messages)
+            context.before_and_after[plan_id] = before, answer(context.svc, plan_id, shape(messages))
+            ask_both(context, context.svc, plan_id, shape(messages))
+
+
+@then("no changed conversation was recorded as it had been before")
+def check_changes_seen(context):
+    for plan_id, (before, after) in context.before_and_after.items():
+        assert after != before, plan_id
+
+
+@then("each was recorded or refused just as a new service does it")
+def check_against_a_new_service(context):
+    assert context.answer_pairs
+    for plan_id, ours, new in context.answer_pairs:
+        assert ours == new, f"{plan_id} gave ...{ours[-400:]!r}, not ...{new[-400:]!r}"
+
+
+@when("I set {key:Name} to {value:Value} in {target:Value} itself")
+def set_in_place(context, key, value, target):
+    target(context)[key] = value(context)
+
+
+@step("I record {messages:Value} as it grows by {message:Value}, {times:d} times")
+def record_growing(context, messages, message, times):
+    for _ in range(times):
+        messages(context).append(message(context))
+        record(context.svc, context=messages(context))
 
 
 @when("a long conversation holds an object's attributes, set in an unusual order, as {attributes}")
@@ -125,31 +173,3 @@ def swap_attributes(context):
 def check_attributes(context, attributes):
     decision = record(context.svc, plan_id="attributes", context=context.messages)
     assert json.loads(attributes) in context.svc.get_context(decision.decision_id)
-
-
-@then('recording the attributes of an object whose "{name}" is NaN is refused, naming {place}')
-def check_nan_attribute(context, name, place):
-    class State:
-        pass
-
-    state = State()
-    setattr(state, name, math.nan)
-    assert f"{place} is NaN" in str(answer(context.svc, "attributes", vars(state)))
-
-
-def doubled(pair):
-    return functools.reduce(lambda half, _: pair(half, half), range(100), 0)
-
-
-VAST = {
-    "lists that double 100 times": lambda: doubled(lambda *halves: list(halves)),
-    "a date beside lists that double 100 times": lambda: [datetime.date.min, doubled(lambda *halves: list(halves))],
-    "dataclasses that double 100 times": lambda: doubled(Point),
-    "one dict with a 1 MB key, 40,000 times": lambda: [{"k" * 10**6: 0}] * 40_000,
-    "one integer of 4,000 digits, 100,000 times": lambda: [[10**3999] * 100] * 1000,
-}
-
-
-@then("a context of {shape} is refused as over the limit of {limit} bytes")
-def check_vast(context, shape, limit):
-    assert f"over the limit of {limit} bytes" in answer(context.svc, "vast", VAST[shape]())

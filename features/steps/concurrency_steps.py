@@ -18,6 +18,12 @@ CREATE TRIGGER victim BEFORE INSERT ON cleveragents_entries FOR EACH ROW EXECUTE
 """
 
 
+def open_service(context, url):
+    svc = service(url)
+    context.add_cleanup(svc.close)
+    return svc
+
+
 def together(count, job):
     barrier = threading.Barrier(count)
     return in_threads(count, lambda number: (barrier.wait(), job(number))[1])
@@ -43,28 +49,36 @@ def check_acknowledged(context):
         assert_holds_exactly(svc, context.acknowledged)
 
 
-@then("{count:d} threads that each record in a plan of their own without a pause all get their share")
+@when("{count:d} threads each record in a plan of their own, without a pause until each has had its share")
 def compete_for_connections(context, count):
     svc, counts = context.svc, [0] * count
-    made = together(count, lambda number: races.write_greedily(svc, number, counts, f"plan-{number}"))
-    for number, own in enumerate(made):
-        assert_holds_exactly(svc, own, f"plan-{number}")
+    context.made_by_thread = together(count, lambda number: races.write_greedily(svc, number, counts, f"plan-{number}"))
 
 
-@then("{count:d} processes that open an empty database together all record in it, {rounds:d} times over")
+@then("each thread's plan holds exactly what was acknowledged, numbered without gaps")
+def check_own_plans(context):
+    for number, own in enumerate(context.made_by_thread):
+        assert_holds_exactly(context.svc, own, f"plan-{number}")
+
+
+@when("{count:d} processes open an empty database together and record in it, {rounds:d} times over")
 def open_in_processes(context, count, rounds):
     urls = [context.backend.empty_url() for _ in range(rounds)]
-    for url, *made in zip(urls, *in_processes(context, count, races.open_together, urls), strict=True):
-        with service(url) as svc:
-            assert_holds_exactly(svc, made)
+    made = in_processes(context, count, races.open_together, urls)
+    context.made_in = [(open_service(context, url), own) for url, *own in zip(urls, *made, strict=True)]
 
 
-@then("{count:d} threads that each open an empty database together all record in theirs")
+@when("{count:d} threads each open an empty database at the same moment and record in it")
 def migrate_in_threads(context, count):
-    services = [service(context.backend.empty_url()) for _ in range(count)]
-    for svc, made in zip(services, together(count, lambda number: record(services[number])), strict=True):
-        with svc:
-            assert_holds_exactly(svc, [made])
+    services = [open_service(context, context.backend.empty_url()) for _ in range(count)]
+    made = together(count, lambda number: [record(services[number])])
+    context.made_in = list(zip(services, made, strict=True))
+
+
+@then("each of those databases holds exactly what was acknowledged, numbered without gaps")
+def check_databases(context):
+    for svc, made in context.made_in:
+        assert_holds_exactly(svc, made)
 
 
 @when("{count:d} processes keep making and deleting plans that share their prompts, and reading them back")
@@ -113,16 +127,35 @@ def pick_victim(context):
     context.backend.sql(DEADLOCK_ONCE)
 
 
-@then("while another process holds the lock file, neither a write nor a checkpoint goes ahead")
-def check_lock_file(context):
-    ours, theirs = processes.Pipe()
-    holder = Worker(context, races.hold_the_write_lock, context.backend.path, theirs)
-    ours.recv()
-    unit_of_work = cleveragents.UnitOfWork(context.backend.url, timeout=0.05)
-    with cleveragents.DecisionService(unit_of_work=unit_of_work) as svc:
-        for write in (lambda: record(svc), lambda: svc.prune(timedelta(0)), unit_of_work.compact):
-            with raises(cleveragents.StorageError) as caught:
-                write()
-            assert "write lock" in str(caught[0]), caught[0]
-        holder.kill()
-        assert_same(record(svc).sequence_number, svc.get_next_sequence(PLAN) - 1)
+@given("a second service that waits only {seconds:g} seconds for a lock")
+def open_impatient_service(context, seconds):
+    context.impatient_work = cleveragents.UnitOfWork(context.backend.url, timeout=seconds)
+    context.impatient = cleveragents.DecisionService(unit_of_work=context.impatient_work)
+    context.add_cleanup(context.impatient.close)
+
+
+@when("another process takes the lock file")
+def take_lock_file(context):
+    # The process lets go once our end of the pipe is closed, so the scenario keeps it.
+    context.lock_pipe, theirs = processes.Pipe()
+    context.lock_holder = Worker(context, races.hold_the_write_lock, context.backend.path, theirs)
+    context.lock_pipe.recv()
+
+
+@then('the second service can neither record, prune nor compact, and says that it lacks the "{words}"')
+def check_lock_file(context, words):
+    svc = context.impatient
+    for write in (lambda: record(svc), lambda: svc.prune(timedelta(0)), context.impatient_work.compact):
+        with raises(cleveragents.StorageError) as caught:
+            write()
+        assert words in str(caught[0]), caught[0]
+
+
+@when("the process with the lock file is killed")
+def kill_lock_holder(context):
+    context.lock_holder.kill()
+
+
+@then("the second service records the plan's next decision")
+def check_writes_again(context):
+    assert_same(record(context.impatient).sequence_number, context.impatient.get_next_sequence(PLAN) - 1)

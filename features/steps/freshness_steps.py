@@ -1,68 +1,94 @@
+"""Steps that change a database from another process, and ask whether reads here have kept up."""
+
 import sqlite3
 import subprocess
+from collections import namedtuple
 from contextlib import closing
+from itertools import pairwise
+from operator import methodcaller
 
 from behave import given, then, when
 from support import races
-from support.phrases import UNKNOWN, evaluate, names_of
+from support.phrases import PLAN, names_of, sha256
 from support.postgres import find_programs
-from support.workers import Worker
+from support.vocabulary import perform
 
 import cleveragents
 
 BY_PLAN = """list_decisions list_active get_superseded get_tree get_links count_decisions get_next_sequence
     get_snapshots_for_plan get_head verify"""
-BY_ID = "get_decision get_path_to_root get_impact get_basis get_context get_context_bytes get_snapshot snapshots.get"
-READS = [
-    *(f"svc.{method}(plan)" for method in BY_PLAN.split()),
-    *(f"svc.{method}({name})" for method in BY_ID.split() for name in "abc"),
-    "svc.list_decisions(plan, after=0, limit=9)",
-    "svc.list_by_type(plan, 'strategy_choice')",
-    "svc.list_plans()",
-    "svc.find_decision_ids(b[-9:])",
-    "svc.search_decisions('walrus')",
-    "svc.snapshots.get_by_hash(sha256(['first ' * 500]))",
-]
+BY_ID = "get_decision get_path_to_root get_impact get_basis get_context get_context_bytes get_snapshot"
+Round = namedtuple("Round", "change expected found")
 
 
-def answer(context, read, svc):
+def ways_of_reading(names):
+    """Each read under a label that starts with the name of its method."""
+    return {
+        **{method: methodcaller(method, PLAN) for method in BY_PLAN.split()},
+        **{f"{method} of {name}": methodcaller(method, names[name]) for method in BY_ID.split() for name in "abc"},
+        **{f"snapshots.get of {name}": lambda svc, key=names[name]: svc.snapshots.get(key) for name in "abc"},
+        "list_decisions by page": methodcaller("list_decisions", PLAN, after=0, limit=9),
+        "list_by_type": methodcaller("list_by_type", PLAN, "strategy_choice"),
+        "list_plans": methodcaller("list_plans"),
+        "find_decision_ids": methodcaller("find_decision_ids", names["b"][-9:]),
+        "search_decisions": methodcaller("search_decisions", "walrus"),
+        "snapshots.get_by_hash": lambda svc: svc.snapshots.get_by_hash(sha256([names["first"]])),
+    }
+
+
+def answer(read, svc):
     try:
-        return evaluate(context, read, svc)
+        return read(svc)
     except cleveragents.ResourceNotFoundError as error:
         return type(error)
 
 
-def check_reads(context, changes):
-    """A service for each method, so that no read is saved by another having refreshed the cache."""
-    public = [name for name in dir(context.svc) if name.startswith(("get_", "list_", "count_", "find_", "search_"))]
-    assert all(any(f".{name}(" in read for read in READS) for name in public), "a read method is not covered"
-    readers = {read: context.backend.open() for read in READS}
-    before = None
-    for what, change in [("nothing", lambda: None), *changes]:
-        change()
-        with context.backend.open() as cold:
-            expected = {read: answer(context, read, cold) for read in READS}
-        assert expected != before, f"{what} changed nothing"
-        for read, svc in readers.items():
-            assert answer(context, read, svc) == expected[read], f"{read} is stale after {what}"
-            svc.list_decisions(evaluate(context, "plan"))
-        before = expected
+@given("each way of reading has a service of its own, which has read the plan")
+def open_readers(context):
+    """With one service for all, a stale read could be saved by another having refreshed the cache."""
+    context.reads, context.rounds = ways_of_reading(names_of(context)), []
+    public = {name for name in dir(context.svc) if name.startswith(("get_", "list_", "count_", "find_", "search_"))}
+    assert public <= {label.split()[0] for label in context.reads}, "a read method is not covered"
+    context.readers = {label: context.backend.open() for label in context.reads}
+    read_again(context, "nothing")
 
 
-@when("another process calls `{code}`")
-def call_in_process(context, code):
-    Worker(context, races.call, context.backend.url, code, names_of(context) | {"unknown": UNKNOWN}).result()
+@when("those services read again")
+def read_again(context, change="the change"):
+    with context.backend.open() as cold:
+        expected = {label: answer(read, cold) for label, read in context.reads.items()}
+    found = {}
+    for label, svc in context.readers.items():
+        found[label] = answer(context.reads[label], svc)
+        svc.list_decisions(PLAN)
+    context.rounds.append(Round(change, expected, found))
 
 
-@then("each way of reading, asked first, sees each of these changes by another process:")
-def check_changes(context):
-    codes = [row["change"] for row in context.table]
-    check_reads(context, [(code, lambda code=code: call_in_process(context, code)) for code in codes])
+@when("I have another process {words}")
+def perform_in_process(context, words):
+    context.answer = perform(context, words, races.InAnotherProcess(context))
 
 
-@then("each way of reading, asked first, sees the backup restored and one more decision recorded")
-def check_restored(context):
-    check_reads(context, [("a restore", lambda: (restore(context), call_in_process(context, "record()")))])
+@when("another process makes each of these changes, and those services read again after each:")
+def change_and_read(context):
+    for row in context.table:
+        for words in row["change"].split(", then "):
+            perform_in_process(context, words)
+        read_again(context, row["change"])
+
+
+@then("a new service read something different each time")
+def check_changed(context):
+    assert len(context.rounds) > 1, "nothing was read again"
+    for before, after in pairwise(context.rounds):
+        assert after.expected != before.expected, f"{after.change} changed nothing"
+
+
+@then("each way of reading always gave what the new service gave")
+def check_fresh(context):
+    for each in context.rounds:
+        stale = [label for label in context.reads if each.found[label] != each.expected[label]]
+        assert not stale, f"{stale} are stale after {each.change}"
 
 
 def copy_sqlite(source, target):

@@ -3,8 +3,9 @@ import random
 import sys
 from concurrent.futures import ProcessPoolExecutor
 
-from behave import given, then, when
-from support.phrases import assert_same, assert_verifies, compact, evaluate, names_of, noise, record
+import support.vocabulary  # noqa: F401 (it registers the types that the phrases use)
+from behave import given, step, then, when
+from support.phrases import PLAN, assert_same, assert_verifies, compact, names_of, noise, record, views
 from support.stored import cached_size, stored_size
 from support.turn_taker import record_at
 
@@ -12,7 +13,7 @@ from benchmarks.workloads import SHAPES, generate_run, growing_list, load_runs
 
 
 def record_steps(svc, steps):
-    return [(svc.record_decision(**step.fields()).decision_id, step.context) for step in steps]
+    return [(svc.record_decision(**each.fields()).decision_id, each.context) for each in steps]
 
 
 def assert_contexts(svc, recorded):
@@ -49,7 +50,7 @@ def measure_plain(context, count, steps):
 
 @then("that is under a tenth of the contexts' own size")
 def check_plain(context):
-    whole = sum(len(compact(step.context)) for step in growing_list(context.generated))
+    whole = sum(len(compact(each.context)) for each in growing_list(context.generated))
     assert context.plain_size < whole / 10, f"{context.plain_size} of {whole} bytes"
 
 
@@ -75,28 +76,89 @@ def check_restarts(context, factor, count):
 def check_turns(context, factor):
     backend, recorded = context.backend.another(), []
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as other:
-        for number, step in enumerate(growing_list(context.generated)):
+        for number, each in enumerate(growing_list(context.generated)):
             if number % 2:
-                recorded.append((other.submit(record_at, backend.url, step.fields()).result(), step.context))
+                recorded.append((other.submit(record_at, backend.url, each.fields()).result(), each.context))
             else:
-                recorded += record_steps(backend.svc, [step])
+                recorded += record_steps(backend.svc, [each])
     assert_compact(context, backend, factor, "taking turns")
     assert_contexts(backend.svc, recorded)
 
 
-@then("`{code}` adds under {limit:d} KB to the store")
-def check_growth(context, code, limit):
-    before = stored_size(context.backend)
-    names_of(context)["result"] = evaluate(context, code)
-    added = stored_size(context.backend) - before
+@given("{name:Name} stands for {count:d} images of {size:d} MB each")
+def name_images(context, name, count, size):
+    names_of(context)[name] = [{"type": "image", "data": noise(size * 10**6, seed)} for seed in range(count)]
+
+
+@given("I record {count:d} decisions that each saw a message of {length:d} characters of new noise")
+def record_noise(context, count, length):
+    for seed in range(count):
+        record(context.svc, context=[noise(length, seed)])
+
+
+@given("I note the size of the store")
+def note_size(context):
+    context.noted_size = stored_size(context.backend)
+
+
+@then("the store has grown by under {limit:d} KB")
+def check_growth(context, limit):
+    added = stored_size(context.backend) - context.noted_size
     assert added < limit * 1000, f"{added} bytes were added"
 
 
-@then("`{code}` leaves under {limit:d} KB in the store")
-def check_freed(context, code, limit):
-    assert stored_size(context.backend) > limit * 1000, "there was nothing to free"
-    evaluate(context, code)
+@step("the store holds over {limit:d} KB")
+def check_held(context, limit):
+    assert stored_size(context.backend) > limit * 1000, f"it holds {stored_size(context.backend)} bytes"
+
+
+@then("the store holds under {limit:d} KB")
+def check_freed(context, limit):
     assert stored_size(context.backend) < limit * 1000, f"{stored_size(context.backend)} bytes are left"
+
+
+@when("{count:d} more plans, each with a task of its own, record the context {seen:Value}")
+def record_in_more_plans(context, count, seen):
+    for number in range(1, count + 1):
+        names_of(context)["task"] = f"Task {number}"
+        context.last_seen = seen(context)
+        context.last_sharer = record(context.svc, plan_id=f"p{number:02}", context=context.last_seen)
+
+
+@when("I delete every plan but the last of those")
+def delete_other_plans(context):
+    for plan in sorted(context.svc.list_plans(), key=lambda plan: plan.plan_id != PLAN):
+        if plan.plan_id != context.last_sharer.plan_id:
+            context.svc.delete_plan(plan.plan_id)
+
+
+@then("the last plan's context comes back equal")
+def check_last_plan(context):
+    for svc in views(context):
+        [decision] = svc.list_decisions(context.last_sharer.plan_id)
+        assert_same(svc.get_context(decision.decision_id), context.last_seen)
+
+
+@when("I delete the last plan too")
+def delete_last_plan(context):
+    context.svc.delete_plan(context.last_sharer.plan_id)
+
+
+@when("{count:d} plans each record and read back a context of {length:d} characters of new noise")
+def record_and_read(context, count, length):
+    for number in range(count):
+        context.svc.get_context(record(context.svc, plan_id=f"p{number}", context=noise(length, number)).decision_id)
+
+
+@when(
+    "{count:d} plans each record a conversation of {turns:d} turns"
+    " that opens with {length:d} characters of new noise and {end:Name}"
+)
+def record_wide_conversations(context, count, turns, length, end):
+    for number in range(count):
+        seen = [noise(length, number) + end, *range(1, turns)]
+        for turn in range(turns):
+            record(context.svc, plan_id=f"p{number}", context=seen[: turn + 1])
 
 
 @then("the service holds under {limit:d} KB")
@@ -104,19 +166,38 @@ def check_cache(context, limit):
     assert 0 < cached_size(context.svc) < limit * 1000, f"{cached_size(context.svc)} bytes"
 
 
-@then("deleting the steps of a run in a random order keeps the rest readable and ends with their contexts freed")
+@given("a run of {steps:d} steps that each saw the last {window:d} messages, of {length:d} characters each")
+def record_windows(context, steps, window, length):
+    messages = [noise(length, seed) for seed in range(steps)]
+    contexts = [messages[max(0, end - window) : end] for end in range(1, steps + 1)]
+    context.recorded = [(record(context.svc, context=seen).decision_id, seen) for seen in contexts]
+
+
+@when("I delete its steps one by one in a random order, while another service reads the rest")
 def delete_randomly(context):
-    svc, reader, messages = context.svc, context.backend.open(), [noise(8000, seed) for seed in range(24)]
-    contexts = [messages[max(0, end - 10) : end] for end in range(1, 25)]
-    recorded = [(record(svc, context=seen).decision_id, seen) for seen in contexts]
-    full = stored_size(context.backend)
-    random.Random(3).shuffle(recorded)
-    while recorded:
-        svc.delete_decision(recorded.pop()[0])
-        assert_contexts(reader, recorded)
-        assert stored_size(context.backend) < 1.5 * full, "deleting made the store much larger"
-    assert stored_size(context.backend) < full / 10, f"{stored_size(context.backend)} of {full} bytes are left"
-    assert_verifies(svc)
+    reader, left = context.backend.open(), list(context.recorded)
+    context.misread, context.sizes = [], []
+    random.Random(3).shuffle(left)
+    while left:
+        context.svc.delete_decision(left.pop()[0])
+        context.misread += [decision_id for decision_id, seen in left if reader.get_context(decision_id) != seen]
+        context.sizes.append(stored_size(context.backend))
+
+
+@then("after each deletion the remaining contexts came back equal")
+def check_rest(context):
+    assert_same(context.misread, [], "the contexts that differ")
+
+
+@then("the store never grew to {factor:g} times its noted size")
+def check_peak(context, factor):
+    assert max(context.sizes) < factor * context.noted_size, (context.sizes, context.noted_size)
+
+
+@then("the store is now under a tenth of its noted size")
+def check_remainder(context):
+    left = stored_size(context.backend)
+    assert left < context.noted_size / 10, f"{left} of {context.noted_size} bytes are left"
 
 
 def calls_made(function, *arguments):
@@ -130,23 +211,30 @@ def calls_made(function, *arguments):
     return len(events)
 
 
+@given("a run of {steps:d} steps that each saw a sliding window of {window:d} messages")
+def record_long_run(context, steps, window):
+    messages = [noise(200, seed) for seed in range(steps + window)]
+    contexts = [messages[start : start + window] for start in range(steps)]
+    with context.svc.transaction():
+        context.recorded = [(record(context.svc, context=seen).decision_id, seen) for seen in contexts]
+    context.most_work = {}
+
+
+@when("new services read contexts from the {span:d} steps before step {end:d}")
+def measure_reads(context, span, end):
+    work = []
+    for number in range(end - 1, end - span, -71):
+        decision_id, seen = context.recorded[number]
+        cold = context.backend.reopen()
+        cold.list_plans()
+        work.append(calls_made(cold.get_context, decision_id))
+        assert_same(cold.get_context(decision_id), seen)
+    context.most_work[end] = max(work)
+
+
 @then(
-    "reading a context near step {late:d} of a sliding window takes no more than "
-    "{factor:d} times the work near step {early:d}"
+    "the hardest read before step {late:d} made at most {factor:d} times"
+    " the function calls of the hardest before step {early:d}"
 )
 def check_read_work(context, late, factor, early):
-    messages, svc = [noise(200, seed) for seed in range(late + 20)], context.svc
-    with svc.transaction():
-        ids = [record(svc, context=messages[n : n + 20]).decision_id for n in range(late)]
-
-    def most_work(end):
-        work = []
-        for number in range(end - 1, end - 500, -71):
-            cold = context.backend.reopen()
-            cold.list_plans()
-            work.append(calls_made(cold.get_context, ids[number]))
-            assert_same(cold.get_context(ids[number]), messages[number : number + 20])
-        return max(work)
-
-    work = most_work(early), most_work(late)
-    assert work[1] <= factor * work[0], work
+    assert context.most_work[late] <= factor * context.most_work[early], context.most_work

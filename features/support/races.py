@@ -2,12 +2,12 @@
 
 import random
 from contextlib import nullcontext
-from functools import partial
+from operator import attrgetter
 
 import cleveragents
 
 from .phrases import PLAN, noise, record
-from .workers import service
+from .workers import Worker, service
 
 QUOTA = 10
 # A writer that gets this far while another is still short of its quota has starved it.
@@ -81,10 +81,22 @@ def write_erase_and_search(number, barrier, url):
     return list(standing)
 
 
-def call(url, code, names):
+def call(url, method, arguments, options):
     with service(url) as svc:
-        scope = {"svc": svc, "plan": PLAN, "record": partial(record, svc)}
-        eval(code, names | scope | {"ContextSnapshot": cleveragents.ContextSnapshot})
+        return attrgetter(method)(svc)(*arguments, **options)
+
+
+class InAnotherProcess:
+    """Stands in for the scenario's service, and makes each call on a real one in a new process."""
+
+    def __init__(self, context, path=()):
+        self._context, self._path = context, path
+
+    def __getattr__(self, name):
+        return InAnotherProcess(self._context, (*self._path, name))
+
+    def __call__(self, *arguments, **options):
+        return Worker(self._context, call, self._context.backend.url, ".".join(self._path), arguments, options).result()
 
 
 def hold_the_write_lock(path, pipe):
