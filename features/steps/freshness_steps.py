@@ -17,7 +17,8 @@ import cleveragents
 
 BY_PLAN = """list_decisions list_active get_superseded get_tree get_links count_decisions get_next_sequence
     get_snapshots_for_plan get_head verify"""
-BY_ID = "get_decision get_path_to_root get_impact get_basis get_context get_context_bytes get_snapshot"
+BY_ID = "get_decision get_path_to_root get_impact get_basis get_context get_context_bytes get_snapshot get_native"
+READING_VERBS = ("get_", "list_", "iter_", "count_", "find_", "search_")
 Round = namedtuple("Round", "change expected found")
 
 
@@ -28,6 +29,7 @@ def ways_of_reading(names):
         **{f"{method} of {name}": methodcaller(method, names[name]) for method in BY_ID.split() for name in "abc"},
         **{f"snapshots.get of {name}": lambda svc, key=names[name]: svc.snapshots.get(key) for name in "abc"},
         "list_decisions by page": methodcaller("list_decisions", PLAN, after=0, limit=9),
+        "iter_decisions": lambda svc: list(svc.iter_decisions(PLAN)),
         "list_by_type": methodcaller("list_by_type", PLAN, "strategy_choice"),
         "list_plans": methodcaller("list_plans"),
         "find_decision_ids": methodcaller("find_decision_ids", names["b"][-9:]),
@@ -47,8 +49,9 @@ def answer(read, svc):
 def open_readers(context):
     """With one service for all, a stale read could be saved by another having refreshed the cache."""
     context.reads, context.rounds = ways_of_reading(names_of(context)), []
-    public = {name for name in dir(context.svc) if name.startswith(("get_", "list_", "count_", "find_", "search_"))}
-    assert public <= {label.split()[0] for label in context.reads}, "a read method is not covered"
+    public = {name for name in dir(context.svc) if name.startswith(READING_VERBS)}
+    uncovered = public - {label.split()[0] for label in context.reads}
+    assert not uncovered, f"these read methods are not covered: {uncovered}"
     context.readers = {label: context.backend.open() for label in context.reads}
     read_again(context, "nothing")
 
