@@ -7,7 +7,7 @@ import argparse
 import os
 from importlib.metadata import version
 
-from benchmarks.compare import contexts, decisions, scale, shapes
+from benchmarks.compare import contexts, decisions, growth, scale, shapes
 from benchmarks.compare.durability import check_durability
 from benchmarks.compare.targets import HEADER
 from benchmarks.measuring import machine, print_table, settle
@@ -18,6 +18,7 @@ PERSISTENT = ("sqlite", "postgres")
 SECTIONS = {
     "long": (contexts.long_runs, PERSISTENT),
     "short": (contexts.short_runs, PERSISTENT),
+    "growth": (growth.growth, PERSISTENT),
     "shapes": (shapes.shapes, BACKENDS),
     "extremes": (shapes.extremes, PERSISTENT),
     "record": (decisions.recording, BACKENDS),

@@ -26,6 +26,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import END, START, StateGraph
 
 from benchmarks.measuring import check, timed
+from cleveragents import Continued
 
 
 def new_messages(run):
@@ -83,6 +84,25 @@ class Ours(Contender):
 
     def read_small(self, plan_id):
         return [decision.model_dump(mode="json") for decision in self.list_plan(plan_id)]
+
+
+class OursContinued(Ours):
+    name = "cleveragents, Continued"
+
+    def record_run(self, run):
+        return sum(self.step_times(run))
+
+    def step_times(self, run):
+        """Record the run with only each step's new messages, and yield the seconds that each step took."""
+        earlier = None
+        for step, added in zip(run.steps(), new_messages(run), strict=True):
+            fields = step.fields() | {"parent_decision_id": earlier}
+            seconds, decision = timed(self._record, fields, earlier, added)
+            earlier = decision.decision_id
+            yield seconds
+
+    def _record(self, fields, earlier, added):
+        return self.svc.record_decision(**fields | {"context": Continued(earlier, added) if earlier else added})
 
 
 def _thread(name):

@@ -12,12 +12,13 @@ from benchmarks.compare.contenders import (
     LangGraphDelta,
     LangGraphWhole,
     Ours,
+    OursContinued,
     ready,
 )
 from benchmarks.compare.targets import ahead
 from benchmarks.measuring import check, duration, in_turns, print_table, timed, volume
 
-KINDS = (Ours, LangGraphWhole, LangGraphDelta, EventSourcing, EventSourcingZlib, BareInsert)
+KINDS = (Ours, OursContinued, LangGraphWhole, LangGraphDelta, EventSourcing, EventSourcingZlib, BareInsert)
 
 
 def long_runs(place, options):
@@ -26,8 +27,9 @@ def long_runs(place, options):
     delta = LangGraphDelta
     sqlite = place.backend == "sqlite"
     # On PostgreSQL the target is to be ahead.
-    speed, speed_aim, space, space_aim = (2, 3, 4, 6) if sqlite else (1, None, 1, None)
-    yield ahead("Record a step", duration, record[Ours], faster.name, record[faster], speed, aim=speed_aim)
+    speed, space, space_aim = (2, 4, 6) if sqlite else (1, 1, None)
+    yield ahead("Record a step with Continued", duration, record[OursContinued], faster.name, record[faster], speed)
+    yield ahead("Record a step with its whole context", duration, record[Ours], faster.name, record[faster], 1)
     yield ahead("Database size", volume, size[Ours], delta.name, size[delta], space, aim=space_aim)
     yield ahead("Read one context, new service", duration, read[Ours], delta.name, read[delta], speed)
     for kind in (EventSourcing, EventSourcingZlib):

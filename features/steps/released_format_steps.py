@@ -6,6 +6,7 @@ from pathlib import Path
 
 from behave import given, then, when
 from support.phrases import assert_same, assert_verifies
+from support.searched_fixture import as_format_1
 
 from cleveragents import DecisionService, UnitOfWork, import_file
 
@@ -35,9 +36,7 @@ def holds_everything(context, version):
     context.saved = saved
     decisions = svc.list_decisions(saved["plan_id"])
     for decision, fields, seen in zip(decisions, saved["decisions"], saved["contexts"], strict=True):
-        found = decision.model_dump(mode="json")
-        if found["outcome"]:
-            assert [found["outcome"].pop(time) for time in ("started_at", "ended_at")] == [None, None]
+        found = as_format_1(decision)
         assert_same({name: found[name] for name in fields}, fields)
         assert_same(svc.get_context(decision.decision_id), seen)
     assert [decision.decision_id for decision in svc.search_decisions("societe")] == saved["found"] != []

@@ -43,6 +43,14 @@ def load_postgres(url):
     return url
 
 
+def as_format_1(decision):
+    """Its fields as release 0.1.0 gave them. Outcomes have gained times since, which old ones must lack."""
+    fields = decision.model_dump(mode="json")
+    if fields["outcome"]:
+        assert [fields["outcome"].pop(time) for time in ("started_at", "ended_at")] == [None, None]
+    return fields
+
+
 def read_everything(svc):
     """In the form of expected.json.gz, with the problems that verifying against the saved heads finds."""
     saved, plans = _read("expected"), {}
@@ -50,7 +58,7 @@ def read_everything(svc):
         decisions = svc.list_decisions(plan.plan_id)
         plans[plan.plan_id] = {
             "head": svc.get_head(plan.plan_id),
-            "decisions": [decision.model_dump(mode="json") for decision in decisions],
+            "decisions": [as_format_1(decision) for decision in decisions],
             "contexts": [svc.get_context(decision.decision_id) for decision in decisions],
             "problems": list(svc.verify(plan.plan_id, head=saved[plan.plan_id]["head"]).problems),
         }

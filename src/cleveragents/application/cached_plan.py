@@ -10,7 +10,18 @@ from cleveragents.codec import large_values
 from cleveragents.codec.decoding import fold
 from cleveragents.domain.errors import ValidationError, not_found
 from cleveragents.domain.ids import is_id
-from cleveragents.domain.journal import EMPTY, ERASED, SNAPSHOT, Content, Entry, Head, Kind, head_of, next_entry
+from cleveragents.domain.journal import (
+    EMPTY,
+    ERASED,
+    SNAPSHOT,
+    Content,
+    Entry,
+    Head,
+    Kind,
+    change_of,
+    head_of,
+    next_entry,
+)
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.nodes import Listing, Node, for_reader
 
@@ -75,16 +86,17 @@ class CachedPlan:
     def append(self, kind: Kind, decision_id: str, content: Content, *, id_given: bool = False) -> Entry:
         """Without the plan's lock this commits, or raises `NeedsLock`."""
         head, journal = self.head, self.transaction.decisions
-        values = None
+        keys: list[str] = []
+        values: dict[str, str] = {}
         if content.data is not None:
             data, values = large_values.split(content.data)
             content = content._replace(data=data) if values else content
-        keys = large_values.keys_in(content.data)
+            keys = large_values.keys_in(data)
         entry = next_entry(self.plan_id, head, kind, decision_id, content)
         if self.locked:
             journal.append(entry, id_given=id_given)
             if keys:
-                self.transaction.values.use(self.plan_id, entry.position, set(keys), (values or {}).__getitem__)
+                self.transaction.values.use(self.plan_id, entry.position, set(keys), values.__getitem__)
         elif keys:
             raise NeedsLock
         else:
@@ -103,7 +115,7 @@ class CachedPlan:
         if node is None:
             history = self.history(decision_id, field)
             found: dict[str, Node] = {}
-            weight = fold(found, self.plan_id, history, self._fetch_values)
+            weight = fold(found, self.plan_id, map(change_of, history), self._fetch_values)
             node = found.get(decision_id)
             if node is None:
                 raise not_found(decision_id, field)
@@ -178,7 +190,7 @@ class CachedPlan:
     def _absorb(self, entry: Entry, fetch: large_values.Fetch) -> None:
         self.head = head_of(entry)
         self._listing = None
-        self._weight += fold(self._nodes, self.plan_id, (entry,), fetch)
+        self._weight += fold(self._nodes, self.plan_id, (change_of(entry),), fetch)
 
     def _forget_decisions(self) -> None:
         self.complete = False  # Whether `_nodes` holds the whole plan.

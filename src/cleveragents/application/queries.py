@@ -15,7 +15,7 @@ from cleveragents.domain import graph
 from cleveragents.domain.audit import Audit
 from cleveragents.domain.errors import CorruptRecordError, not_found
 from cleveragents.domain.ids import is_id
-from cleveragents.domain.journal import OUTCOME, Change, Entry, moment
+from cleveragents.domain.journal import OUTCOME, Change, Entry, change_of, moment
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.results import Native, PlanSummary, VerificationReport
 from cleveragents.domain.nodes import Node, decisions_in
@@ -27,7 +27,7 @@ _PAGE_BYTES = 8 * MIB
 
 def decision(store: Transaction, decision_id: str) -> Decision:
     history = _history(store, decision_id)
-    found = _decisions(store, history[0].plan_id, history)
+    found = _decisions(store, history[0].plan_id, list(map(change_of, history)))
     if not found:
         raise not_found(decision_id)
     return found[0]

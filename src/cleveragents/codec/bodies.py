@@ -38,10 +38,14 @@ def write_body(fields: Mapping[str, Any], names: tuple[str, ...] = DECISION_FIEL
 
 def read_body(body: str, names: tuple[str, ...] = DECISION_FIELDS) -> dict[str, Any]:
     """The fields that were written. Raises ValueError if the body is damaged."""
-    values = orjson.loads(body)
+    return dict(zip(names, body_values(body, names), strict=False))
+
+
+def body_values(body: str, names: tuple[str, ...] = DECISION_FIELDS) -> list[Any]:
+    values: list[Any] = orjson.loads(body)
     if type(values) is not list or not _ALWAYS_WRITTEN <= len(values) <= len(names):
         raise ValueError("not a body")
-    return dict(zip(names, values, strict=False))
+    return values
 
 
 def damaged_entry(decision_id: str) -> CorruptRecordError:

@@ -6,12 +6,22 @@ from typing import Any
 import orjson
 
 from cleveragents.codec import large_values
-from cleveragents.codec.bodies import OUTCOME_FIELDS, damaged_entry, read_body
+from cleveragents.codec.bodies import DECISION_FIELDS, OUTCOME_FIELDS, body_values, damaged_entry, read_body
 from cleveragents.codec.json_data import decode
 from cleveragents.codec.large_values import Fetch
 from cleveragents.domain.errors import CorruptRecordError
 from cleveragents.domain.frozen import NO_ITEMS, NO_KEYS, FrozenList, freeze
-from cleveragents.domain.journal import ERASED, OUTCOME, RECORDED, SNAPSHOT, SUPERSEDED, Change, Entry, moment
+from cleveragents.domain.journal import (
+    ERASED,
+    OUTCOME,
+    RECORDED,
+    SNAPSHOT,
+    SUPERSEDED,
+    Change,
+    Entry,
+    change_of,
+    moment,
+)
 from cleveragents.domain.models.core.decision import ArtifactRef, ContextSnapshot, Decision, DecisionType, Outcome
 from cleveragents.domain.nodes import PARTS, Gap, Node
 from cleveragents.domain.sharing import MOST_SHARED_ITEMS, is_shared, trusted
@@ -21,9 +31,13 @@ _TYPES = {member.value: member for member in DecisionType}
 _BLANK: dict[str, Any] = {
     name: None if field.is_required() else field.default for name, field in Decision.model_fields.items()
 }
+_DEFAULTS = [_BLANK[name] for name in DECISION_FIELDS]
 # Bytes that a cached decision takes beside its text, and a bound for each item nested in it.
 _NODE_WEIGHT = 1900
 _ITEM_WEIGHT = 200
+# The same for a text in one of its own lists.
+_LISTED_WEIGHT = 100
+_ITEMS_IN_ARTIFACT = 7
 _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, OverflowError, OSError)
 
 
@@ -34,7 +48,7 @@ def fold(nodes: dict[str, Node], plan_id: str, changes: Iterable[Change], fetch:
     """
     weight = 0
     for change in changes:
-        decision_id, kind, data = change.decision_id, change.kind, change.data
+        kind, decision_id, recorded, created_at, link, depends_on, body, data, context_hash, snapshot = change
         try:
             if kind != RECORDED and decision_id not in nodes:
                 continue
@@ -44,12 +58,32 @@ def fold(nodes: dict[str, Node], plan_id: str, changes: Iterable[Change], fetch:
                 else:
                     data = large_values.joined(data, fetch) if large_values.is_split(data) else data
                     weight += _weigh(data)
-            if kind == RECORDED:
-                nodes[decision_id], own_weight = _recorded(plan_id, change, data)
-            else:
+            weight += _NODE_WEIGHT
+            if snapshot is not None:
+                weight += _weigh(snapshot)
+            if kind != RECORDED:
+                weight += _weigh(body or "")
                 nodes[decision_id] = _changed(nodes[decision_id], change, data)
-                own_weight = _weigh(change.body or change.snapshot or "")
-            weight += _NODE_WEIGHT + own_weight
+                continue
+            dependencies = FrozenList(depends_on.split()) if depends_on else NO_ITEMS
+            if body is None:
+                nodes[decision_id] = Gap(decision_id, recorded - 1, link, dependencies, None)
+                continue
+            values = _BLANK.copy()
+            values["decision_id"] = decision_id
+            values["plan_id"] = plan_id
+            values["sequence_number"] = recorded - 1
+            values["created_at"] = moment(created_at)
+            values["parent_decision_id"] = link
+            values["depends_on"] = dependencies
+            values["context_snapshot"] = _snapshot(context_hash, snapshot)
+            items = _add_body(values, body) + len(dependencies)
+            weight += (len(body) if body.isascii() else 4 * len(body)) + _LISTED_WEIGHT * items
+            shared = items <= MOST_SHARED_ITEMS and (snapshot is None or _has_shared_parts(values))
+            if data is not None:
+                values["metadata"] = freeze(decode(data)) or NO_KEYS
+                shared = shared and _is_small(values["metadata"], data)
+            nodes[decision_id] = trusted(Decision, values, shared=shared)
         except _DAMAGE:
             raise damaged_entry(decision_id) from None
     return weight
@@ -61,47 +95,40 @@ def is_readable(entry: Entry, fetch: Fetch) -> bool:
         kind=RECORDED, recorded=1, created_at=0, body='["response","",""]', data=None, context_hash=None, snapshot=None
     )
     try:
-        fold({}, entry.plan_id, [entry] if entry.kind == RECORDED else [stand_in, entry], fetch)
+        fold({}, entry.plan_id, map(change_of, [entry] if entry.kind == RECORDED else [stand_in, entry]), fetch)
     except CorruptRecordError:
         return False
     return True
 
 
-def _recorded(plan_id: str, change: Change, metadata: str | None) -> tuple[Node, int]:
-    """The new node, and the memory that it takes beyond the usual and its metadata."""
-    body, depends_on, snapshot = change.body, change.depends_on, change.snapshot
-    dependencies = FrozenList(depends_on.split()) if depends_on else NO_ITEMS
-    if body is None:
-        return Gap(change.decision_id, change.recorded - 1, change.link, dependencies, None), 0
-    values = _BLANK | read_body(body)
+def _add_body(values: dict[str, Any], body: str) -> int:
+    """Returns a measure of the items in its lists, where an artifact counts for several."""
+    written = body_values(body)
+    (
+        decision_type,
+        values["question"],
+        values["chosen_option"],
+        values["rationale"],
+        alternatives,
+        values["confidence_score"],
+        values["actor"],
+        values["actor_reasoning"],
+        artifacts,
+        values["corrects_decision_id"],
+        values["correction_reason"],
+    ) = written + _DEFAULTS[len(written) :]
     if values["chosen_option"] is None:
         raise ValueError("the body is cut short")
-    values["decision_id"] = change.decision_id
-    values["plan_id"] = plan_id
-    values["sequence_number"] = change.recorded - 1
-    values["created_at"] = moment(change.created_at)
-    values["decision_type"] = _TYPES[values["decision_type"]]
-    values["parent_decision_id"] = change.link
-    values["depends_on"] = dependencies
+    values["decision_type"] = _TYPES[decision_type]
     values["is_correction"] = values["corrects_decision_id"] is not None
-    values["context_snapshot"] = _snapshot(change.context_hash, snapshot)
-
-    weight = (len(body) if body.isascii() else 4 * len(body)) + 100 * len(dependencies)
-    alternatives, artifacts = values["alternatives_considered"], values["artifacts_produced"]
-    items = len(dependencies)
-    if alternatives is not NO_ITEMS:
-        values["alternatives_considered"] = alternatives = FrozenList(alternatives) if alternatives else NO_ITEMS
-        items, weight = items + len(alternatives), weight + 100 + 60 * len(alternatives)
-    if artifacts is not NO_ITEMS:
-        values["artifacts_produced"] = artifacts = FrozenList(map(_artifact, artifacts)) if artifacts else NO_ITEMS
-        items, weight = items + len(artifacts), weight + 700 * len(artifacts)
-    shared = items <= MOST_SHARED_ITEMS
-    if snapshot is not None:
-        shared, weight = shared and _has_shared_parts(values), weight + _weigh(snapshot)
-    if metadata is not None:
-        values["metadata"] = freeze(decode(metadata)) or NO_KEYS
-        shared = shared and _is_small(values["metadata"], metadata)
-    return trusted(Decision, values, shared=shared), weight
+    items = 0
+    if alternatives:
+        values["alternatives_considered"] = FrozenList(alternatives)
+        items += len(alternatives)
+    if artifacts:
+        values["artifacts_produced"] = FrozenList(map(_artifact, artifacts))
+        items += _ITEMS_IN_ARTIFACT * len(artifacts)
+    return items
 
 
 def _changed(node: Node, change: Change, result: str | None) -> Node:

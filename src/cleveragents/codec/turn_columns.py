@@ -6,7 +6,7 @@ from typing import NamedTuple
 from cleveragents.codec import large_values
 from cleveragents.codec.bodies import OUTCOME_FIELDS, read_body
 from cleveragents.codec.json_data import decode
-from cleveragents.domain.journal import OUTCOME, Change, microseconds
+from cleveragents.domain.journal import OUTCOME, Entry, microseconds
 from cleveragents.domain.models.core.turn import TurnFacts
 
 # An index entry has a limited size, and no real name is near this one.
@@ -30,7 +30,7 @@ class TurnColumns(NamedTuple):
 _NOTHING = TurnColumns()
 
 
-def turn_columns(entry: Change) -> TurnColumns | None:
+def turn_columns(entry: Entry) -> TurnColumns | None:
     """None if there is nothing to copy."""
     if entry.body is None or (entry.data is None and entry.kind != OUTCOME):
         return None

@@ -14,7 +14,8 @@ import time
 from datetime import UTC, datetime, timedelta
 from enum import IntEnum
 from hashlib import sha256
-from typing import NamedTuple, Protocol
+from operator import attrgetter
+from typing import NamedTuple
 
 from cleveragents.domain.errors import ValidationError
 
@@ -63,32 +64,26 @@ class Entry(NamedTuple):
         return self.kind == RECORDED and self.body is not None
 
 
-class Change(Protocol):
+class Change(NamedTuple):
     """As much of an entry as it takes to build a decision. A listing reads no more than this."""
 
-    @property
-    def kind(self) -> int: ...
-    @property
-    def decision_id(self) -> str: ...
-    @property
-    def recorded(self) -> int: ...
-    @property
-    def created_at(self) -> int: ...
-    @property
-    def link(self) -> str | None: ...
-    @property
-    def depends_on(self) -> str | None: ...
-    @property
-    def body(self) -> str | None: ...
-    @property
-    def data(self) -> str | None: ...
-    @property
-    def context_hash(self) -> bytes | None: ...
-    @property
-    def snapshot(self) -> str | None: ...
+    kind: int
+    decision_id: str
+    recorded: int
+    created_at: int
+    link: str | None
+    depends_on: str | None
+    body: str | None
+    data: str | None
+    context_hash: bytes | None
+    snapshot: str | None
 
 
-CHANGE_FIELDS = tuple(field for field in Entry._fields if hasattr(Change, field))
+def change_of(entry: Entry) -> Change:
+    return Change._make(_change_fields(entry))
+
+
+_change_fields = attrgetter(*Change._fields)
 
 
 class Content(NamedTuple):
@@ -149,8 +144,8 @@ def next_entry(plan_id: str, head: Head, kind: Kind, decision_id: str, content: 
     # The kind is a plain number from here on, as it is when read back.
     header = plan_id, head.position + 1, int(kind), decision_id, recorded, erased, time.time_ns() // 1000
     salt = os.urandom(SALT_SIZE)
-    digest = digest_of(Entry._make((*header, salt, b"", *content)), head.digest)
-    return Entry._make((*header, salt, digest, *content))
+    unsealed = Entry._make((*header, salt, b"", *content))
+    return Entry._make((*header, salt, digest_of(unsealed, head.digest), *content))
 
 
 def digest_of(entry: Entry, previous: bytes) -> bytes:

@@ -10,7 +10,7 @@ from cleveragents.application.memory.tables import Place, Shared, Tables, member
 from cleveragents.application.memory.view import View
 from cleveragents.application.ports import ContextLink, PlanRow
 from cleveragents.domain.errors import duplicate
-from cleveragents.domain.journal import EMPTY, RECORDED, Change, Entry, Head, head_of
+from cleveragents.domain.journal import EMPTY, RECORDED, Change, Entry, Head, change_of, head_of
 
 
 class MemoryJournal:
@@ -65,7 +65,7 @@ class MemoryJournal:
         return self._view.history(decision_id)
 
     def changes(self, plan_id: str, start: int, end: int) -> list[Change]:
-        return list(self._view.entries(plan_id, start, end))
+        return list(map(change_of, self._view.entries(plan_id, start, end)))
 
     def page(self, plan_id: str, after: int, limit: int) -> list[Change]:
         tables = self._view.tables
@@ -75,12 +75,12 @@ class MemoryJournal:
         return self.changes_of(list(islice(standing, limit)))
 
     def changes_of(self, decision_ids: Collection[str]) -> list[Change]:
-        return [entry for decision_id in decision_ids for entry in self.history(decision_id)]
+        return [change_of(entry) for decision_id in decision_ids for entry in self.history(decision_id)]
 
     def ancestry(self, plan_id: str, decision_id: str) -> list[Change]:
         found: list[Change] = []
         while history := self.history(decision_id):
-            found += reversed(history)
+            found += map(change_of, reversed(history))
             decision_id = history[0].link or ""
         return found[::-1]
 

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from cleveragents.codec.turn_columns import TurnColumns, turn_columns
 from cleveragents.domain.errors import CorruptRecordError
-from cleveragents.domain.journal import CHANGE_FIELDS, EMPTY, RECORDED, Change, Entry, Head
+from cleveragents.domain.journal import EMPTY, RECORDED, Change, Entry, Head
 from cleveragents.infrastructure.database.clauses import (
     AMONG,
     LIMIT,
@@ -31,7 +31,7 @@ _ZERO, _ONE, _RECORDED = number(0), number(1), number(RECORDED)
 
 COLUMNS = (*Entry._fields, *TurnColumns._fields)
 WHOLE_ENTRIES = sa.select(*(_entry[field] for field in Entry._fields))
-_CHANGES = sa.select(*(_entry[field] for field in CHANGE_FIELDS))
+_CHANGES = sa.select(*(_entry[field] for field in Change._fields))
 
 # The limit is text because SQLite's compiler would add a parameter for the offset.
 HEAD = (
@@ -98,8 +98,7 @@ class NewRow(NamedTuple):
 class DecisionRepository(ABC):
     """Reads and writes journal entries. Each transaction of a `UnitOfWork` has one as its `decisions`.
 
-    It holds no rules and takes no locks, so change decisions only through a `DecisionService`. The port
-    `Journal` says what each method promises.
+    It holds no rules and takes no locks, so change decisions only through a `DecisionService`.
 
     Args:
         sql: Runs the statements, on the transaction's connection.
@@ -112,21 +111,49 @@ class DecisionRepository(ABC):
 
     @abstractmethod
     def append_if(self, entry: Entry, previous: bytes, *, id_given: bool) -> bool:
-        """Commit one entry if its plan still ends in the digest `previous`, and return whether it did."""
+        """Commit one entry if its plan still ends in the digest `previous`.
+
+        Args:
+            entry: The entry, sealed onto the plan's head.
+            previous: The digest that the plan must end in.
+            id_given: Whether the caller chose the decision's id, which may then be in use.
+
+        Returns:
+            Whether it was committed.
+
+        Raises:
+            StorageError: The database failed.
+        """
 
     @staticmethod
     @abstractmethod
     def _insert(sql: Any, rows: list[NewRow]) -> None: ...
 
     def append(self, entry: Entry, *, id_given: bool) -> None:
-        """Add an entry to a locked plan."""
+        """Add an entry to a locked plan.
+
+        Args:
+            entry: The entry, sealed onto the plan's head.
+            id_given: Whether the caller chose the decision's id, which may then be in use.
+
+        Raises:
+            StorageError: The database failed.
+        """
         size = (
             len(entry.body or "") + len(entry.data or "") + len(entry.context_delta or b"") + len(entry.native or b"")
         )
         self._sql.add_to_batch(self._insert, NewRow(row_of(entry), id_given), size)
 
     def rewrite(self, old: Entry, new: Entry) -> None:
-        """Replace an entry's erasable content."""
+        """Replace an entry's erasable content.
+
+        Args:
+            old: The entry as it is stored.
+            new: The same entry with other content.
+
+        Raises:
+            StorageError: The database failed.
+        """
         changed = {field: value for field, value, was in zip(Entry._fields, new, old, strict=True) if value != was}
         if old.body is not None and new.body is None:
             changed |= dict.fromkeys(TurnColumns._fields)
@@ -134,11 +161,29 @@ class DecisionRepository(ABC):
             self._sql.rows(_REWRITE, plan=stored_id(new.plan_id), at=new.position, **changed)
 
     def remove_plans(self, plan_ids: Collection[str]) -> None:
-        """Delete every entry of these plans."""
+        """Delete every entry of these plans.
+
+        Args:
+            plan_ids: The plans, which the caller has locked.
+
+        Raises:
+            StorageError: The database failed.
+        """
         self._sql.rows_among(_REMOVE_PLANS, [*map(stored_id, plan_ids)])
 
     def head(self, plan_id: str) -> Head:
-        """Where a plan's journal ends."""
+        """Where a plan's journal ends.
+
+        Args:
+            plan_id: The plan.
+
+        Returns:
+            The head, which is `EMPTY` for an unknown plan.
+
+        Raises:
+            CorruptRecordError: The last entry is damaged.
+            StorageError: The database failed.
+        """
         rows = self._sql.precompiled(self.head_statement, (stored_id(plan_id),))
         # SQLite lets an edit put any type in any column.
         if rows and tuple(map(type, rows[0])) != (int, bytes, int, int):
@@ -146,27 +191,94 @@ class DecisionRepository(ABC):
         return Head(*rows[0]) if rows else EMPTY
 
     def entries(self, plan_id: str, start: int, limit: int) -> list[Entry]:
-        """Up to `limit` entries, from position `start` on."""
+        """Up to `limit` entries, from position `start` on.
+
+        Args:
+            plan_id: The plan.
+            start: The first position.
+            limit: At most so many.
+
+        Returns:
+            The entries in order.
+
+        Raises:
+            StorageError: The database failed.
+        """
         return entries_in(self._sql.rows(_ENTRIES_FROM, plan=stored_id(plan_id), at=start, limit=limit))
 
     def history(self, decision_id: str) -> list[Entry]:
-        """One decision's entries, oldest first."""
+        """One decision's entries, oldest first.
+
+        Args:
+            decision_id: The decision.
+
+        Returns:
+            Its entries, oldest first.
+
+        Raises:
+            StorageError: The database failed.
+        """
         return entries_in(self._sql.rows(_HISTORY, decision=decision_id))
 
     def changes(self, plan_id: str, start: int, end: int) -> Sequence[Change]:
-        """The entries from position `start` up to `end`, less what building decisions does not need."""
+        """The entries from position `start` up to `end`, less what building decisions does not need.
+
+        Args:
+            plan_id: The plan.
+            start: The first position.
+            end: The position after the last.
+
+        Returns:
+            The changes in order.
+
+        Raises:
+            StorageError: The database failed.
+        """
         return self._sql.rows(_CHANGES_BETWEEN, plan=stored_id(plan_id), at=start, end=end)
 
     def page(self, plan_id: str, after: int, limit: int) -> Sequence[Change]:
-        """All entries of the first `limit` undeleted decisions with a sequence number above `after`."""
+        """All entries of the first `limit` undeleted decisions with a sequence number above `after`.
+
+        Args:
+            plan_id: The plan.
+            after: A sequence number.
+            limit: At most so many.
+
+        Returns:
+            The changes in order.
+
+        Raises:
+            StorageError: The database failed.
+        """
         return self._sql.rows(_PAGE, plan=stored_id(plan_id), skipped=after + 1, limit=limit)
 
     def changes_of(self, decision_ids: Collection[str]) -> Sequence[Change]:
-        """The entries of these decisions, each one's in order."""
+        """The entries of these decisions, each one's in order.
+
+        Args:
+            decision_ids: The decisions.
+
+        Returns:
+            Each decision's changes in order.
+
+        Raises:
+            StorageError: The database failed.
+        """
         return self._sql.rows_among(_CHANGES_OF, decision_ids)
 
     def ancestry(self, plan_id: str, decision_id: str) -> Sequence[Change]:
-        """The entries of a decision and of its ancestors, oldest first."""
+        """The entries of a decision and of its ancestors, oldest first.
+
+        Args:
+            plan_id: The plan.
+            decision_id: The decision.
+
+        Returns:
+            The changes, oldest first.
+
+        Raises:
+            StorageError: The database failed.
+        """
         return self._sql.rows(_ANCESTRY, plan=stored_id(plan_id), decision=decision_id)
 
 
