@@ -1,24 +1,13 @@
-"""What `backticks` in a scenario mean: Python, with the public names and its decisions in scope.
-
-A decision recorded as "a" has that name as its choice, and `a` is its id.
-"""
+"""Plain helpers that the steps share: sample values, recording with defaults, and strict checks."""
 
 import base64
-import copy
 import dataclasses
-import datetime
 import hashlib
 import json
-import math
-import pickle
 import random
-import uuid
 from contextlib import contextmanager
-from functools import partial
 
 import pydantic
-
-import cleveragents
 
 PLAN = "plan"
 UNKNOWN = "01ARZ3NDEKTSV4RRFFQ69G5FAV"
@@ -75,22 +64,6 @@ def names_of(context):
     if "given_names" not in context:
         context.given_names = {}
     return context.given_names
-
-
-def evaluate(context, code, svc=None):
-    svc = svc or context.svc
-    helpers = (Quote, Box, Point, compact, sha256, noise, nested, circular, copy, datetime, math, pickle, uuid)
-    scope = {helper.__name__: helper for helper in helpers}
-    scope |= {name: getattr(cleveragents, name) for name in cleveragents.__all__ if name in code}
-    scope |= {
-        "svc": svc,
-        "plan": PLAN,
-        "unknown": UNKNOWN,
-        "record": partial(record, svc),
-        "tmp": context.tmp,
-    }
-    scope |= {"get": svc.get_decision, "url": context.backend.url}
-    return eval(code, scope | names_of(context))
 
 
 def views(context):
