@@ -104,6 +104,7 @@ Feature: Snapshots and contexts
 
   @memory
   Scenario: A small value that would be written out vastly larger is refused
+    Given I record "a" with context ["small"]
     Then a decision with any of these values is refused and changes nothing:
       | field   | value                                        | error           | naming                             |
       | context | <lists that double 100 times>                | ValidationError | over the limit of 67,108,864 bytes |

@@ -97,10 +97,21 @@ Feature: Importing chats and ATIF trajectories
   Rule: The shapes of a file
 
     Scenario: Every layout of chats is read
-      Then a chat is read as a list, an object, an array of either, JSON Lines of either, or a message a line
+      Given I have imported 2 chats of 6 decisions each, as JSON Lines of objects
+      When I import the first of them, or both, in each of these layouts:
+        | layout              | chats |
+        | a list of messages  | 1     |
+        | an object           | 1     |
+        | a message a line    | 1     |
+        | an array of lists   | 2     |
+        | an array of objects | 2     |
+        | JSON Lines of lists | 2     |
+      Then each layout is read in the format "chat" and gives the same plans
 
     Scenario: Every version of ATIF is read
-      Then trajectories of ATIF v1.0 to v1.8 are imported
+      Given a file with a trajectory in each version from ATIF-v1.0 to ATIF-v1.8, named after its version
+      When I import the file
+      Then each trajectory is a run of its name in the format "atif", with 3 decisions added and no warning
 
     Scenario: A result goes only to the call that it answers
       Given a chat whose results have no id, an unknown id, or come twice
@@ -120,7 +131,11 @@ Feature: Importing chats and ATIF trajectories
       Then the last imported turn saw "Summary | Go on"
 
     Scenario: Redaction leaves no trace of the text and still adds a run once
-      Then with digits redacted, chats that differ only in a PIN are one run
+      Given a service that redacts each digit as "*"
+      And a file of chats about ["PIN 1234", "PIN 5678", "Bern"], each named "card", a line break and its subject
+      When I import the file
+      Then its runs added [6, 0, 6] decisions
+      And the first run is the plan "card PIN ****", whose task is "Weather and trains in PIN ****?"
 
     Scenario Outline: A reference that <leads> is noted and not followed
       Given a trajectory whose sub-agent and continuation are at <target>
@@ -140,8 +155,15 @@ Feature: Importing chats and ATIF trajectories
         | is a cycle         | run.json                | already part            |
         | is missing         | gone.json               | missing                 |
 
-    Scenario: References cannot multiply a run or nest it without end
-      Then 20 files that each refer twice to the next give 20 agents, and 60 are refused
+    Scenario: References cannot multiply a run
+      Given a chain of 20 files, each with an agent of three decisions that refers twice to the next
+      When I import the file
+      Then its runs added [60] decisions
+
+    Scenario: References cannot nest a run without end
+      Given a chain of 60 files, each with an agent of three decisions that refers twice to the next
+      When I try to import the first file of the chain
+      Then it is refused with a ValidationError naming "nested more than 50 deep", and nothing changes
 
     Scenario Outline: A broken file gets the place and the cause: <cause>
       Given a file that holds <text>
@@ -165,7 +187,9 @@ Feature: Importing chats and ATIF trajectories
         | no agent       | {"schema_version": "ATIF-v1.8", "steps": []}            | agent is missing                              |
 
     Scenario: Whatever one value is changed to, a file is imported or refused in our own words
-      Then a chat or a trajectory with any one value replaced never crashes the import
+      When I import a chat and a trajectory with each value in turn replaced by each of [null, 1, [{}], "\ud800"]
+      Then each of those imports added decisions or was refused with a ValidationError
+      And there were refusals, each of which named the file and stored nothing
 
     Scenario Outline: A broken step gets the place and the cause: <field>
       Given a trajectory whose second step has <field> set to <value>
@@ -184,4 +208,9 @@ Feature: Importing chats and ATIF trajectories
   Rule: Real runs
 
     Scenario: Real chats and trajectories import whole, once, and export as valid ATIF
-      Then every real chat and trajectory is imported, with a decision for each call and response
+      When I import every real file of chats and every real trajectory
+      Then each real chat has a decision for its task and for each call and response
+      And each real chat's last decision has the messages before the last turn as its context
+      And the last chat of each file exports as valid ATIF with the same user messages
+      And each real trajectory exports as valid ATIF with as many steps of its agent
+      And importing the real files again adds nothing

@@ -16,4 +16,5 @@ Feature: In memory, an open transaction is its own thread's business
 
   Scenario: A read does no more work beside a large transaction than beside a small one
     Given a service in memory with a cache of 67108864 bytes and two small plans
-    Then each way of reading makes under twice as many function calls beside 1000 uncommitted decisions as beside 10
+    When another thread reads in every way beside an open transaction of 10 decisions, and again at 1000
+    Then each way of reading made under twice as many function calls the second time

@@ -87,9 +87,17 @@ Feature: Reading a plan's page in a browser
       And I open the page's address in a new tab
       Then the selected decision is 4
 
-    Scenario: The theme follows the system until it is switched, and a phone needs no sideways scroll
-      Then the page is dark when the system is, and light after the switch
-      And the page fits a window 360 pixels wide
+    Scenario: The theme follows the system until it is switched
+      Then the page's theme is light
+      When the system turns dark
+      Then the page's theme is dark
+      When I click "#theme" on the page
+      Then the page's theme is light
+
+    Scenario: A phone needs no sideways scroll
+      When I narrow the window to 360 pixels
+      And I follow the link to decision 1
+      Then the page is at most 360 pixels wide
 
   Rule: What the model saw reads as a conversation
 

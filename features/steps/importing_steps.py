@@ -1,16 +1,13 @@
 import json
-import lzma
 import subprocess
 import sys
 from contextlib import ExitStack
 from fnmatch import fnmatchcase
-from itertools import product
 
 import pytest
 from behave import given, then, when
 from support.phrases import assert_same, views
 from support.run_files import call, chat, delegating, helper, save, step, trajectory
-from support.valid_atif import export_atif
 
 import cleveragents
 
@@ -243,102 +240,3 @@ def refused(context, message):
 @then('the store holds only the plans ""')
 def only_plans(context, names=""):
     assert list(heads(context.svc)) == names.split()
-
-
-@then("a chat is read as a list, an object, an array of either, JSON Lines of either, or a message a line")
-def layouts(context):
-    lists = [chat(city)["messages"] for city in ("Bern", "Chur")]
-    objects = [{"messages": messages} for messages in lists]
-    both = [run.plan_id for run in cleveragents.import_file(context.svc, put(context, *objects))]
-    assert [context.svc.count_decisions(plan_id) for plan_id in both] == [6, 6]
-    for documents, count in (
-        (lists[:1], 1),
-        (objects[:1], 1),
-        (lists[0], 1),
-        ([lists], 2),
-        ([objects], 2),
-        (lists, 2),
-    ):
-        runs = cleveragents.import_file(context.svc, put(context, *documents))
-        assert [(run.plan_id, run.format) for run in runs] == [(plan_id, "chat") for plan_id in both[:count]]
-
-
-@then("trajectories of ATIF v1.0 to v1.8 are imported")
-def versions(context):
-    documents = [delegating(schema_version=f"ATIF-v1.{minor}", session_id=f"v{minor}") for minor in range(9)]
-    runs = cleveragents.import_file(context.svc, put(context, *documents))
-    assert runs == [cleveragents.ImportedRun(f"v{minor}", "atif", 3) for minor in range(9)]
-
-
-@then("with digits redacted, chats that differ only in a PIN are one run")
-def redacted(context):
-    stars = str.maketrans("0123456789", "*" * 10)
-    svc = context.backend.open(cleveragents.Settings(redact=lambda text: text.translate(stars)))
-    chats = [chat(city, name=f"card\n{city}") for city in ("PIN 1234", "PIN 5678", "Bern")]
-    runs = cleveragents.import_file(svc, put(context, *chats))
-    assert runs[0].plan_id == "card PIN ****"
-    assert [run.added for run in runs] == [6, 0, 6]
-    assert svc.list_decisions(runs[0].plan_id)[0].chosen_option == "Weather and trains in PIN ****?"
-
-
-@then("{few:d} files that each refer twice to the next give {agents:d} agents, and {many:d} are refused")
-def chain_of_files(context, few, agents, many):
-    for left in range(1, many + 1):
-        references = [{"trajectory_path": f"{left - 1}.json"}] * 2
-        context.file = save(context.tmp / f"{left}.json", delegating(*references))
-    [run] = cleveragents.import_file(context.svc, context.tmp / f"{few}.json")
-    assert run.added == 3 * agents
-    with pytest.raises(cleveragents.ValidationError, match="nested more than 50 deep"):
-        import_it(context)
-
-
-@then("a chat or a trajectory with any one value replaced never crashes the import")
-def mutations(context):
-    def changed(value, other):
-        yield other
-        items = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-        for key, item in items:
-            for replacement in changed(item, other):
-                copy = value.copy()
-                copy[key] = replacement
-                yield copy
-
-    embedding = delegating({"trajectory_id": "i"}, subagent_trajectories=[helper("inner", trajectory_id="i")])
-    path, refusals = context.tmp / "run.json", 0
-    for document, other in product((chat(name="trip"), embedding), (None, 1, [{}], "\ud800")):
-        for mutant in changed(document, other):
-            path.write_text(json.dumps(mutant))
-            svc = cleveragents.DecisionService()
-            try:
-                assert cleveragents.import_file(svc, path)[0].added
-            except cleveragents.ValidationError as error:
-                assert path.name in str(error) and svc.list_plans() == [], error
-                refusals += 1
-    assert refusals
-
-
-@then("every real chat and trajectory is imported, with a decision for each call and response")
-def real_runs(context):
-    chats, trajectories = sorted(context.runs.glob("*.jsonl.xz")), sorted(context.runs.glob("atif/*/*.json"))
-    assert chats and trajectories
-    for packed in chats:
-        path = context.tmp / packed.stem
-        path.write_bytes(lzma.decompress(packed.read_bytes()))
-        runs = cleveragents.import_file(context.svc, path)
-        for run, line in zip(runs, path.read_bytes().splitlines(), strict=True):
-            messages = json.loads(line)["messages"]
-            turns = [index for index, message in enumerate(messages) if message["role"] == "assistant"]
-            assert run.added == 1 + sum(len(messages[index].get("tool_calls") or [0]) for index in turns)
-            last = context.svc.list_decisions(run.plan_id)[-1]
-            assert context.svc.get_context(last.decision_id) == {"messages": messages[: turns[-1]]}
-        steps = export_atif(context, run.plan_id).steps
-        assert [s.message for s in steps if s.source == "user"] == [
-            m["content"] for m in messages if m["role"] == "user"
-        ]
-        assert not any(run.added for run in cleveragents.import_file(context.svc, path))
-    for path in trajectories:
-        [run] = cleveragents.import_file(context.svc, path)
-        steps = json.loads(path.read_bytes())["steps"]
-        own = [s for s in export_atif(context, run.plan_id).steps if s.source == "agent" and not s.is_copied_context]
-        assert len(own) == sum(s["source"] == "agent" and not s.get("is_copied_context") for s in steps), path
-        assert cleveragents.import_file(context.svc, path)[0].added == 0

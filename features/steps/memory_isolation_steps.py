@@ -122,17 +122,19 @@ def check_after_commit(context):
     assert_another_thread_reads(context, context.answers_inside)
 
 
-@then(
-    "each way of reading makes under twice as many function calls"
-    " beside {many:d} uncommitted decisions as beside {few:d}"
-)
-def check_flat_work(context, many, few):
+@when("another thread reads in every way beside an open transaction of {few:d} decisions, and again at {many:d}")
+def count_calls(context, many, few):
     def calls_after_adding(count):
         for number in range(count):
             record(context.svc, "added", plan_id=PLAN if number % 2 else f"new-{count}-{number}", context=[number])
         return in_another_thread(lambda: {name: calls_made_by(read) for name, read in context.reads.items()})
 
     with context.svc.transaction():
-        small, large = calls_after_adding(few), calls_after_adding(many - few)
+        context.calls_made = calls_after_adding(few), calls_after_adding(many - few)
+
+
+@then("each way of reading made under twice as many function calls the second time")
+def check_flat_work(context):
+    small, large = context.calls_made
     grown = {name: (small[name], large[name]) for name in small if large[name] >= 2 * small[name]}
     assert not grown, f"calls beside the small and the large transaction: {grown}"

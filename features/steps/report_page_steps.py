@@ -224,24 +224,24 @@ def keys(context):
         selected(context, int(row["decision"]))
 
 
-@then("the page is dark when the system is, and light after the switch")
-def themes(context):
-    page = context.report.page
-
-    def is_dark():
-        return page.evaluate("getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0] < 128")
-
-    assert not is_dark()
-    page.emulate_media(color_scheme="dark")
-    assert is_dark()
-    page.click("#theme")
-    assert not is_dark()
+@when("the system turns dark")
+def darken(context):
+    context.report.page.emulate_media(color_scheme="dark")
 
 
-@then("the page fits a window {width:d} pixels wide")
-def fits(context, width):
+@then("the page's theme is {theme}")
+def check_theme(context, theme):
+    is_dark = context.report.page.evaluate("getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0] < 128")
+    assert theme == ("dark" if is_dark else "light")
+
+
+@when("I narrow the window to {width:d} pixels")
+def narrow(context, width):
     context.report.page.set_viewport_size({"width": width, "height": 700})
-    context.report.visit(1)
+
+
+@then("the page is at most {width:d} pixels wide")
+def fits(context, width):
     assert context.report.page.evaluate("document.documentElement.scrollWidth") <= width
 
 
