@@ -4,12 +4,12 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from cleveragents.application.cache import PlanCache
 from cleveragents.application.cached_plan import CachedPlan
 from cleveragents.application.locks import ForkAware
-from cleveragents.application.ports import Transaction
+from cleveragents.application.ports import HostSavepoint, Transaction
 from cleveragents.application.retries import Retrier, has_landed, in_doubt
 from cleveragents.domain.errors import (
     REFUSALS,
@@ -110,7 +110,7 @@ class HostBlock:
         self.connection = connection
         self._retrier = retrier
         self._cache = cache
-        self._nested: Block | None = None  # While a `transaction()` is open inside this one.
+        self._inner: list[HostSavepoint] = []  # One for each `transaction()` that is open inside this one.
 
     def run(self, work: Callable[[Transaction], T]) -> T:
         with self._block() as block:
@@ -121,27 +121,29 @@ class HostBlock:
             return block.run_on_plan(plan_id, work)
 
     def savepoint(self) -> Iterator[None]:
-        if self._nested:
-            yield from self._nested.savepoint()
-            return
-        with self._block() as block:
+        with self._transaction() as transaction:
             try:
-                self._nested = block
+                self._inner.append(cast(HostSavepoint, transaction))
+                self._inner[-1].step_aside()
                 yield
             finally:
-                self._nested = None
+                self._inner.pop()
 
     @contextmanager
     def _block(self) -> Iterator[Block]:
-        if self._nested:
-            yield self._nested
-            return
-        transaction = self._retrier.new_transaction(self.connection)
-        try:
-            transaction.begin()
+        with self._transaction() as transaction:
             block = Block(transaction, self._cache)
             yield block
             block.check()
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Transaction]:
+        for inner in self._inner:
+            inner.check_open()
+        transaction = self._retrier.new_transaction(self.connection)
+        try:
+            transaction.begin()
+            yield transaction
             transaction.commit()
         finally:
             transaction.close()

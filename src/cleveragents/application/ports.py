@@ -182,6 +182,16 @@ class Transaction(Protocol):
         """Undo what is uncommitted and give everything back. Safe to repeat, so that Ctrl-C leaks no lock."""
 
 
+class HostSavepoint(Protocol):
+    """What a `Transaction` inside a host's own can also do, once it has begun."""
+
+    def step_aside(self) -> None:
+        """Stay open, with the connection's settings as the host had them, while others use the connection."""
+
+    def check_open(self) -> None:
+        """Raise a StorageError if the host has ended the transaction or savepoint that this began in."""
+
+
 class Store(Protocol):
     """A `UnitOfWork`, or its counterpart in memory. Safe to share between threads."""
 

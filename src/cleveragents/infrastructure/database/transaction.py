@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection
 from typing import Self
 
+import sqlalchemy as sa
+
 from cleveragents.application.ports import SearchIndex
 from cleveragents.domain.errors import StorageError
 from cleveragents.infrastructure.database.catalog_repository import CatalogRepository
@@ -108,6 +110,7 @@ class Joined(Transaction):
     """
 
     _in_savepoint = False
+    _around: sa.Transaction | None = None  # The host's transaction, or its innermost savepoint.
 
     @abstractmethod
     def _prepare(self, patience: float) -> None:
@@ -120,16 +123,31 @@ class Joined(Transaction):
     def _restore(self) -> None:
         """Undo what `_prepare` changed."""
 
+    def step_aside(self) -> None:
+        self._restore()
+
+    def check_open(self) -> None:
+        if not self._host_is_active():
+            raise StorageError(
+                "the host committed or rolled back inside an inner transaction() block, which ended that block; "
+                "do so outside it"
+            )
+
+    def _host_is_active(self) -> bool:
+        return self._around is not None and self._around.is_active
+
     def _begin_write(self, patience: float) -> None:
         core = self.sql.connection.core
         if not core.in_transaction():
             self.sql.run(core.begin)
+        self._around = core.get_nested_transaction() or core.get_transaction()
         self._prepare(patience)
         self.sql.command("SAVEPOINT cleveragents_0")
         self._in_savepoint = True
         self._enter_savepoint(patience)
 
     def _commit(self) -> None:
+        self.check_open()
         self.sql.command("RELEASE SAVEPOINT cleveragents_0")
         self._in_savepoint = False
 
@@ -140,7 +158,7 @@ class Joined(Transaction):
             return
         sql.broken = False  # SQLAlchemy would have invalidated a connection in an unknown state.
         try:
-            if self._in_savepoint:
+            if self._in_savepoint and self._host_is_active():
                 self._in_savepoint = False
                 sql.command("ROLLBACK TO SAVEPOINT cleveragents_0")
                 sql.command("RELEASE SAVEPOINT cleveragents_0")

@@ -34,8 +34,13 @@ class JoinedPostgresTransaction(Joined, PostgresTransaction):
 
     def _commit(self) -> None:
         # A rollback to the savepoint puts the settings back by itself, but releasing it does not.
-        self.sql.rows(_SET_SETTINGS, **self._host_settings)
+        self.step_aside()
         super()._commit()
+
+    def step_aside(self) -> None:
+        if self._host_settings:
+            self.sql.rows(_SET_SETTINGS, **self._host_settings)
+            self._host_settings = {}
 
     def _restore(self) -> None:
         """Nothing outlasts the savepoint."""

@@ -37,3 +37,4 @@ class JoinedSqliteTransaction(Joined, SqliteTransaction):
     def _restore(self) -> None:
         if self._host_pragmas and self.sql.borrowed:
             self.sql.database.call(self.sql.borrowed, set_pragmas, self.sql.borrowed, self._host_pragmas)
+            self._host_pragmas = {}
