@@ -94,9 +94,9 @@ class CachedPlan:
             keys = large_values.keys_in(data)
         entry = next_entry(self.plan_id, head, kind, decision_id, content)
         if self.locked:
-            journal.append(entry, id_given=id_given)
             if keys:
                 self.transaction.values.use(self.plan_id, entry.position, set(keys), values.__getitem__)
+            journal.append(entry, id_given=id_given)
         elif keys:
             raise NeedsLock
         else:

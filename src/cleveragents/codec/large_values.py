@@ -7,6 +7,7 @@ up to the next, and so on. The pieces stay plain text, so the SQL view can put t
 import json
 from collections.abc import Callable, Collection, Mapping
 from hashlib import sha256
+from itertools import chain
 
 import orjson
 
@@ -14,6 +15,7 @@ LARGE = 16 * 1024
 _MARK = "@"
 # Far enough down for an argument of a call in metadata, or for a field of a wrapped result.
 _DEEPEST = 3
+_KEY_LENGTH = 64
 _DECODER = json.JSONDecoder()
 
 Fetch = Callable[[Collection[str]], Mapping[str, str]]
@@ -52,11 +54,6 @@ def joined(data: str, fetch: Fetch) -> str:
     return "".join(pieces)
 
 
-def without_values(data: str) -> str:
-    """The JSON with null in place of each large value."""
-    return "null".join(_pieces(data)[::2]) if is_split(data) else data
-
-
 def key_of(value: str) -> str:
     return sha256(value.encode()).hexdigest()
 
@@ -77,5 +74,11 @@ def _large_spans(data: str, start: int, end: int, depth: int) -> list[tuple[int,
         _, at = _DECODER.raw_decode(data, colon + 1)
         if at - colon > LARGE:
             spans += _large_spans(data, colon + 1, at, depth - 1)
-    left_over = end - start - sum(last - first for first, last in spans)
-    return spans if spans and left_over < LARGE else [(start, end)]
+    if not spans:
+        return [(start, end)]
+    edges = [start, *chain.from_iterable(spans), end]
+    gaps = list(zip(edges[::2], edges[1::2], strict=True))
+    if sum(last - first for first, last in gaps) < LARGE:
+        return spans
+    # The small members add up to much, so the text between the large ones is kept apart too.
+    return sorted(spans + [(first, last) for first, last in gaps if last - first > _KEY_LENGTH])

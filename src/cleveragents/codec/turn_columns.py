@@ -3,7 +3,6 @@
 from datetime import timedelta
 from typing import NamedTuple
 
-from cleveragents.codec import large_values
 from cleveragents.codec.bodies import OUTCOME_FIELDS, read_body
 from cleveragents.codec.json_data import decode
 from cleveragents.domain.journal import OUTCOME, Entry, microseconds
@@ -31,7 +30,7 @@ _NOTHING = TurnColumns()
 
 
 def turn_columns(entry: Entry) -> TurnColumns | None:
-    """None if there is nothing to copy."""
+    """None if there is nothing to copy. A decision's data must have its large values put back."""
     if entry.body is None or (entry.data is None and entry.kind != OUTCOME):
         return None
     try:
@@ -49,7 +48,7 @@ def _of_outcome(body: str) -> TurnColumns:
 
 def _of_decision(body: str, data: str) -> TurnColumns:
     is_correction = read_body(body).get("corrects_decision_id") is not None
-    turn = TurnFacts.from_metadata(decode(large_values.without_values(data)), is_correction=is_correction)
+    turn = TurnFacts.from_metadata(decode(data), is_correction=is_correction)
     usage = turn.usage
     counts = (usage.input_tokens, usage.output_tokens, usage.cached_tokens, usage.reasoning_tokens) if usage else ()
     return TurnColumns(

@@ -118,7 +118,6 @@ def _store(plan: CachedPlan, records: Iterator[Any], settings: Settings, allowan
             allowance.spend(new=new, kept=size - new, effort=delta.effort(header.edits, size) - new)
         if size:
             sizes[entry.position] = size
-        store.decisions.append(entry, id_given=entry.kind == RECORDED)
         if keys := value_keys(entry):
             # Only what the export itself brings: a key alone must not give access to another plan's value.
             if not value_sizes.keys() >= set(keys):
@@ -126,6 +125,7 @@ def _store(plan: CachedPlan, records: Iterator[Any], settings: Settings, allowan
             store.values.use(plan.plan_id, entry.position, set(keys), values.__getitem__)
             values = {key: value for key, value in values.items() if key not in keys}
             _check_values(entry, [value_sizes[key] for key in keys], settings, allowance)
+        store.decisions.append(entry, id_given=entry.kind == RECORDED)
         _check_native(entry, settings, allowance)
         if header and header.keys:
             try:

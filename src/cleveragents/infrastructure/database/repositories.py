@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from cleveragents.codec import large_values
 from cleveragents.codec.turn_columns import TurnColumns, turn_columns
 from cleveragents.domain.errors import CorruptRecordError
 from cleveragents.domain.journal import EMPTY, RECORDED, Change, Entry, Head
@@ -23,6 +24,7 @@ from cleveragents.infrastructure.database.clauses import (
     stored_id,
 )
 from cleveragents.infrastructure.database.executor import Executor, Precompiled, Rows
+from cleveragents.infrastructure.database.shared_repository import VALUES, SharedRepository
 from cleveragents.infrastructure.database.tables import entries
 
 _entry = entries.c
@@ -130,7 +132,7 @@ class DecisionRepository(ABC):
     def _insert(sql: Any, rows: list[NewRow]) -> None: ...
 
     def append(self, entry: Entry, *, id_given: bool) -> None:
-        """Add an entry to a locked plan.
+        """Add an entry to a locked plan. Its large values are stored first.
 
         Args:
             entry: The entry, sealed onto the plan's head.
@@ -142,7 +144,16 @@ class DecisionRepository(ABC):
         size = (
             len(entry.body or "") + len(entry.data or "") + len(entry.context_delta or b"") + len(entry.native or b"")
         )
-        self._sql.add_to_batch(self._insert, NewRow(row_of(entry), id_given), size)
+        self._sql.add_to_batch(self._insert, NewRow(row_of(entry, self._whole(entry)), id_given), size)
+
+    def _whole(self, entry: Entry) -> Entry:
+        """A decision with its large values put back, since the keys that describe its turn may be among them."""
+        if entry.kind != RECORDED or not large_values.is_split(entry.data or ""):
+            return entry
+        try:
+            return entry._replace(data=large_values.joined(entry.data or "", SharedRepository(self._sql, VALUES).get))
+        except (ValueError, KeyError):
+            return entry  # Reading or verifying it reports the damage.
 
     def rewrite(self, old: Entry, new: Entry) -> None:
         """Replace an entry's erasable content.
@@ -282,10 +293,10 @@ class DecisionRepository(ABC):
         return self._sql.rows(_ANCESTRY, plan=stored_id(plan_id), decision=decision_id)
 
 
-def row_of(entry: Entry) -> tuple[Any, ...]:
+def row_of(entry: Entry, whole: Entry | None = None) -> tuple[Any, ...]:
     """The values for `COLUMNS`. Those of a turn are left off if it has none, as each parameter costs time."""
     stored = entry if entry.plan_id.isprintable() else entry._replace(plan_id=stored_id(entry.plan_id))
-    turn = turn_columns(entry)
+    turn = turn_columns(whole or entry)
     return stored if turn is None else stored + turn
 
 
