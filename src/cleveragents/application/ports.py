@@ -62,6 +62,9 @@ class Journal(Protocol):
     def page(self, plan_id: str, after: int, limit: int) -> Sequence[Change]:
         """All entries of the first `limit` undeleted decisions with a sequence number above `after`."""
 
+    def page_sizes(self, plan_id: str, after: int, limit: int) -> list[int]:
+        """For each decision of that `page`, the characters that reading it would bring into memory."""
+
     def changes_of(self, decision_ids: Collection[str]) -> Sequence[Change]:
         """The entries of these decisions, each one's in order."""
 

@@ -1,7 +1,9 @@
 """Questions that take more than one call to the store or the cached plan."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 from cleveragents.application.cached_plan import CachedPlan
@@ -60,6 +62,8 @@ def pages(read: Reader, plan_id: str, results: bool) -> Iterator[list[Decision]]
 def _next_page(store: Transaction, plan_id: str, after: int, count: int, results: bool) -> tuple[list[Decision], int]:
     """Up to `count` decisions, fewer if they are large, and how many to ask for next time."""
     by_decision: dict[str, list[Change]] = {}
+    totals = list(accumulate(store.decisions.page_sizes(plan_id, after, count)))
+    count = max(1, bisect_right(totals, _PAGE_BYTES))
     for change in store.decisions.page(plan_id, after, count):
         by_decision.setdefault(change.decision_id, []).append(change)
     nodes: dict[str, Node] = {}

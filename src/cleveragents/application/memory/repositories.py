@@ -74,6 +74,10 @@ class MemoryJournal:
         standing = (entry.decision_id for entry in self._view.entries(plan_id, start) if entry.is_decision)
         return self.changes_of(list(islice(standing, limit)))
 
+    def page_sizes(self, plan_id: str, after: int, limit: int) -> list[int]:
+        """The entries are in memory already, so reading them adds nothing."""
+        return [0 for change in self.page(plan_id, after, limit) if change.kind == RECORDED]
+
     def changes_of(self, decision_ids: Collection[str]) -> list[Change]:
         return [change_of(entry) for decision_id in decision_ids for entry in self.history(decision_id)]
 

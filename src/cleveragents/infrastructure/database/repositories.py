@@ -54,7 +54,7 @@ _REWRITE = entries.update().where(_entry.plan_id == PLAN, _entry.position == POS
 _REMOVE_PLANS = entries.delete().where(_entry.plan_id.in_(AMONG))
 
 
-def _page() -> sa.Executable:
+def _page() -> sa.Subquery:
     """Every 64th decision is a landmark with an index entry, and the scan starts at the nearest."""
     mark, first = entries.alias("mark"), entries.alias("first")
     skipped = sa.bindparam("skipped", type_=sa.BigInteger)
@@ -65,15 +65,14 @@ def _page() -> sa.Executable:
         .order_by(mark.c.recorded.desc())
         .limit(_ONE)
     )
-    page = (
-        sa.select(first.c.plan_id, first.c.decision_id)
+    return (
+        sa.select(first.c.plan_id, first.c.decision_id, first.c.position)
         .where(first.c.plan_id == PLAN, is_decision(first), not_by_index(first.c.recorded) > skipped)
         .where(first.c.position >= sa.func.coalesce(landmark.scalar_subquery(), _ZERO))
         .order_by(first.c.position)
         .limit(LIMIT)
         .subquery("page")
     )
-    return _CHANGES.join_from(page, entries, same_decision(entries, page)).order_by(_entry.position)
 
 
 def _ancestry() -> sa.Executable:
@@ -89,7 +88,17 @@ def _ancestry() -> sa.Executable:
     return _CHANGES.where(on_path, in_decision_index(_entry.plan_id) == PLAN).order_by(_entry.position)
 
 
-_PAGE, _ANCESTRY = _page(), _ancestry()
+_on_page, _ANCESTRY = _page(), _ancestry()
+_PAGE = _CHANGES.join_from(_on_page, entries, same_decision(entries, _on_page)).order_by(_entry.position)
+_body, _data, _snapshot = (
+    sa.func.coalesce(sa.func.length(_entry[name]), _ZERO) for name in ("body", "data", "snapshot")
+)
+_PAGE_SIZES = (
+    sa.select(sa.func.sum(_body + _data + _snapshot))
+    .join_from(_on_page, entries, same_decision(entries, _on_page))
+    .group_by(_on_page.c.position)
+    .order_by(_on_page.c.position)
+)
 
 
 class NewRow(NamedTuple):
@@ -262,6 +271,22 @@ class DecisionRepository(ABC):
             StorageError: The database failed.
         """
         return self._sql.rows(_PAGE, plan=stored_id(plan_id), skipped=after + 1, limit=limit)
+
+    def page_sizes(self, plan_id: str, after: int, limit: int) -> list[int]:
+        """How much `page` would load, without loading it.
+
+        Args:
+            plan_id: The plan.
+            after: A sequence number.
+            limit: At most so many.
+
+        Returns:
+            For each decision in order, the characters in its entries.
+
+        Raises:
+            StorageError: The database failed.
+        """
+        return self._sql.scalars(_PAGE_SIZES, plan=stored_id(plan_id), skipped=after + 1, limit=limit)
 
     def changes_of(self, decision_ids: Collection[str]) -> Sequence[Change]:
         """The entries of these decisions, each one's in order.
