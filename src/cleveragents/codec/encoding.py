@@ -154,7 +154,8 @@ def outcome_content(
     for name, time in ("started_at", started_at), ("ended_at", ended_at):
         if time is not None:
             fields[name] = microseconds(check_time(time, name))
-    if started_at and ended_at and ended_at < started_at:
+    # Two times in one zone compare as the clock shows them, which is wrong when the clocks change.
+    if started_at and ended_at and fields["ended_at"] < fields["started_at"]:
         raise ValidationError("ended_at must not be before started_at")
     content = Content(body=write_body(fields, OUTCOME_FIELDS).decode(), data=data.decode() or None)
     return content if native_result is None else _with_native(content, native_result, settings)
