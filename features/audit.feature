@@ -5,7 +5,7 @@ Feature: Audit
   Background:
     Given "prompt" stands for 5000 characters of noise
     And "foreign" stands for a snapshot with hot_context_hash "md5:0" and hot_context_ref "s3://ref"
-    And I record "a" with context [<prompt>] and metadata {"limit": 100}
+    And I record "a" with context [<prompt>], metadata {"limit": 100} and native {"id": "reply-1"}
     And I record "b" with context [<prompt>, "second"] and parent_decision_id <a>
     And I record "c" with context [<prompt>, "second", "third"] and depends_on [<b>]
     And I record "d" with context_snapshot <foreign>

@@ -133,8 +133,25 @@ Feature: Decisions commit and roll back with the host's own transaction
     Then the plan lists "a, b"
     And the host's orders are "ink, paper"
 
-  Scenario: The host may roll back inside an inner block, which then fails and keeps nothing
+  Scenario: The host's savepoints work inside an inner block
     Given a host with a Connection, on SQLite or psycopg, whose service is on its Engine
+    When I join the host's transaction
+    And I enter a transaction block
+    And I record "a"
+    And the host opens a savepoint
+    And I record "b"
+    And the host rolls its savepoint back
+    Then the plan lists "a"
+    And the host's connection has the settings that it began with
+    When I record "c"
+    And the transaction block ends
+    And I leave the host's transaction
+    And the host commits
+    Then the plan lists "a, c"
+    And the plan's history verifies
+
+  Scenario: The host may roll back inside an inner block, which then fails and keeps nothing
+    Given a host with a Session, on SQLite or psycopg, whose service is on its Engine
     And I record "a"
     When I join the host's transaction
     And I enter a transaction block

@@ -1,7 +1,7 @@
 Feature: An equal large value is stored once
 
   Background:
-    Given "page" stands for 1000 KB of text that does not compress
+    Given "page" stands for 1000000 characters of noise
 
   Scenario: Copies of a result, or of a metadata value beside keys that differ, take the room of one
     When I record 100 numbered decisions, each with the result <page>
@@ -10,9 +10,14 @@ Feature: An equal large value is stored once
     Then all that is stored comes to between 1000 and 1300 KB
 
   Scenario: A value is shared however much differs beside it
-    Given "note" stands for 9 KB of text that does not compress
+    Given "note" stands for 9000 characters of noise
     When I record 10 numbered decisions, each with the metadata {"page": <page>, "a": <note>, "b": <note>}
     Then all that is stored comes to between 1000 and 1300 KB
+
+  Scenario: An object is shared whole, its many small members too
+    Given "note" stands for 9000 characters of noise
+    When I record 30 numbered decisions, each with the metadata {"found": {"a": <note>, "page": <page>, "b": <note>}}
+    Then all that is stored comes to between 1000 and 1100 KB
 
   Scenario: Large values read back exactly, also from an export
     Given "odd" stands for "\u0000 \" \\ \\u0000 ' % é😀 @[" repeated 2000 times
@@ -27,13 +32,14 @@ Feature: An equal large value is stored once
   @persistent
   Scenario: The SQL view puts them together
     Given "odd" stands for "\" \\ \\u0000 ' % é😀 @[" repeated 2000 times
+    And "note" stands for "\\é" repeated 3000 times
     And "nuls" stands for "a\u0000" repeated 9000 times
-    And I record "a" with metadata {"\"\\": <odd>, "n": "\u0000", "again": <odd>, "page": <page>}
+    And I record "a" with metadata {"\"\\": <odd>, "n": "\u0000", "again": <odd>, "a": <note>, "page": <page>, "b": <note>}
     And I record an outcome for "a" with success true and result <nuls>
     Then the SQL view has the metadata and result of "a", with U+FFFD for NUL on PostgreSQL
 
   Scenario: A value is erased with its last user
-    Given a secret that does not compress
+    Given "secret" stands for "zq7xk2vw9jf4hb8m"
     And I record "a" with metadata {"page": [<secret>, <page>]}
     And I record "b"
     And I record an outcome for "b" with success true and result [<secret>, <page>]
@@ -61,7 +67,7 @@ Feature: An equal large value is stored once
       | removed | DELETE FROM cleveragents_values                |
 
   Scenario: Threads share and delete one value at once
-    Given "small" stands for 20 KB of text that does not compress
+    Given "small" stands for 20000 characters of noise
     When 4 threads each record <small> as a result, read it back and delete it, 15 times
     Then all that is stored comes to between 0 and 50 KB
     And no stored text holds <small>

@@ -1,8 +1,8 @@
 Feature: Native replies, times, and the columns that describe a turn
 
   Background:
-    Given "noon" stands for the time "2026-03-01T13:00:00+01:00"
-    And "later" stands for the time "2026-03-01T12:00:01.500001Z"
+    Given "noon" is the instant "2026-03-01T13:00:00+01:00"
+    And "later" is the instant "2026-03-01T12:00:01.500001Z"
 
   Scenario: They are kept, also through an export
     Given "long" stands for "word " repeated 9000 times
@@ -35,9 +35,9 @@ Feature: Native replies, times, and the columns that describe a turn
     And "a" has outcome.started_at <noon> and outcome.ended_at null
 
   Scenario: Bad times and native values are refused
-    Given "naive" stands for the time "2026-03-01T12:00:00"
-    And "summer" stands for the time "2026-10-25T02:45:00" in Berlin, the first time round
-    And "winter" stands for the time "2026-10-25T02:15:00" in Berlin, the second time round
+    Given "naive" is the instant "2026-03-01T12:00:00"
+    And "summer" is the instant "2026-10-25T02:45:00" in Berlin, the first time round
+    And "winter" is the instant "2026-10-25T02:15:00" in Berlin, the second time round
     And I record "a"
     Then each of these attempts is refused and changes nothing:
       | attempt                                                                                | error           | naming     |

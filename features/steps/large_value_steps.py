@@ -2,16 +2,11 @@ import json
 
 from behave import given, then, when
 from support.full_disk import change_until_full
-from support.phrases import PLAN, assert_same, names_of, noise, raises, record
+from support.phrases import PLAN, assert_same, noise, raises, record
 from support.stored import stored_size, stored_values
 from support.workers import Worker, in_threads
 
 from cleveragents import CorruptRecordError
-
-
-@given("{name:Name} stands for {size:d} KB of text that does not compress")
-def name_noise(context, name, size):
-    names_of(context)[name] = noise(size * 1000, size)
 
 
 @when("I record {count:d} numbered decisions, each with the {part:w} {value:Value}")

@@ -8,12 +8,12 @@ from support.vocabulary import reading
 TURN_COLUMNS = "tool, model, started_at, duration, input_tokens, output_tokens, cached_tokens, reasoning_tokens"
 
 
-@given("{name:Name} stands for the time {time:Name}")
+@given("{name:Name} is the instant {time:Name}")
 def name_time(context, name, time):
     names_of(context)[name] = datetime.fromisoformat(time)
 
 
-@given("{name:Name} stands for the time {time:Name} in Berlin, the {which:w} time round")
+@given("{name:Name} is the instant {time:Name} in Berlin, the {which:w} time round")
 def name_repeated_time(context, name, time, which):
     fold = ("first", "second").index(which)
     names_of(context)[name] = datetime.fromisoformat(time).replace(tzinfo=ZoneInfo("Europe/Berlin"), fold=fold)

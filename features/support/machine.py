@@ -19,6 +19,8 @@ WORDS = ("red", "green", "blue")
 plans, words, picks = st.sampled_from(PLANS), st.sampled_from(WORDS), st.integers(0, 30)
 # Few enough to recur, within a plan and between plans, and large enough to be worth sharing.
 messages = st.sampled_from([random.Random(n).randbytes(size).hex() for n, size in enumerate((9, 400, 3000, 9000))])
+PAGE, NOTE = "page " * 4000, "note " * 2000
+large_results = st.sampled_from([PAGE, {"page": PAGE, "status": 200}, {"a": NOTE, "page": PAGE, "b": NOTE}])
 EDITS = {
     "grow": lambda old, new: [*old, new],
     "repeat": lambda old, new: old,
@@ -111,6 +113,16 @@ class ServiceMachine(RuleBasedStateMachine):
         self.used.append(record(self.svc, question=question, plan_id=plan, decision_id=next(ids), **fields).decision_id)
         self.model.add(self.used[-1], plan, question, parent, depends_on, context, said)
 
+    @rule(plan=plans, base=picks, added=st.lists(messages, max_size=2))
+    def record_continued(self, plan, base, added):
+        earlier = self.pick(base)
+        whole = self.model.entries[earlier].context if self.model.exists(earlier) else []
+        with raises(cleveragents.ValidationError) if whole is None else self.expecting(earlier):
+            context = cleveragents.Continued(earlier, added)
+            made = record(self.svc, question="red", plan_id=plan, decision_id=next(ids), context=context, **PLAIN)
+            self.model.add(made.decision_id, plan, "red", None, [], [*whole, *added], PLAIN)
+            self.used.append(made.decision_id)
+
     @rule(plan=plans, added=st.lists(messages, min_size=2, max_size=4))
     def converse(self, plan, added):
         for message in added:
@@ -134,7 +146,7 @@ class ServiceMachine(RuleBasedStateMachine):
             self.svc.mark_superseded(old, new)
             self.model.entries[old].successor = new
 
-    @rule(which=picks, success=st.sampled_from([True, False, None]), result=words)
+    @rule(which=picks, success=st.sampled_from([True, False, None]), result=words | large_results)
     def report(self, which, success, result):
         target = self.pick(which)
         with self.expecting(target, allowed=lambda: not self.model.entries[target].outcome):
@@ -236,6 +248,7 @@ class ServiceMachine(RuleBasedStateMachine):
                 assert_same(ids_of(svc.get_impact(live[0].id)), model.impact(live[0].id), "the impact")
             for decision, entry in zip(svc.list_decisions(plan), live, strict=True):
                 self.compare(decision, entry)
+            assert_same(list(svc.iter_decisions(plan)), svc.list_decisions(plan), "iterating")
             assert_same(ids_of(svc.get_tree(plan)), model.tree(plan), "the tree")
             assert_same(ids_of(svc.list_active(plan)), [e.id for e in live if not e.successor], "what stands")
 
