@@ -1,6 +1,6 @@
 """The service that users call. It checks arguments and hands over; the rules are in `commands`."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import Any, Self
@@ -186,21 +186,25 @@ class DecisionService(ReadingMethods, AuditingMethods):
             "correction_reason": correction_reason,
             "context_snapshot": context_snapshot,
         }
-        try:
+
+        def write(stored_context: bytes | Continuation | None) -> Decision:
             draft = encoding.draft(
                 fields,
                 settings,
                 parent=parent_decision_id,
                 depends_on=depends_on,
                 metadata=metadata,
-                context=None if context is None else self._context_json(plan_id, context),
+                context=stored_context,
                 native_reply=native,
             )
-            decision = self._backend.write.change(
+            return self._backend.write.change(
                 plan_id,
                 lambda plan: commands.record(plan, own_id, draft, id_given, expected_sequence, settings),
                 one_entry=True,
             )
+
+        try:
+            decision = write(None) if context is None else self._with_context(plan_id, context, write)
         except StorageError as error:
             raise type(error)(f"{error}. To retry safely, pass decision_id={own_id!r}", own_id) from None
         self._backend.cache.remember(own_id, plan_id)
@@ -320,9 +324,17 @@ class DecisionService(ReadingMethods, AuditingMethods):
         """
         return Run(self, check_plan_id(plan_id, self.settings), repeat)
 
-    def _context_json(self, plan_id: str, context: object) -> bytes | Continuation:
+    def _with_context(
+        self, plan_id: str, context: object, write: Callable[[bytes | Continuation], Decision]
+    ) -> Decision:
         encoded, read = encoding.context_json(context, self.settings), self._backend.read
-        if isinstance(encoded, bytes) or read.with_plan_id_of(encoded.decision_id, plan_id.__eq__):
-            return encoded
-        # A context is stored against earlier ones of its own plan only.
-        return read.plan_of(encoded.decision_id, lambda plan: commands.whole_context(plan, encoded, self.settings))
+        if isinstance(encoded, bytes):
+            return write(encoded)
+
+        def continue_from(earlier_plan: str) -> Decision:
+            if earlier_plan == plan_id:
+                return write(encoded)
+            # A context is stored against earlier ones of its own plan only.
+            return write(read.plan(earlier_plan, lambda plan: commands.whole_context(plan, encoded, self.settings)))
+
+        return read.with_plan_id_of(encoded.decision_id, continue_from)
