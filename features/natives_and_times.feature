@@ -6,7 +6,7 @@ Feature: Native replies, times, and the columns that describe a turn
 
   Scenario: They are kept, also through an export
     Given "long" stands for "word " repeated 9000 times
-    And I record "a" with native {"id": "é", "n": [1.0, null]}
+    And I record "a" with decision_type "tool_invocation" and native {"id": "é", "n": [1.0, null]}
     And I record an outcome for "a" with success true, result <long>, native [<long>], started_at <noon> and ended_at <later>
     And I record "b" with metadata {"text": <long>} and native false
     And I record "c"
@@ -38,7 +38,7 @@ Feature: Native replies, times, and the columns that describe a turn
     Given "naive" is the instant "2026-03-01T12:00:00"
     And "summer" is the instant "2026-10-25T02:45:00" in Berlin, the first time round
     And "winter" is the instant "2026-10-25T02:15:00" in Berlin, the second time round
-    And I record "a"
+    And I record "a" with decision_type "tool_invocation"
     Then each of these attempts is refused and changes nothing:
       | attempt                                                                                | error           | naming     |
       | record an outcome for "a" with success true and started_at <naive>                     | ValidationError | started_at |

@@ -15,7 +15,8 @@ from cleveragents import AsyncDecisionService, DecisionService, StorageError, Un
 
 SETTINGS = {
     "sqlite": [f"PRAGMA {name}" for name in ("secure_delete", "busy_timeout", "synchronous", "journal_mode")],
-    "postgres": ["SELECT name, setting FROM pg_settings ORDER BY name"],
+    # A name with a dot belongs to a module, and appears when the server loads that.
+    "postgres": ["SELECT name, setting FROM pg_settings WHERE strpos(name, '.') = 0 ORDER BY name"],
 }
 
 

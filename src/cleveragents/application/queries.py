@@ -24,7 +24,7 @@ from cleveragents.domain.nodes import Node, decisions_in
 from cleveragents.domain.settings import MIB
 
 _LONGEST_PAGE = 512
-_PAGE_BYTES = 8 * MIB
+_PAGE_BYTES = 4 * MIB
 
 
 def decision(store: Transaction, decision_id: str) -> Decision:

@@ -90,11 +90,9 @@ def _ancestry() -> sa.Executable:
 
 _on_page, _ANCESTRY = _page(), _ancestry()
 _PAGE = _CHANGES.join_from(_on_page, entries, same_decision(entries, _on_page)).order_by(_entry.position)
-_body, _data, _snapshot = (
-    sa.func.coalesce(sa.func.length(_entry[name]), _ZERO) for name in ("body", "data", "snapshot")
-)
+_LENGTHS = [sa.func.coalesce(sa.func.length(text), _ZERO) for text in (_entry.body, _entry.data, _entry.snapshot)]
 _PAGE_SIZES = (
-    sa.select(sa.func.sum(_body + _data + _snapshot))
+    sa.select(sa.func.sum(sum(_LENGTHS, _ZERO)))
     .join_from(_on_page, entries, same_decision(entries, _on_page))
     .group_by(_on_page.c.position)
     .order_by(_on_page.c.position)
