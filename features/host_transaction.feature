@@ -180,6 +180,28 @@ Feature: Decisions commit and roll back with the host's own transaction
       | Engine | commits    | a, b, c, d |
       | URL    | rolls back | a, d       |
 
+  @sqlite
+  Scenario: A host that has begun without taking the lock waits for another writer
+    Given a host with a Connection, on SQLite or psycopg, whose service is on its Engine
+    When the host runs "BEGIN"
+    And I join the host's transaction
+    And I record "b" while another service holds "a" uncommitted for a moment
+    And I leave the host's transaction
+    And the host commits
+    Then the plan lists "a, b"
+
+  Scenario: A host whose view of the plan is out of date is told to run again
+    Given a host with a Connection, on SQLite or psycopg, whose service is on its Engine
+    And I record "a"
+    When the host reads in a transaction that keeps its first view
+    And I record "b"
+    And I join the host's transaction
+    And I try to record "c"
+    Then it is refused with a StorageError naming "run that again", and nothing changes
+    When I leave the host's transaction
+    And the host commits
+    Then the plan lists "a, b"
+
   @postgres
   Scenario: The decisions go to the schema that the host's transaction has chosen
     Given a host with a Connection, on SQLite or psycopg, whose service is on its Engine

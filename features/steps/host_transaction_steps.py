@@ -1,13 +1,15 @@
 """A host with tables and a transaction of its own, which the service joins."""
 
 import asyncio
+import threading
+import time
 import uuid
 from contextlib import ExitStack
 
 import sqlalchemy as sa
 from behave import given, then, when
 from sqlalchemy.orm import Session
-from support.hosts import assert_names, host_engine, in_another_thread, listed, open_service
+from support.hosts import assert_names, finish, host_engine, in_another_thread, listed, open_service, start, wait_until
 from support.phrases import PLAN, assert_same, names_of, raises, record
 from support.values import split
 
@@ -67,6 +69,29 @@ def add_order(context, item):
 @when('the host runs "{statement}"')
 def run_statement(context, statement):
     context.host.execute(sa.text(statement))
+
+
+@when("the host reads in a transaction that keeps its first view")
+def take_snapshot(context):
+    is_sqlite = context.backend.name == "sqlite"
+    run_statement(context, "BEGIN" if is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+    context.host.execute(sa.text("SELECT * FROM orders")).all()
+
+
+@when('I record "{mine}" while another service holds "{theirs}" uncommitted for a moment')
+def record_behind_a_writer(context, mine, theirs):
+    other, holding, names = context.backend.open(), threading.Event(), names_of(context)
+
+    def hold():
+        with other.transaction():
+            names[theirs] = record(other, theirs).decision_id
+            holding.set()
+            time.sleep(0.3)
+
+    holder = start(hold)
+    wait_until(holding.is_set, "the other service never wrote")
+    names[mine] = record(context.svc, mine).decision_id
+    finish(holder)
 
 
 @when("the host commits")
