@@ -100,6 +100,12 @@ Feature: A context can be given as an earlier one and its new messages
       | record "b" continuing "a" with "two"                      | ValidationError       | list          |
       | record "b" continuing "a" with [<NaN>]                    | ValidationError       | context       |
 
+  Scenario: It stands for the whole context, and is refused as a part of one
+    Given I record "a" with context {"messages": ["one"]}
+    And "more" stands for "a" continued with ["two"]
+    When I try to record "b" with context {"messages": <more>}
+    Then it is refused with a ValidationError naming "whole context", and nothing changes
+
   Scenario: Deleting the middle of a chain leaves the rest, which exports and carries on
     Given I record "a" with context ["one"]
     And I record "b" continuing "a" with ["two"]

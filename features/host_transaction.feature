@@ -190,17 +190,22 @@ Feature: Decisions commit and roll back with the host's own transaction
     And the host commits
     Then the plan lists "a, b"
 
-  Scenario: A host whose view of the plan is out of date is told to run again
+  Scenario Outline: A host whose view is from before I <change> is told to run again
     Given a host with a Connection, on SQLite or psycopg, whose service is on its Engine
     And I record "a"
     When the host reads in a transaction that keeps its first view
-    And I record "b"
+    And I <change>
     And I join the host's transaction
     And I try to record "c"
     Then it is refused with a StorageError naming "run that again", and nothing changes
     When I leave the host's transaction
     And the host commits
-    Then the plan lists "a, b"
+    Then the number of decisions is <count>
+
+    Examples:
+      | change          | count |
+      | record "b"      | 2     |
+      | delete the plan | 0     |
 
   @postgres
   Scenario: The decisions go to the schema that the host's transaction has chosen

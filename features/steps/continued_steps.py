@@ -1,6 +1,6 @@
 import asyncio
 
-from behave import then, when
+from behave import given, then, when
 from support.loops import in_loop, open_async
 from support.phrases import PLAN, assert_same, compact, names_of, noise, record, sha256, views
 from support.values import value_of
@@ -21,6 +21,11 @@ def record_continued(context, svc, name, earlier, messages, fields=()):
     decision = record(svc, name, context=Continued(earlier, messages), **dict(fields))
     names_of(context)[name] = decision.decision_id
     return decision
+
+
+@given("{name:Name} stands for {earlier:Decision} continued with {messages:Value}")
+def name_continued(context, name, earlier, messages):
+    names_of(context)[name] = Continued(earlier(context), messages(context))
 
 
 @then("continuing each of these contexts gives the hash, bytes and value of the whole:")
