@@ -1,14 +1,19 @@
 """A savepoint inside a host's own SQLite transaction."""
 
+from contextlib import suppress
 from typing import Any
 
 import sqlalchemy as sa
 
+from cleveragents.domain.errors import StorageError
 from cleveragents.infrastructure.database import migrations
 from cleveragents.infrastructure.database.hosts import autocommit_refused
 from cleveragents.infrastructure.database.sqlite.database import SqliteDatabase, set_pragmas, swap_pragmas
 from cleveragents.infrastructure.database.sqlite.transaction import SqliteTransaction
+from cleveragents.infrastructure.database.tables import upkeep
 from cleveragents.infrastructure.database.transaction import Joined
+
+_TAKE_WRITE_LOCK = upkeep.delete().where(sa.false())
 
 
 class JoinedSqliteTransaction(Joined, SqliteTransaction):
@@ -29,6 +34,11 @@ class JoinedSqliteTransaction(Joined, SqliteTransaction):
                 raise autocommit_refused()
             # The driver begins only at its first write, and a savepoint outside a transaction would commit by itself.
             sql.command("BEGIN IMMEDIATE")
+        else:
+            # After a plain BEGIN, SQLite waits for the write lock only if nothing has been read yet.
+            # A read can do without the lock, and a write that lacks it says so itself.
+            with suppress(StorageError):
+                sql.rows(_TAKE_WRITE_LOCK)
 
     def _enter_savepoint(self, patience: float) -> None:
         if None not in self.sql.database.current_schemas and self.sql.revision() != migrations.LATEST:
