@@ -15,6 +15,8 @@ from cleveragents.infrastructure.database.connection import Connection
 
 T = TypeVar("T")
 
+OUTDATED_VIEW = "another writer has committed since the host's transaction began; run that again"
+
 
 class Database(ForkAware, ABC):
     """`owned` says that we made the engine. Otherwise it is the host's, and gets each connection back as it was."""

@@ -17,7 +17,7 @@ from cleveragents.domain.errors import (
     lock_timeout,
 )
 from cleveragents.infrastructure.database.connection import Connection
-from cleveragents.infrastructure.database.database import Database
+from cleveragents.infrastructure.database.database import OUTDATED_VIEW, Database
 from cleveragents.infrastructure.database.postgres import watchdog
 from cleveragents.infrastructure.database.tables import VERSION_TABLE
 
@@ -141,6 +141,8 @@ class PostgresDatabase(Database):
             return self.failure(f"{problem}; see the grants in the production guide", ReadOnlyError)
         if state == "23505" and ("cleveragents_by_decision" in problem or "cleveragents_given_ids" in problem):
             return duplicate(None)
+        if state == "40001" or (state == "23505" and "cleveragents_by_place" in problem):
+            return self.failure(OUTDATED_VIEW)
         if state == "22P05":
             encoding = connection.driver.info.parameter_status("server_encoding")
             return self.failure(f"cannot store this text, as its encoding is {encoding}; use a UTF8 database")

@@ -2,18 +2,46 @@
 
 import sqlalchemy as sa
 
+from cleveragents.domain.journal import Entry
 from cleveragents.infrastructure.database import migrations
+from cleveragents.infrastructure.database.clauses import PLAN, number, stored_id
 from cleveragents.infrastructure.database.hosts import autocommit_refused
+from cleveragents.infrastructure.database.postgres.database import PostgresDatabase
+from cleveragents.infrastructure.database.postgres.repositories import PostgresDecisionRepository
 from cleveragents.infrastructure.database.postgres.transaction import BY_INDEX, PostgresTransaction, lock_setting
+from cleveragents.infrastructure.database.tables import entries
 from cleveragents.infrastructure.database.transaction import Joined
 
 _NAMES = [*BY_INDEX, *lock_setting(1)]
 _READ_SETTINGS = sa.select(*(sa.func.current_setting(name) for name in _NAMES))
 _SET_SETTINGS = sa.select(*(sa.func.set_config(name, sa.bindparam(name, type_=sa.Text), True) for name in _NAMES))
+_HOLD_FIRST_ENTRY = (
+    sa.select(entries.c.position)
+    .where(entries.c.plan_id == PLAN, entries.c.position == number(0))
+    .where(sa.func.current_setting("transaction_isolation") != "read committed")
+    .with_for_update(read=True, key_share=True)
+)
+
+
+class _JoinedDecisionRepository(PostgresDecisionRepository):
+    """Under a stricter isolation level, a host may still see a plan that has been deleted."""
+
+    _checked_plan: str | None = None
+
+    def append(self, entry: Entry, *, id_given: bool) -> None:
+        if entry.plan_id != self._checked_plan:
+            # The server refuses to lock a row that is gone, so no entry is added after deleted ones.
+            self._sql.rows(_HOLD_FIRST_ENTRY, plan=stored_id(entry.plan_id))
+            self._checked_plan = entry.plan_id
+        super().append(entry, id_given=id_given)
 
 
 class JoinedPostgresTransaction(Joined, PostgresTransaction):
     """The plans that it locks stay locked until the host's transaction ends."""
+
+    def __init__(self, database: PostgresDatabase, host: sa.Connection) -> None:
+        super().__init__(database, host)
+        self.decisions = _JoinedDecisionRepository(self.sql)
 
     @property
     def schema(self) -> str | None:

@@ -26,7 +26,7 @@ from cleveragents.domain.errors import (
     lock_timeout,
 )
 from cleveragents.infrastructure.database.connection import Connection
-from cleveragents.infrastructure.database.database import Database
+from cleveragents.infrastructure.database.database import OUTDATED_VIEW, Database
 from cleveragents.infrastructure.database.sqlite.read_only import ReadOnlyAccess, UnlockedConnection
 from cleveragents.infrastructure.database.sqlite.write_lock import WriteLock
 from cleveragents.infrastructure.database.urls import file_of
@@ -150,7 +150,7 @@ class SqliteDatabase(Database):
             return self.failure(f"cannot be written: {error.strerror}. Check the file, its folder and the disk", kind)
         code = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_").partition("_")[0]
         if getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY_SNAPSHOT":
-            return self.failure("another writer has committed since the host's transaction began; run that again")
+            return self.failure(OUTDATED_VIEW)
         if code in ("BUSY", "LOCKED"):
             return lock_timeout(self.timeout)
         if code == "CONSTRAINT" and "cleveragents_by_decision" in str(error):
