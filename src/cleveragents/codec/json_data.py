@@ -15,6 +15,7 @@ from pydantic import BaseModel
 from pydantic_core import from_json
 
 from cleveragents.domain.errors import ValidationError
+from cleveragents.domain.models.core.continued import Continued
 from cleveragents.domain.settings import Settings
 from cleveragents.domain.texts import Redacted, RedactedJson
 
@@ -233,6 +234,8 @@ def _json_form(value: object) -> Any:
             raise _Refused(
                 f"is a {type(value).__name__} that Pydantic cannot write as JSON ({type(error).__name__})"
             ) from None
+    if isinstance(value, Continued):
+        raise _Refused("is a Continued, which stands for a whole context; pass it as context= itself")
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, date | time):
