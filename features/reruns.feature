@@ -198,20 +198,20 @@ Feature: Correct one decision and redo only what depended on it
       Then the shop has just called "pick, email, quote, order"
 
     @memory
-    Scenario: A result that its annotation would cut short is refused
+    Scenario: A result is not cut short to fit its annotation
       Given a function whose return annotation is the model Offer
       When I take a step in which that function returns a subclass of Offer that adds nothing
       Then the step's value is a plain Offer with {"vendor": "Acme", "price": 1.0}
-      When I try to take a step in which that function returns a subclass of Offer with a field of its own
-      Then the run fails with a ValidationError naming "subclass"
+      When I take a step in which that function returns a subclass of Offer with a field of its own
+      Then the step's value is a plain RushOffer with {"vendor": "Acme", "price": 1.0, "surcharge": 50}
 
     @memory
     Scenario: A model is not turned into a dict because its annotation cannot be read
       Given a function whose return annotation is the text "OnlyImportedForTypeChecking"
       When I take a step in which that function returns a dict
       Then the step's value is a plain dict with {"vendor": "Acme", "price": 1.0}
-      When I try to take a step in which that function returns an Offer
-      Then the run fails with a ValidationError naming "name 'OnlyImportedForTypeChecking' is not defined"
+      When I take a step in which that function returns an Offer
+      Then the step's value is a plain Offer with {"vendor": "Acme", "price": 1.0}
 
     Scenario: Bad steps are refused before the function is called
       Given a plan of these steps:
@@ -223,9 +223,7 @@ Feature: Correct one decision and redo only what depended on it
         | welcome |          | email          | ada                           | CleverAgentsError | welcome  |
         | welcome | Which?   | pick           | ["A"]                         | CleverAgentsError | welcome  |
         | a       |          | email          | <a bare object>               | ValidationError   |          |
-        | b       |          | email          | [<NaN>]                       | ValidationError   |          |
         | c       |          | email          | <a list that contains itself> | ValidationError   |          |
-        | d       | Which?   | pick           | [<bytes>]                     | ValidationError   |          |
         | e       | " "      | pick           | ["A"]                         | ValidationError   | question |
         | " "     |          | email          | ada                           | ValidationError   | key      |
         | f       |          | not a function |                               | ValidationError   |          |

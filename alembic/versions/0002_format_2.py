@@ -9,10 +9,11 @@ revision = "0002"
 down_revision = "0001"
 
 NAMES = ("tool", "model")
-NUMBERS = ("started_at", "duration", "input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens")
+NUMBERS = ("started_at", "duration", "input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens", "asks")
 INDEXES = (
     "cleveragents_by_tool ON cleveragents_entries (tool, coalesce(started_at, created_at)) WHERE tool IS NOT NULL",
     "cleveragents_by_model ON cleveragents_entries (model, coalesce(started_at, created_at)) WHERE model IS NOT NULL",
+    "cleveragents_questions ON cleveragents_entries (plan_id) WHERE asks IS NOT NULL",
     "cleveragents_value_users ON cleveragents_value_uses (value)",
     "cleveragents_by_label ON cleveragents_labels (name, value, plan_id)",
 )

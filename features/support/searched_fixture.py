@@ -44,10 +44,10 @@ def load_postgres(url):
 
 
 def as_format_1(decision):
-    """Its fields as release 0.1.0 gave them. Outcomes have gained times since, which old ones must lack."""
+    """Its fields as release 0.1.0 gave them. Outcomes have gained fields since, which old ones must lack."""
     fields = decision.model_dump(mode="json")
     if fields["outcome"]:
-        assert [fields["outcome"].pop(time) for time in ("started_at", "ended_at")] == [None, None]
+        assert [fields["outcome"].pop(new) for new in ("started_at", "ended_at", "is_altered")] == [None, None, False]
     return fields
 
 

@@ -15,7 +15,9 @@ from .domain.errors import RepeatedEffectError as RepeatedEffectError
 from .domain.errors import ResourceNotFoundError as ResourceNotFoundError
 from .domain.errors import SequenceConflictError as SequenceConflictError
 from .domain.errors import StorageError as StorageError
+from .domain.errors import UnrecordedOutcomeError as UnrecordedOutcomeError
 from .domain.errors import ValidationError as ValidationError
+from .domain.errors import WaitingError as WaitingError
 from .domain.models.core.continued import Continued as Continued
 from .domain.models.core.decision import ArtifactRef as ArtifactRef
 from .domain.models.core.decision import ContextSnapshot as ContextSnapshot

@@ -8,6 +8,7 @@ from cleveragents.application.ports import Transaction, all_entries, passes_thro
 from cleveragents.application.recent_contexts import RecentContexts
 from cleveragents.codec import large_values
 from cleveragents.codec.decoding import fold
+from cleveragents.domain import graph
 from cleveragents.domain.errors import ValidationError, not_found
 from cleveragents.domain.ids import is_id
 from cleveragents.domain.journal import (
@@ -154,7 +155,10 @@ class CachedPlan:
             self._listing = Listing(self.nodes().values())
         return self._listing.read()
 
-    def later_than(self, decision: Decision) -> Iterable[Node]:
+    def impact_of(self, decision: Decision) -> list[Decision]:
+        return graph.impact(decision, self._later_than(decision), self.node)
+
+    def _later_than(self, decision: Decision) -> Iterable[Node]:
         later = self.head.recorded - decision.sequence_number - 1
         if self._reads_apart(later):
             start = self.history(decision.decision_id)[0].position + 1

@@ -4,12 +4,14 @@ from collections.abc import Collection
 
 from cleveragents.application.cached_plan import CachedPlan, NeedsLock
 from cleveragents.application.ports import Transaction
+from cleveragents.codec.bodies import GUARD_FIELDS, write_body
 from cleveragents.codec.contexts.growing_text import GrowingText, Text
 from cleveragents.codec.contexts.tips import Encoded, Tip
 from cleveragents.codec.encoding import Continuation, Draft
 from cleveragents.codec.json_data import too_large
 from cleveragents.domain.errors import (
     BusinessRuleViolation,
+    CorruptRecordError,
     SequenceConflictError,
     ValidationError,
     duplicate,
@@ -28,6 +30,7 @@ from cleveragents.domain.journal import (
     without_snapshot,
 )
 from cleveragents.domain.models.core.decision import Decision
+from cleveragents.domain.models.core.step_metadata import StepMetadata
 from cleveragents.domain.settings import Settings
 
 
@@ -108,7 +111,7 @@ def replace_snapshot(plan: CachedPlan, decision_id: str, context_hash: bytes | N
 
 def erase(plan: CachedPlan, decision_id: str) -> bool:
     history = _undeleted_history(plan, decision_id)
-    plan.append(ERASED, decision_id, Content())
+    plan.append(ERASED, decision_id, Content(body=_guard_of(plan, decision_id)))
     for entry in history:
         _blank(plan, entry, without_content(entry))
     return True
@@ -169,6 +172,26 @@ def _nothing_to_continue(context: Continuation) -> ValidationError:
         'under "messages"; pass the whole context',
         context.decision_id,
     )
+
+
+def in_place_of(plan: CachedPlan, decision_id: str, own: Content) -> Content:
+    """A new decision's own fields and metadata, with another's links and context."""
+    history = plan.history(decision_id)
+    return sharing_context(snapshot_entry(history))._replace(
+        link=history[0].link, depends_on=history[0].depends_on, body=own.body, data=own.data
+    )
+
+
+def _guard_of(plan: CachedPlan, decision_id: str) -> str | None:
+    """What must outlive an irreversible step's decision, so that the step does not run again."""
+    try:
+        decision = plan.decision(decision_id)
+    except CorruptRecordError:
+        return None  # A damaged decision must still be erasable.
+    prints = StepMetadata.from_metadata(decision.metadata).fingerprint
+    if prints is None or not decision.is_effect:
+        return None
+    return write_body({"irreversible": True, "key": prints.key}, GUARD_FIELDS).decode()
 
 
 def check_standing(decision: Decision) -> None:

@@ -10,7 +10,6 @@ from cleveragents.application.conversation.labels import describe_call
 from cleveragents.application.conversation.mapping import turn_id
 from cleveragents.application.redaction import Redactor
 from cleveragents.codec import encoding
-from cleveragents.domain import graph
 from cleveragents.domain.arguments import check_non_blank, check_text
 from cleveragents.domain.errors import ValidationError
 from cleveragents.domain.journal import OUTCOME, RECORDED, SUPERSEDED, Content
@@ -73,6 +72,7 @@ class _Answer:
     chosen_option: str
     call: TurnMetadata
     outcome: Content | None = None
+    is_redacted: bool = False
 
 
 def correct(plan: CachedPlan, decision_id: str, correction_id: str, asked: Correction, settings: Settings) -> Decision:
@@ -96,11 +96,8 @@ def correct(plan: CachedPlan, decision_id: str, correction_id: str, asked: Corre
     commands.check_standing(original)
     answer = _answer(original, asked, settings)
     own = _content(original, answer, asked, settings)
-    history = plan.history(decision_id)
-    content = commands.sharing_context(commands.snapshot_entry(history))._replace(
-        link=history[0].link, depends_on=history[0].depends_on, body=own.body, data=own.data
-    )
-    outdated = [original, *graph.impact(decision_id, plan.later_than(original))] if asked.mode == "revert" else []
+    content = commands.in_place_of(plan, decision_id, own)
+    outdated = [original, *plan.impact_of(original)] if asked.mode == "revert" else []
     plan.append(RECORDED, correction_id, content)
     if answer.outcome:
         plan.append(OUTCOME, correction_id, answer.outcome)
@@ -112,14 +109,19 @@ def correct(plan: CachedPlan, decision_id: str, correction_id: str, asked: Corre
 def _answer(original: Decision, asked: Correction, settings: Settings) -> _Answer:
     redactor = Redactor(settings)
     if asked.chosen_option is not None:
-        return _Answer(redactor.whole(asked.chosen_option), TurnMetadata())
+        stored = redactor.whole(asked.chosen_option)
+        return _Answer(stored, TurnMetadata(), is_redacted=stored != asked.chosen_option)
     if original.decision_type != DecisionType.TOOL_INVOCATION:
         raise ValidationError(
             f"decision {original.decision_id} is a {original.decision_type}, not a tool call; give chosen_option"
         )
     if asked.result is NOT_GIVEN:
         return _with_arguments(original, parse_arguments(asked.arguments), redactor)
-    outcome = encoding.outcome_content(True, redactor.marked(asked.result, "result"), None, settings)
+    as_given = Redactor(settings.model_copy(update={"redact": None}))
+    is_altered = redactor.is_set and redactor.data(asked.result, "result") != as_given.data(asked.result, "result")
+    outcome = encoding.outcome_content(
+        True, redactor.marked(asked.result, "result"), None, settings, is_altered=is_altered
+    )
     call = original.call
     kept = TurnMetadata(arguments=call.arguments, corrected="result") if call else TurnMetadata()
     return _Answer(original.chosen_option, kept, outcome)
@@ -160,6 +162,10 @@ def _content(original: Decision, answer: _Answer, asked: Correction, settings: S
 def _metadata(original: Decision, answer: _Answer) -> dict[str, Any]:
     stored = TurnMetadata.from_metadata(original.metadata)
     inherited = stored.not_inherited().removed_from(original.metadata)
+    step = StepMetadata.from_metadata(inherited)
+    if step.fingerprint:
+        own = step.for_successor().model_copy(update={"choice_redacted": answer.is_redacted or None})
+        inherited = step.removed_from(inherited) | own.to_metadata()
     if stored.tool is not None and original.decision_type == DecisionType.TOOL_INVOCATION:
         # A conversation that resumes must find the calls that were made beside this one.
         inherited |= TurnMetadata(same_turn_as=turn_id(original)).to_metadata()

@@ -82,6 +82,9 @@ class Catalog(Protocol):
 
     def ids_ending(self, ending: str, limit: int) -> list[str]: ...
 
+    def ids_waiting(self, plan_id: str | None) -> list[str]:
+        """The questions to a person that are not superseded, oldest first."""
+
     def ids_with_hash(self, context_hash: bytes) -> list[str]:
         """Oldest first."""
 

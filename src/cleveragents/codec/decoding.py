@@ -56,7 +56,7 @@ def fold(nodes: dict[str, Node], plan_id: str, changes: Iterable[Change], fetch:
                 if kind == OUTCOME and not results:
                     data = None
                 else:
-                    data = large_values.joined(data, fetch) if large_values.is_split(data) else data
+                    data = large_values.joined(data, fetch)
                     weight += _weigh(data)
             weight += _NODE_WEIGHT
             if snapshot is not None:
@@ -159,6 +159,7 @@ def _outcome(body: str, result: str | None, recorded_at: int) -> Outcome:
         "recorded_at": moment(recorded_at),
         "started_at": None if started_at is None else moment(started_at),
         "ended_at": None if ended_at is None else moment(ended_at),
+        "is_altered": fields.get("is_altered") is True,
     }
     return trusted(Outcome, values, shared=_is_small(values["result"], result or ""))
 

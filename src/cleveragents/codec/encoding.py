@@ -26,9 +26,10 @@ from cleveragents.domain.models.core.decision import (
     NonBlank,
 )
 from cleveragents.domain.models.core.turn import OWN_KEYS
-from cleveragents.domain.settings import Settings
+from cleveragents.domain.settings import LARGEST_VALUE, Settings
 from cleveragents.domain.texts import Redacted
 
+_AS_GIVEN = Settings()
 _NOT_TEXT = ("decision_type", "confidence_score", "corrects_decision_id", "context_snapshot")
 
 
@@ -138,6 +139,7 @@ def outcome_content(
     started_at: datetime | None = None,
     ended_at: datetime | None = None,
     native_result: object = None,
+    is_altered: bool = False,
 ) -> Content:
     if success is not None and not isinstance(success, bool):
         raise ValidationError(f"success must be True, False or None, not {type(success).__name__}")
@@ -151,6 +153,10 @@ def outcome_content(
     if len(message) + len(data) > limit:
         raise json_data.too_large("the outcome", limit)
     fields: dict[str, Any] = {"success": success, "error": orjson.Fragment(message)}
+    if is_altered or (
+        data and settings.redact and data != json_data.encode(result, "result", _AS_GIVEN, LARGEST_VALUE)
+    ):
+        fields["is_altered"] = True
     for name, time in ("started_at", started_at), ("ended_at", ended_at):
         if time is not None:
             fields[name] = microseconds(check_time(time, name))

@@ -1,19 +1,15 @@
 """Users' data as compact UTF-8 JSON: it comes back equal, or it is refused with its place."""
 
-import dataclasses
 import json
 import math
 from collections.abc import Callable, Container, Iterable, Mapping
-from datetime import date, time
-from enum import Enum
 from itertools import chain
 from typing import Any, NamedTuple
-from uuid import UUID
 
 import orjson
-from pydantic import BaseModel
 from pydantic_core import from_json
 
+from cleveragents.codec.ordinary_types import NoJsonForm, json_form
 from cleveragents.domain.errors import ValidationError
 from cleveragents.domain.models.core.continued import Continued
 from cleveragents.domain.settings import Settings
@@ -23,12 +19,6 @@ from cleveragents.domain.texts import Redacted, RedactedJson
 _MANY_ITEMS = 50_000
 # Python and Pydantic both stop converting integers at 4,300 digits.
 _INTEGER_CEILING = 10**4299
-_ADVICE: dict[type, str] = {
-    bytes: "decode it or encode it as base64 text",
-    bytearray: "decode it or encode it as base64 text",
-    set: "pass a sorted list",
-    frozenset: "pass a sorted list",
-}
 
 
 def encode(
@@ -226,35 +216,9 @@ class _Converter:
 
 
 def _json_form(value: object) -> Any:
-    if isinstance(value, BaseModel):
-        try:
-            form = value.model_dump(mode="json", warnings=False)
-            return _restore_losses(form, value.model_dump(warnings=False))
-        except Exception as error:
-            raise _Refused(
-                f"is a {type(value).__name__} that Pydantic cannot write as JSON ({type(error).__name__})"
-            ) from None
     if isinstance(value, Continued):
         raise _Refused("is a Continued, which stands for a whole context; pass it as context= itself")
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    if isinstance(value, date | time):
-        return value.isoformat()
-    if isinstance(value, UUID):
-        return str(value)
-    if isinstance(value, Enum):
-        return value.value
-    raise _Refused(f"is {type(value).__name__}; {_ADVICE.get(type(value), 'convert it to JSON data')}")
-
-
-def _restore_losses(form: Any, native: Any) -> Any:
-    """Pydantic writes NaN as null and lets keys collide. Putting these back gets them refused instead."""
-    if form is None and isinstance(native, float):
-        return native
-    if isinstance(form, dict) and isinstance(native, dict):
-        if len(form) == len(native):
-            return dict(zip(form, map(_restore_losses, form.values(), native.values()), strict=True))
-        return form if all(isinstance(key, str) for key in native) else native
-    if isinstance(form, list) and isinstance(native, list | tuple) and len(form) == len(native):
-        return list(map(_restore_losses, form, native))
-    return form
+    try:
+        return json_form(value)
+    except NoJsonForm as problem:
+        raise _Refused(str(problem)) from None

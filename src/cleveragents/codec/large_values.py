@@ -45,7 +45,9 @@ def keys_in(data: str | None) -> list[str]:
 
 
 def joined(data: str, fetch: Fetch) -> str:
-    """The JSON that was split. Raises ValueError or KeyError if anything is damaged or missing."""
+    """The JSON as it was before `split`. Raises ValueError or KeyError if anything is damaged or missing."""
+    if not is_split(data):
+        return data
     pieces = _pieces(data)
     values = fetch(set(pieces[1::2]))
     if any(not isinstance(value, str) or key_of(value) != key for key, value in values.items()):

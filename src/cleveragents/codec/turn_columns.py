@@ -6,6 +6,7 @@ from typing import NamedTuple
 from cleveragents.codec.bodies import OUTCOME_FIELDS, read_body
 from cleveragents.codec.json_data import decode
 from cleveragents.domain.journal import OUTCOME, Entry, microseconds
+from cleveragents.domain.models.core.step_metadata import asks_a_person
 from cleveragents.domain.models.core.turn import TurnFacts
 
 # An index entry has a limited size, and no real name is near this one.
@@ -24,6 +25,7 @@ class TurnColumns(NamedTuple):
     output_tokens: int | None = None
     cached_tokens: int | None = None
     reasoning_tokens: int | None = None
+    asks: int | None = None  # 1 for a question to a person.
 
 
 _NOTHING = TurnColumns()
@@ -48,7 +50,10 @@ def _of_outcome(body: str) -> TurnColumns:
 
 def _of_decision(body: str, data: str) -> TurnColumns:
     is_correction = read_body(body).get("corrects_decision_id") is not None
-    turn = TurnFacts.from_metadata(decode(data), is_correction=is_correction)
+    metadata = decode(data)
+    if asks_a_person(metadata):
+        return TurnColumns(asks=1)
+    turn = TurnFacts.from_metadata(metadata, is_correction=is_correction)
     usage = turn.usage
     counts = (usage.input_tokens, usage.output_tokens, usage.cached_tokens, usage.reasoning_tokens) if usage else ()
     return TurnColumns(

@@ -35,6 +35,10 @@ class RepeatedEffectError(BusinessRuleViolation):
     """An irreversible step would run a second time."""
 
 
+class WaitingError(CleverAgentsError):
+    """A step waits for a person's answer. `decision_id` is the question to pass to `answer`."""
+
+
 class ResourceNotFoundError(CleverAgentsError):
     """What was asked for does not exist."""
 
@@ -49,6 +53,20 @@ class StorageError(CleverAgentsError):
 
 class CorruptRecordError(StorageError):
     """Stored bytes are damaged."""
+
+
+class UnrecordedOutcomeError(StorageError):
+    """A step's function succeeded, but its outcome could not be recorded. Do not do the work again.
+
+    Args:
+        message: What happened, and what becomes of the outcome.
+        decision_id: The step's decision. It is kept as an attribute.
+        result: What the function returned. It is kept as an attribute.
+    """
+
+    def __init__(self, message: str = "", decision_id: str | None = None, result: object = None) -> None:
+        super().__init__(message, decision_id)
+        self.result = result
 
 
 class ConnectionLostError(StorageError):

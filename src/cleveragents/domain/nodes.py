@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from cleveragents.domain.models.core.decision import Decision
+from cleveragents.domain.models.core.step_metadata import is_nested
 from cleveragents.domain.sharing import is_shared, trusted
 
 # The fields of a decision that are models with containers of their own.
@@ -58,3 +59,8 @@ def dependencies_of(node: Node) -> Sequence[str]:
     """A node's `depends_on` without the copy that a reader gets, for walks that only look at it."""
     found: Sequence[str] = node.depends_on if type(node) is Gap else node.__dict__["depends_on"]
     return found
+
+
+def outer_step_of(node: Node) -> str | None:
+    """The step in whose function this one was taken, if any. It is the node's parent."""
+    return node.parent_decision_id if type(node) is Decision and is_nested(vars(node)["metadata"]) else None

@@ -9,8 +9,9 @@ from typing import Any
 from cleveragents.application.memory.tables import Place, Shared, Tables, members_to_change, remove_member
 from cleveragents.application.memory.view import View
 from cleveragents.application.ports import ContextLink, PlanRow
+from cleveragents.codec.turn_columns import turn_columns
 from cleveragents.domain.errors import duplicate
-from cleveragents.domain.journal import EMPTY, RECORDED, Change, Entry, Head, change_of, head_of
+from cleveragents.domain.journal import EMPTY, RECORDED, SUPERSEDED, Change, Entry, Head, change_of, head_of
 
 
 class MemoryJournal:
@@ -107,6 +108,15 @@ class MemoryCatalog:
     def ids_ending(self, ending: str, limit: int) -> list[str]:
         ids = sorted(decision_id for decision_id in self._view.tables.by_decision if decision_id.endswith(ending))
         return [decision_id for decision_id in ids if self._view.history(decision_id)[0].is_decision][:limit]
+
+    def ids_waiting(self, plan_id: str | None) -> list[str]:
+        view = self._view
+        entries = view.tables.entries.values() if plan_id is None else view.entries(plan_id, 0)
+        questions = [entry for entry in entries if (columns := turn_columns(entry)) and columns.asks]
+        questions.sort(key=lambda entry: (entry.created_at, entry.plan_id, entry.position))
+        return [
+            e.decision_id for e in questions if all(later.kind != SUPERSEDED for later in view.history(e.decision_id))
+        ]
 
     def ids_with_hash(self, context_hash: bytes) -> list[str]:
         tables = self._view.tables

@@ -1,206 +1,288 @@
-"""One attempt at a step: whether it can be reused or may run, and what is recorded of it."""
-
-from __future__ import annotations
+"""One attempt at a step: whether it is reused, refused or run. `kinds` has what each kind of step then records."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from copy import deepcopy
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
+from cleveragents.application import commands, queries
+from cleveragents.application.cached_plan import CachedPlan
 from cleveragents.application.redaction import Redactor
-from cleveragents.application.runs.history import StepHistory, StoredAttempt
-from cleveragents.application.runs.values import ResultType, fingerprint, name_of, resolved
+from cleveragents.application.runs import arguments, carrying, guard, workers
+from cleveragents.application.runs.carrying import Place
+from cleveragents.application.runs.functions import Function
+from cleveragents.application.runs.history import Known
+from cleveragents.application.runs.results import NotWhole
+from cleveragents.application.runs.scope import Scope, entered
+from cleveragents.application.runs.state import RunState
+from cleveragents.application.runs.stored import Footprint, StoredAttempt
+from cleveragents.codec import encoding
+from cleveragents.codec.typed_values import typed
 from cleveragents.domain.arguments import check_non_blank
-from cleveragents.domain.errors import (
-    BusinessRuleViolation,
-    RepeatedEffectError,
-    ValidationError,
-)
+from cleveragents.domain.errors import BusinessRuleViolation, ValidationError
+from cleveragents.domain.ids import new_id
 from cleveragents.domain.models.core.decision import Decision, DecisionType
-from cleveragents.domain.models.core.step_metadata import Fingerprints, StepMetadata
-from cleveragents.domain.models.core.steps import Choice, Step
-from cleveragents.domain.texts import Redacted
-
-if TYPE_CHECKING:
-    pass
+from cleveragents.domain.models.core.step_metadata import Fingerprints, FunctionPrints, StepMetadata
+from cleveragents.domain.models.core.steps import Choice, Step, Unavailable
 
 
 class StepCall(NamedTuple):
-    """A step's key, and the function to call with its arguments."""
+    """A step as its caller gave it."""
 
     key: str
-    function: Callable[..., Any]
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
 
 
+class Reuse(NamedTuple):
+    attempt: StoredAttempt
+    value: Any
+    footprint: Footprint
+    place: Place
+    is_in_place: bool  # Whether its decision can be handed out as it is, with nothing recorded.
+
+
 class Attempt(ABC):
-    """One call of `decide` or `act`: `begin`, then the function, then `finish` or `fail`."""
+    """One call of `decide`, `act` or `ask`: `begin`, then the function, then `finish` or `fail`."""
 
     irreversible = False
+    records_intent: bool  # Whether `start` has something to record before the function is called.
 
-    def __init__(self, history: StepHistory, call: StepCall) -> None:
-        key, function, args, kwargs = call
-        self.history, self.service, self.function = history, history.service, function
-        self.redactor = Redactor(self.service.settings)
-        self.key = check_non_blank(key, "key")
-        if not callable(function):
-            raise ValidationError(f"step {key!r} needs a function, not {type(function).__name__}")
-        if history.in_transaction():
+    def __init__(self, state: RunState, call: StepCall, function: Function, passed: list[Step[Any]]) -> None:
+        """`function.identity` includes the question. `passed` has the steps that the function holds."""
+        settings, plan_id, limit = state.settings, state.plan_id, state.settings.max_context_bytes
+        self.state, self.function, self.redactor = state, function, Redactor(settings)
+        self.key = check_non_blank(call.key, "key")
+        if state.in_transaction():
             raise BusinessRuleViolation("a step commits by itself, so it cannot run inside transaction()")
-        settings, plan_id = self.service.settings, history.plan_id
-        self.sources: dict[str, Decision] = {}
-        self.args, self.kwargs = resolved((args, kwargs), self.sources, settings.max_nesting)
-        if any(source.plan_id != plan_id for source in self.sources.values()):
-            raise ValidationError(f"step {key!r} was passed a step of another plan; pass its .value instead")
-        self.context = {"args": self.args, "kwargs": self.kwargs}
+        self.args, self.kwargs = arguments.resolved((call.args, call.kwargs), passed, settings.max_nesting)
+        if any(step.decision.plan_id != plan_id for step in passed):
+            raise ValidationError(f"step {self.key!r} was passed a step of another plan; pass its .value instead")
+        # As data from the start, since the function may change its arguments.
+        given = typed({"args": self.args, "kwargs": self.kwargs}, "arguments", settings, limit, lenient=False)
+        self.context = given.data
         self.prints = Fingerprints(
-            key=fingerprint(plan_id, key, "key", settings.max_decision_bytes),
-            arguments=fingerprint(plan_id, self.context, "arguments", settings.max_context_bytes),
+            key=arguments.fingerprint(plan_id, self.key, "key", settings.max_decision_bytes),
+            arguments=arguments.fingerprint_typed(plan_id, given, "arguments", limit),
         )
-        if history.used_keys.setdefault(key, self.prints) is not self.prints:
-            raise ValidationError(f"key {key!r} is used twice in this run; give each step its own")
+        work = typed(function.identity, "function", settings, limit, lenient=True)
+        self.function_prints = FunctionPrints(
+            work=arguments.fingerprint_typed(plan_id, work, "function", limit),
+            module=arguments.fingerprint(plan_id, function.module, "function", limit) if function.module else 0,
+        )
+        if state.used_keys.setdefault(self.key, self.prints) is not self.prints:
+            raise ValidationError(f"key {self.key!r} is used twice in this run; give each step its own")
+        self.decision: Decision | None = None  # What `settle` last recorded or found.
+        self.caller = state.scope
+        self.place = Place(self.caller.outer_id, [step.decision.decision_id for step in passed], self.caller.links())
+        self.caller.passed.update(dict.fromkeys(self.place.sources))
+        self.scope = Scope(self.place.outer_id, self.place.depends_on)  # That of its own function.
 
     def begin(self) -> Step[Any] | None:
-        """The step, if it can be reused."""
-        return self._reusable(self.history.attempts(self.prints.key))
+        """The step, if it is reused. Otherwise the function is to be called."""
+        self.state.backend.held_outcomes.flush()
+        reuse = self.state.read(self.judge)
+        if reuse and reuse.is_in_place:
+            return self.hand_out(reuse.value, reuse.attempt.decision, reused=True)
+        return self.settle(self.start) if reuse or self.records_intent else None
 
-    def given(self, step: Step[Any]) -> Step[Any]:
-        """Note that the run hands this step to its caller, and return it."""
-        self.history.note_given(self.prints.key, step.decision, list(self.sources))
-        return step
+    def start(self, plan: CachedPlan) -> Decision | None:
+        """Under the plan's lock, once it is certain that the step is not reused."""
+        return None
 
     @abstractmethod
     def finish(self, result: Any) -> Step[Any]:
         """Record what the function returned."""
 
-    @abstractmethod
-    def fail(self, error: Exception) -> None:
+    def fail(self, error: Exception) -> None:  # noqa: B027 (a choice that was never made leaves no record)
         """Record that the function raised."""
 
-    def reuse(self, decision: Decision) -> Step[Any] | None:
-        """The step that a standing decision stands for, unless it gives no value."""
-        failed = decision.outcome is not None and decision.outcome.success is False
-        return None if failed else Step(decision.chosen_option, decision, reused=True)
+    def cancel(self) -> None:  # noqa: B027 (likewise)
+        """Record that the function will not be called after all."""
 
-    def record(self, kind: DecisionType, question: str, choice: Choice) -> Step[Any] | Decision:
-        """Record a new attempt, unless another worker has finished one meanwhile."""
-        with self.service.transaction():
-            attempts = self.history.attempts(self.prints.key)
-            if step := self._reusable(attempts):
-                return step
-            if attempts and self.irreversible and self.key not in self.history.repeat:
-                raise self._repeated(*attempts[0])
-            overtaken = self.history.overtaken()
-            sources = [self._uncorrected(source, overtaken) for source in self.sources]
-            parent = max(sources, key=lambda source: source.sequence_number, default=None)
-            step_keys = StepMetadata(step=self.key, fingerprint=self.prints, irreversible=self.irreversible or None)
-            marked = self.redactor.marked
-            decision = self.service.record_decision(
-                self.history.plan_id,
-                kind,
-                marked(question, "question"),
-                marked(choice.option, "chosen_option"),
-                parent_decision_id=parent.decision_id if parent else None,
-                alternatives_considered=marked(choice.alternatives, "alternatives_considered"),
-                confidence_score=choice.confidence,
-                rationale=choice.rationale and marked(choice.rationale, "rationale"),
-                context=self.redactor.context(self.context),
-                depends_on=list(self.sources),
-                metadata=self.redactor.metadata(step_keys.to_metadata()),
-            )
-            for earlier, _ in attempts:
-                if not earlier.is_superseded:
-                    self.service.mark_superseded(earlier.decision_id, decision.decision_id)
-            return decision
+    def end(self) -> None:  # noqa: B027 (only an action is known to be running)
+        """Called last, however the attempt went."""
 
-    def _reusable(self, attempts: list[StoredAttempt]) -> Step[Any] | None:
-        for decision, prints in attempts:
-            if not decision.is_superseded and prints == self.prints:
-                return self.reuse(decision)
+    @abstractmethod
+    def matches_old_record(self, decision: Decision) -> bool:
+        """Whether a decision of release 0.1.0, which kept no fingerprint of the function, is for the same work."""
+
+    def value_of(self, attempt: StoredAttempt) -> Any:
+        return attempt.data
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with entered(self.state.scope_name, self.scope):
+            yield
+
+    def settle(self, otherwise: Callable[[CachedPlan], Decision | None]) -> Step[Any] | None:
+        """Judge again under the plan's lock, as another worker may have got there first, and reuse or record."""
+
+        def command(plan: CachedPlan) -> tuple[Reuse | None, Decision | None]:
+            reuse = self.judge(plan)
+            if reuse is None:
+                return None, otherwise(plan)
+            if reuse.is_in_place:
+                return reuse, reuse.attempt.decision
+            return reuse, self.carry(plan, reuse.attempt, reuse.place, reuse.footprint)
+
+        reuse, self.decision = self.state.write(command)
+        return self.hand_out(reuse.value, self.decision, reused=True) if reuse and self.decision else None
+
+    def judge(self, plan: CachedPlan) -> Reuse | None:
+        """None if the step is to run. Raises `RepeatedEffectError` if it may not."""
+        known = self._attempts_that_ran(plan)
+        if not known:
+            return None
+        last = self.state.history.stored(plan, known[-1].decision_id)
+        is_guarded = self.irreversible or any(each.step is None or each.step.irreversible for each in known)
+        difference = self.difference_from(plan, last) if last else None
+        if last and last.has_value and not difference and self._may_return(plan, last, is_guarded):
+            reuse = self._reuse(plan, last, last.footprint)
+            # A masked value is worked out again, unless that would repeat an effect or overrule a person.
+            by_a_person = last.decision.is_correction or last.decision.decision_type is DecisionType.USER_INTERVENTION
+            if is_guarded or by_a_person or not isinstance(reuse.value, Unavailable):
+                return reuse
+        if not is_guarded:
+            return None
+        if last and not last.has_value and last.decision.outcome is None:
+            is_running = workers.is_running(last.decision.decision_id, last.step.step_worker)
+            if is_running is not False:
+                raise guard.still_running(self.key, last.decision.decision_id, is_certain=bool(is_running))
+        if self.key in self.state.keep and last and last.has_value:
+            return self._reuse(plan, last, self._as_it_stands(plan, last.footprint))._replace(is_in_place=False)
+        if self.key not in self.state.repeat:
+            raise guard.would_repeat(self.key, known[-1].decision_id, last, difference)
         return None
 
-    def _uncorrected(self, source_id: str, overtaken: set[str]) -> Decision:
-        source = self.service.get_decision(source_id)
-        successor = self.history.current(source.superseded_by) if source.superseded_by else None
-        if source_id in overtaken or (successor and successor.is_correction):
-            raise BusinessRuleViolation(
-                f"step {self.key!r} rests on decision {source_id}, which was corrected during this run; "
-                "run the plan again",
-                source_id,
-            )
-        return source
+    def difference_from(self, plan: CachedPlan, last: StoredAttempt) -> str | None:
+        """In words, why that attempt does not stand for this one."""
+        # After `keep`, both the arguments that were kept for and those that the function really got are the same work.
+        origin = self.state.history.stored(plan, last.origin) or last
+        if not any(self._has_same_arguments(plan, each) for each in (last, origin)):
+            return "its arguments have changed"
+        if not any(self._has_same_function(each) for each in (last, origin)):
+            return "its function, or what is bound to that, has changed"
+        return "a step that its function used has changed" if self.state.is_outdated(plan, last) else None
 
-    def _repeated(self, last: Decision, prints: Fingerprints) -> RepeatedEffectError:
-        if last.outcome is None and not last.is_correction:
-            reason = "it was started and has no outcome: it is running elsewhere, or was cut off"
-        elif last.outcome is not None and not last.outcome.success:
-            reason = "its last attempt did not succeed"
-        else:
-            reason = "it has been superseded" if prints == self.prints else "its arguments have changed"
-        return RepeatedEffectError(
-            f"irreversible step {self.key!r} would run a second time, because {reason}. Check what decision "
-            f"{last.decision_id} did; to run it again, use run(plan_id, repeat={{{self.key!r}}})",
-            last.decision_id,
+    def record(
+        self,
+        plan: CachedPlan,
+        kind: DecisionType,
+        question: str,
+        choice: Choice,
+        place: Place,
+        footprint: Footprint | None = None,
+        **step_keys: Any,
+    ) -> Decision:
+        """Append this attempt's decision, which supersedes the earlier ones."""
+        links, marked = carrying.checked_links(self.state, plan, self.key, place), self.redactor.marked
+        fields = {
+            "decision_type": kind,
+            "question": marked(question, "question"),
+            "chosen_option": marked(choice.option, "chosen_option"),
+            "rationale": choice.rationale and marked(choice.rationale, "rationale"),
+            "alternatives_considered": marked(choice.alternatives, "alternatives_considered"),
+            "confidence_score": choice.confidence,
+        }
+        if kind is not DecisionType.TOOL_INVOCATION and fields["chosen_option"] != choice.option:
+            step_keys["choice_redacted"] = True
+        settings = self.state.settings
+        draft = encoding.draft(
+            fields,
+            settings,
+            parent=links.parent,
+            depends_on=links.depends_on,
+            metadata=self.redactor.metadata(self._keys(links.parent, **step_keys).to_metadata()),
+            context=encoding.context_json(self.redactor.context(self.context), settings),
+            native_reply=footprint and footprint.as_native(),
+        )
+        decision = commands.record(plan, self.next_id(), draft, False, None, settings)
+        carrying.supersede_earlier(self.state.history, plan, self.prints.key, decision.decision_id)
+        return decision
+
+    def next_id(self) -> str:
+        return new_id()
+
+    def carry(self, plan: CachedPlan, attempt: StoredAttempt, place: Place, footprint: Footprint) -> Decision:
+        links = carrying.checked_links(self.state, plan, self.key, place)
+        keys = self._keys(links.parent, irreversible=self.irreversible or attempt.step.irreversible)
+        return carrying.carry(self.state, plan, attempt, links, keys, footprint)
+
+    def footprint(self) -> Footprint:
+        """What the function has just used, beyond what the step was passed."""
+        scope = self.scope
+        own = {*scope.inner, *self.place.sources}
+        read = [each for each in scope.read if each not in own]
+        used = [each for each in {**scope.read, **scope.passed} if each not in own]
+        # What its function uses, the function that takes this step uses too.
+        self.caller.passed.update(dict.fromkeys(used))
+        return Footprint(inner=list(scope.inner), used=used, read=read)
+
+    def hand_out(self, value: Any, decision: Decision, *, reused: bool) -> Step[Any]:
+        self.state.note_given(self.prints.key, decision, [*self.place.depends_on, *self.scope.inner])
+        self.caller.note_step(decision)
+        return Step(value, decision, reused, on_read=lambda: self.state.scope.note_read(decision))
+
+    def _keys(self, parent: str | None, **more: Any) -> StepMetadata:
+        keys = {"irreversible": self.irreversible or None, **more}
+        is_nested = parent is not None and parent == self.place.outer_id
+        return StepMetadata(
+            step=self.key,
+            fingerprint=self.prints,
+            function_fingerprint=self.function_prints,
+            nested_step=is_nested or None,
+            **keys,
         )
 
+    def _attempts_that_ran(self, plan: CachedPlan) -> list[Known]:
+        history = self.state.history
+        known = history.attempts(self.prints.key).copy()
+        while known and (last := history.stored(plan, known[-1].decision_id)) and last.never_started:
+            known.pop()
+        return known
 
-class Deciding(Attempt):
-    """A choice, which is recorded after its function returns."""
+    def _has_same_arguments(self, plan: CachedPlan, attempt: StoredAttempt) -> bool:
+        if attempt.step.fingerprint == self.prints:
+            return True
+        if attempt.step.function_fingerprint is not None or self.redactor.is_set:
+            return False
+        stored = commands.context_of(plan, attempt.decision.decision_id)
+        context = stored and queries.parsed_context(bytes(stored.version.data))
+        return arguments.equal_but_for_set_order(self.context, context)
 
-    def __init__(self, history: StepHistory, call: StepCall, question: str) -> None:
-        self.question = check_non_blank(question, "question")
-        super().__init__(history, call)
+    def _has_same_function(self, attempt: StoredAttempt) -> bool:
+        stored = attempt.step.function_fingerprint
+        return stored.matches(self.function_prints) if stored else self.matches_old_record(attempt.decision)
 
-    def begin(self) -> Step[Any] | None:
-        step = super().begin()
-        if step is None:
-            # The decision is recorded after the call, which may change its arguments.
-            self.context = deepcopy(self.context)
-        return step
+    def _may_return(self, plan: CachedPlan, last: StoredAttempt, is_guarded: bool) -> bool:
+        """A correction elsewhere supersedes all that might change. Superseding by hand means just this step."""
+        successor = plan.node(last.decision.superseded_by) if last.decision.superseded_by else None
+        if isinstance(successor, Decision):
+            return successor.is_correction
+        return successor is None or is_guarded
 
-    def finish(self, result: Any) -> Step[Any]:
-        if not isinstance(result, Choice):
-            result = Choice(check_non_blank(result, f"the result of step {self.key!r}, a str or a Choice,"))
-        found = self.record(DecisionType.STRATEGY_CHOICE, self.question, result)
-        return found if isinstance(found, Step) else Step(found.chosen_option, found, reused=False)
-
-    def fail(self, error: Exception) -> None:
-        """No choice was made, so there is nothing to record."""
-
-
-class Acting(Attempt):
-    """An action, whose intent is recorded before its function is called, and its outcome after."""
-
-    def __init__(self, history: StepHistory, call: StepCall, irreversible: bool) -> None:
-        self.irreversible = bool(irreversible)
-        self.result_type = ResultType(call.function)
-        super().__init__(history, call)
-
-    def begin(self) -> Step[Any] | None:
-        found = super().begin() or self.record(
-            DecisionType.TOOL_INVOCATION,
-            Redacted(f"Step {self.redactor.text(self.key)}"),
-            Choice(name_of(self.function)),
-        )
-        if isinstance(found, Step):
-            return found
-        self.decision_id = found.decision_id
-        return None
-
-    def finish(self, result: Any) -> Step[Any]:
+    def _reuse(self, plan: CachedPlan, last: StoredAttempt, footprint: Footprint) -> Reuse:
+        decision_id = last.decision.decision_id
         try:
-            done = self.service.record_outcome(self.decision_id, success=True, result=self.result_type.stored(result))
-        except ValidationError as error:
-            self.fail(error)
-            raise
-        assert done.outcome
-        return Step(self.result_type.revived(done.outcome.result), done, reused=False)
+            value = self.value_of(last) if last.is_whole else Unavailable(self.key, decision_id)
+        except NotWhole:
+            value = Unavailable(self.key, decision_id)
+        now = self._as_it_stands(plan, footprint)
+        self.caller.passed.update(dict.fromkeys(now.used))
+        place = self.place._replace(reads=[*self.place.reads, *now.read])
+        # A deleted decision cannot be linked to, so its link is not missed.
+        wanted = place._replace(
+            sources=[each for each in place.sources if self.state.history.key_of(each) is not None],
+            reads=[each for each in place.reads if self.state.history.key_of(each) is not None],
+        )
+        return Reuse(last, value, footprint, place, wanted.holds(last))
 
-    def fail(self, error: Exception) -> None:
-        self.service.record_outcome(self.decision_id, success=False, error=self.redactor.error(error))
+    def _as_it_stands(self, plan: CachedPlan, footprint: Footprint) -> Footprint:
+        """The footprint with each step in it as it is now."""
 
-    def reuse(self, decision: Decision) -> Step[Any] | None:
-        if decision.outcome is not None and decision.outcome.success:
-            return Step(self.result_type.revived(decision.outcome.result), decision, reused=True)
-        return super().reuse(decision) if decision.is_correction else None
+        def now(decision_ids: list[str]) -> list[str]:
+            return [each.decision.decision_id for old in decision_ids if (each := self.state.current(plan, old))]
+
+        fields = {"inner": now(footprint.inner), "used": now(footprint.used), "read": now(footprint.read)}
+        return footprint.model_copy(update=fields) if any(fields.values()) else footprint

@@ -1,97 +1,108 @@
-"""What a run knows of its plan: the attempts at each step, and which of its own steps have been corrected."""
+"""The attempts at each step of a plan."""
 
-from __future__ import annotations
+from typing import NamedTuple
 
-import threading
-from collections.abc import Callable, Collection
-from typing import TYPE_CHECKING, NamedTuple
+import orjson
 
-from cleveragents.domain.errors import DecisionNotFoundError, ValidationError
-from cleveragents.domain.models.core.decision import Decision
-from cleveragents.domain.models.core.step_metadata import Fingerprints, StepMetadata
+from cleveragents.application.cached_plan import CachedPlan
+from cleveragents.application.runs.stored import StoredAttempt
+from cleveragents.codec import large_values
+from cleveragents.codec.bodies import GUARD_FIELDS, damaged_entry, read_body
+from cleveragents.domain.journal import EMPTY, ERASED, RECORDED, Change
+from cleveragents.domain.models.core.step_metadata import StepMetadata
 
-if TYPE_CHECKING:
-    from cleveragents.application.services.decision_service import DecisionService
-
-
-class StoredAttempt(NamedTuple):
-    """An earlier attempt at a step, or a correction of one, with what it is recognised by."""
-
-    decision: Decision
-    prints: Fingerprints
+_BATCH = 2048
 
 
-class _GivenStep(NamedTuple):
-    """A step that this run has handed to its caller, with the ids of the steps that it was passed."""
+class Known(NamedTuple):
+    """One attempt at a step, or a correction of one."""
 
-    decision: Decision
-    sources: list[str]
+    sequence_number: int
+    decision_id: str
+    step: StepMetadata | None  # None once it is deleted, which only an irreversible step is remembered after.
 
 
 class StepHistory:
-    """The steps of one plan, as one run sees them. It reads only what was recorded since it last looked."""
+    """Reads only what was recorded since it last looked, unless the plan has been restored or deleted since."""
 
-    def __init__(self, service: DecisionService, plan_id: str, repeat: Collection[str]) -> None:
-        if isinstance(repeat, str) or not isinstance(repeat, Collection) or not all(isinstance(k, str) for k in repeat):
-            raise ValidationError('repeat must be a set of step keys, such as {"welcome"}')
-        self.service = service
-        self.plan_id = plan_id
-        self.repeat = frozenset(repeat)
-        self.used_keys: dict[str, object] = {}
-        self.in_transaction: Callable[[], bool] = lambda: service.in_transaction
-        self._mutex = threading.Lock()
-        self._read_to: int | None = None
-        self._prints: dict[str, Fingerprints] = {}  # By decision id.
-        self._attempts: dict[int, list[str]] = {}
-        self._corrections: dict[int, Decision] = {}  # The latest of each step.
-        self._given: dict[int, _GivenStep] = {}  # By the fingerprint of the key.
+    def __init__(self) -> None:
+        self._start_again()
 
-    def attempts(self, key_print: int) -> list[StoredAttempt]:
-        """Each stored attempt at a step, newest first."""
-        news = self.service.list_decisions(self.plan_id, after=self._read_to)
-        with self._mutex:
-            for decision in news:
-                self._read_to = max(decision.sequence_number, self._read_to or 0)
-                prints = self._prints.get(decision.corrects_decision_id or "") or _prints_of(decision)
-                if prints and decision.decision_id not in self._prints:
-                    self._prints[decision.decision_id] = prints
-                    self._attempts.setdefault(prints.key, []).append(decision.decision_id)
-                    if decision.is_correction:
-                        self._corrections[prints.key] = decision
-            ids = self._attempts.get(key_print, [])[::-1]
-        return [StoredAttempt(found, self._prints[wanted]) for wanted in ids if (found := self.current(wanted))]
+    def _start_again(self) -> None:
+        self._head = EMPTY
+        self._attempts: dict[int, list[Known]] = {}  # By the fingerprint of the key, oldest first.
+        self._keys: dict[str, int] = {}  # By decision id, likewise.
+        self._blanked: dict[str, int] = {}  # The numbers of deleted decisions, until their erasure is read.
+        self.corrected: dict[int, str] = {}  # By key, its latest correction.
+        self.asked_inside: set[str | None] = set()  # The steps inside which a person has been asked.
 
-    def note_given(self, key_print: int, decision: Decision, sources: list[str]) -> None:
-        """Remember a step that the run has handed to its caller."""
-        self._given[key_print] = _GivenStep(decision, sources)
-
-    def overtaken(self) -> set[str]:
-        """This run's steps that have been corrected since, and those that it has built on them.
-
-        Stored links would not do: an appended correction supersedes nothing, and a reused step names the
-        attempts that it was first passed.
-        """
-        found = {
-            self._given[key].decision.decision_id
-            for key, correction in self._corrections.copy().items()
-            if key in self._given and self._is_news(correction, self._given[key].decision)
-        }
-        for decision, sources in self._given.copy().values() if found else ():
-            if not found.isdisjoint(sources):
-                found.add(decision.decision_id)
-        return found
-
-    def _is_news(self, correction: Decision, used: Decision) -> bool:
-        stored = correction.sequence_number > used.sequence_number and self.current(correction.decision_id)
-        return bool(stored and not stored.is_superseded)
-
-    def current(self, decision_id: str) -> Decision | None:
-        """The decision as it now stands, or None if it has been deleted."""
+    def catch_up(self, plan: CachedPlan) -> None:
+        if self._head == plan.head:
+            return
+        if self._head != EMPTY and not plan.contains(self._head):
+            self._start_again()
+        end, start = plan.head.position + 1, self._head.position + 1
         try:
-            return self.service.get_decision(decision_id)
-        except DecisionNotFoundError:
-            return None
+            for at in range(start, end, _BATCH):
+                for change in plan.transaction.decisions.changes(plan.plan_id, at, min(at + _BATCH, end)):
+                    self._note(change, plan.transaction.values.get)
+        except BaseException:
+            self._start_again()
+            raise
+        self._head = plan.head
 
+    def attempts(self, key: int) -> list[Known]:
+        return self._attempts.get(key, [])
 
-def _prints_of(decision: Decision) -> Fingerprints | None:
-    return StepMetadata.from_metadata(decision.metadata).fingerprint
+    def key_of(self, decision_id: str) -> int | None:
+        """None if the decision is no step, or has been deleted."""
+        return self._keys.get(decision_id)
+
+    def stored(self, plan: CachedPlan, decision_id: str) -> StoredAttempt | None:
+        key = self.key_of(decision_id)
+        known = (each for each in reversed(self._attempts.get(key or 0, [])) if each.decision_id == decision_id)
+        return next((StoredAttempt(plan, decision_id, each.step) for each in known if each.step), None)
+
+    def latest(self, plan: CachedPlan, decision_id: str) -> StoredAttempt | None:
+        """The newest attempt at the same step as this decision."""
+        key = self.key_of(decision_id)
+        return None if key is None else self.stored(plan, self._attempts[key][-1].decision_id)
+
+    def _note(self, change: Change, fetch: large_values.Fetch) -> None:
+        try:
+            if change.kind == RECORDED:
+                self._note_recorded(change, fetch)
+            elif change.kind == ERASED:
+                self._note_erased(change)
+        except (ValueError, TypeError, KeyError):
+            raise damaged_entry(change.decision_id) from None
+
+    def _note_recorded(self, change: Change, fetch: large_values.Fetch) -> None:
+        if change.body is None:
+            self._blanked[change.decision_id] = change.recorded - 1
+            return
+        corrects = read_body(change.body).get("corrects_decision_id")
+        step = StepMetadata.from_metadata(orjson.loads(large_values.joined(change.data or "{}", fetch)))
+        if step.fingerprint is None and corrects in self._keys:
+            # A correction that was recorded by hand has none of the step's metadata.
+            attempts = self._attempts[self._keys[corrects]]
+            step = next(each.step for each in attempts if each.decision_id == corrects and each.step).for_successor()
+        if step.fingerprint is None:
+            return
+        key = self._keys[change.decision_id] = step.fingerprint.key
+        self._attempts.setdefault(key, []).append(Known(change.recorded - 1, change.decision_id, step))
+        if corrects and not step.reused_from:
+            self.corrected[key] = change.decision_id
+        if step.awaits_answer and step.nested_step:
+            self.asked_inside.add(change.link)
+
+    def _note_erased(self, change: Change) -> None:
+        decision_id = change.decision_id
+        number = self._blanked.pop(decision_id, 0)
+        if (key := self._keys.pop(decision_id, None)) is not None:
+            attempts = self._attempts[key]
+            number = attempts.pop([each.decision_id for each in attempts].index(decision_id)).sequence_number
+        if change.body is not None:
+            attempts = self._attempts.setdefault(read_body(change.body, GUARD_FIELDS)["key"], [])
+            attempts.append(Known(number, decision_id, None))
+            attempts.sort(key=lambda each: each.sequence_number)

@@ -1,31 +1,22 @@
-"""Steps that are reused while their decisions stand. Built on the public service alone."""
+"""Steps that are reused while their decisions stand."""
 
-from __future__ import annotations
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from typing import Any, TypeVar, overload
 
-import inspect
-from collections.abc import Awaitable, Callable, Collection, Coroutine
-from typing import TYPE_CHECKING, Any, TypeVar, overload
-
-from cleveragents.application.runs.attempts import Acting, Attempt, Deciding, StepCall
-from cleveragents.application.runs.history import StepHistory
-from cleveragents.application.runs.values import is_async
-from cleveragents.domain.errors import (
-    ValidationError,
-)
+from cleveragents.application.runs.attempts import StepCall
+from cleveragents.application.runs.kinds import Acting, Asking, Deciding
+from cleveragents.application.runs.performing import Offload, perform, perform_async
+from cleveragents.application.runs.state import RunState
 from cleveragents.domain.models.core.steps import Choice, Step
 
-if TYPE_CHECKING:
-    from cleveragents.application.services.decision_service import DecisionService
-
 T = TypeVar("T")
-Offload = Callable[..., Awaitable[Any]]
 
 
 class Run:
     """One pass over a plan's steps. With an async function, `decide` and `act` are awaited."""
 
-    def __init__(self, service: DecisionService, plan_id: str, repeat: Collection[str]) -> None:
-        self._history = StepHistory(service, plan_id, repeat)
+    def __init__(self, state: RunState) -> None:
+        self._state = state
 
     @overload
     def decide(
@@ -58,7 +49,7 @@ class Run:
             ValidationError: The key was used before in this run, or an argument or the result cannot be stored.
             BusinessRuleViolation: It is inside a transaction, or rests on a step that was corrected during the run.
         """
-        return _perform(Deciding(self._history, StepCall(key, function, args, kwargs), question))
+        return perform(Deciding(self._state, StepCall(key, args, kwargs), function, question))
 
     @overload
     def act(
@@ -87,22 +78,42 @@ class Run:
             **kwargs: The function's keyword arguments, likewise.
 
         Returns:
-            The step, whose value is the result as it was stored. Await it if the function is async.
+            The step, whose value is the result. Await it if the function is async.
 
         Raises:
-            ValidationError: The key was used before in this run, or an argument or the result cannot be stored.
+            ValidationError: The key was used before in this run, or an argument cannot be stored.
             BusinessRuleViolation: It is inside a transaction, or rests on a step that was corrected during the run.
             RepeatedEffectError: An irreversible step would run a second time.
+            UnrecordedOutcomeError: The function succeeded, but the store did not take its outcome.
         """
-        return _perform(Acting(self._history, StepCall(key, function, args, kwargs), irreversible))
+        return perform(Acting(self._state, StepCall(key, args, kwargs), function, irreversible))
+
+    def ask(self, key: str, question: str, /, *args: Any, options: Sequence[str] = ()) -> Step[str]:
+        """Put a question to a person, or reuse the answer that stands.
+
+        Args:
+            key: The step's name, which no other step of the run has.
+            question: What the person is to decide.
+            *args: What they decide on. It is the question's context, and if it changes they are asked anew.
+            options: The answers that they may give. Without any, the answer is free text.
+
+        Returns:
+            The step, whose value is the answer.
+
+        Raises:
+            WaitingError: There is no answer yet. Give one with `answer`, then run the plan again.
+            ValidationError: The key was used before in this run, or an argument cannot be stored.
+            BusinessRuleViolation: It is inside a transaction, or rests on a step that was corrected during the run.
+        """
+        return Asking(self._state, StepCall(key, args, {}), question, options).answer()
 
 
 class AsyncRun:
     """`Run` for the async service. Every step is awaited, and a plain function runs in a thread."""
 
     def __init__(self, run: Run, offload: Offload, in_transaction: Callable[[], bool]) -> None:
-        self._history = run._history
-        self._history.in_transaction = in_transaction
+        self._state = run._state
+        self._state.in_transaction = in_transaction
         self._offload = offload
 
     async def decide(
@@ -130,8 +141,8 @@ class AsyncRun:
             ValidationError: The key was used before in this run, or an argument or the result cannot be stored.
             BusinessRuleViolation: It is inside a transaction, or rests on a step that was corrected during the run.
         """
-        return await _perform_async(
-            Deciding(self._history, StepCall(key, function, args, kwargs), question), self._offload
+        return await perform_async(
+            Deciding(self._state, StepCall(key, args, kwargs), function, question), self._offload
         )
 
     @overload
@@ -155,60 +166,34 @@ class AsyncRun:
             **kwargs: The function's keyword arguments, likewise.
 
         Returns:
-            The step, whose value is the result as it was stored.
+            The step, whose value is the result.
 
         Raises:
-            ValidationError: The key was used before in this run, or an argument or the result cannot be stored.
+            ValidationError: The key was used before in this run, or an argument cannot be stored.
             BusinessRuleViolation: It is inside a transaction, or rests on a step that was corrected during the run.
             RepeatedEffectError: An irreversible step would run a second time.
+            UnrecordedOutcomeError: The function succeeded, but the store did not take its outcome.
         """
-        return await _perform_async(
-            Acting(self._history, StepCall(key, function, args, kwargs), irreversible), self._offload
+        return await perform_async(
+            Acting(self._state, StepCall(key, args, kwargs), function, irreversible), self._offload
         )
 
+    async def ask(self, key: str, question: str, /, *args: Any, options: Sequence[str] = ()) -> Step[str]:
+        """Put a question to a person, or reuse the answer that stands.
 
-def _perform(attempt: Attempt) -> Step[Any] | Coroutine[Any, Any, Step[Any]]:
-    if is_async(attempt.function):
-        import asyncio
+        Args:
+            key: The step's name, which no other step of the run has.
+            question: What the person is to decide.
+            *args: What they decide on. It is the question's context, and if it changes they are asked anew.
+            options: The answers that they may give. Without any, the answer is free text.
 
-        return _perform_async(attempt, asyncio.to_thread)
-    if step := attempt.begin():
-        return attempt.given(step)
-    try:
-        result = attempt.function(*attempt.args, **attempt.kwargs)
-        if inspect.iscoroutine(result):
-            result.close()
-            raise ValidationError("the function returned a coroutine; pass the async function itself")
-    except Exception as error:
-        attempt.fail(error)
-        raise
-    return attempt.given(attempt.finish(result))
+        Returns:
+            The step, whose value is the answer.
 
-
-async def _perform_async(attempt: Attempt, offload: Offload) -> Step[Any]:
-    import asyncio
-
-    step: Step[Any] | None = await offload(attempt.begin)
-    if step:
-        return attempt.given(step)
-    try:
-        if is_async(attempt.function):
-            result = attempt.function(*attempt.args, **attempt.kwargs)
-        else:
-            result = await asyncio.to_thread(_call_for_future, attempt)
-        if inspect.isawaitable(result):
-            result = await result
-    except Exception as error:
-        await offload(attempt.fail, error)
-        raise
-    # The work is done, so a cancellation from here on must not lose its result.
-    finished: Step[Any] = await asyncio.shield(offload(attempt.finish, result))
-    return attempt.given(finished)
-
-
-def _call_for_future(attempt: Attempt) -> Any:
-    try:
-        return attempt.function(*attempt.args, **attempt.kwargs)
-    except StopIteration as error:
-        # A future cannot hold this error, and whoever awaits it would wait for ever.
-        raise RuntimeError("the step's function raised StopIteration") from error
+        Raises:
+            WaitingError: There is no answer yet. Give one with `answer`, then run the plan again.
+            ValidationError: The key was used before in this run, or an argument cannot be stored.
+            BusinessRuleViolation: It is inside a transaction, or rests on a step that was corrected during the run.
+        """
+        step: Step[str] = await self._offload(Asking(self._state, StepCall(key, args, {}), question, options).answer)
+        return step

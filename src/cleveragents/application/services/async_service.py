@@ -173,12 +173,13 @@ class AsyncDecisionService:
             if outermost:
                 threads.dedicated.pop(task).shutdown(wait=False)
 
-    def run(self, plan_id: str, *, repeat: Collection[str] = ()) -> AsyncRun:
+    def run(self, plan_id: str, *, repeat: Collection[str] = (), keep: Collection[str] = ()) -> AsyncRun:
         """Start or resume a plan. This is not awaited; its steps are.
 
         Args:
             plan_id: The plan.
             repeat: The keys of irreversible steps that may run a second time.
+            keep: The keys of irreversible steps whose earlier result stands although their arguments changed.
 
         Returns:
             The run, whose steps are reused while they stand.
@@ -187,7 +188,7 @@ class AsyncDecisionService:
             ValidationError: An argument cannot be used as given.
         """
         return AsyncRun(
-            self.sync.run(plan_id, repeat=repeat),
+            self.sync.run(plan_id, repeat=repeat, keep=keep),
             lambda call, *args: self._threads.start(partial(call, *args)),
             lambda: self.in_transaction,
         )
@@ -215,6 +216,7 @@ class AsyncDecisionService:
     record_outcome = _awaitable(DecisionService.record_outcome, keeps_data=True)
     mark_superseded = _awaitable(DecisionService.mark_superseded)
     correct_decision = _awaitable(DecisionService.correct_decision, keeps_data=True)
+    answer = _awaitable(DecisionService.answer)
     delete_decision = _awaitable(DecisionService.delete_decision)
     delete_plan = _awaitable(DecisionService.delete_plan)
     prune = _awaitable(DecisionService.prune)
@@ -225,6 +227,8 @@ class AsyncDecisionService:
     list_by_type = _awaitable(DecisionService.list_by_type, reading=True)
     list_active = _awaitable(DecisionService.list_active, reading=True)
     get_superseded = _awaitable(DecisionService.get_superseded, reading=True)
+    list_effects = _awaitable(DecisionService.list_effects, reading=True)
+    list_waiting = _awaitable(DecisionService.list_waiting, reading=True)
     get_tree = _awaitable(DecisionService.get_tree, reading=True)
     get_links = _awaitable(DecisionService.get_links, reading=True)
     get_path_to_root = _awaitable(DecisionService.get_path_to_root, reading=True)

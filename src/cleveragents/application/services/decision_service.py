@@ -10,13 +10,15 @@ from cleveragents.application.backend import Backend
 from cleveragents.application.corrections import NOT_GIVEN, Correction, Mode, correct
 from cleveragents.application.memory.store import MemoryStore
 from cleveragents.application.ports import Store
+from cleveragents.application.runs import answers
 from cleveragents.application.runs.run import Run
+from cleveragents.application.runs.state import RunState
 from cleveragents.application.services.auditing import AuditingMethods
 from cleveragents.application.services.reading import ReadingMethods
 from cleveragents.application.services.snapshot_store import JournalSnapshots, SnapshotStore
 from cleveragents.codec import encoding
 from cleveragents.codec.encoding import Continuation
-from cleveragents.domain.arguments import NO_LIMIT, check_number, check_plan_id
+from cleveragents.domain.arguments import NO_LIMIT, check_non_blank, check_number, check_plan_id
 from cleveragents.domain.errors import (
     DecisionNotFoundError,
     DuplicateDecisionError,
@@ -309,12 +311,13 @@ class DecisionService(ReadingMethods, AuditingMethods):
             wanted, lambda plan: correct(plan, wanted, own_id, asked, self.settings)
         )
 
-    def run(self, plan_id: str, *, repeat: Collection[str] = ()) -> Run:
+    def run(self, plan_id: str, *, repeat: Collection[str] = (), keep: Collection[str] = ()) -> Run:
         """Start or resume a plan.
 
         Args:
             plan_id: The plan.
             repeat: The keys of irreversible steps that may run a second time.
+            keep: The keys of irreversible steps whose earlier result stands although their arguments changed.
 
         Returns:
             The run, whose steps are reused while they stand.
@@ -322,7 +325,30 @@ class DecisionService(ReadingMethods, AuditingMethods):
         Raises:
             ValidationError: An argument cannot be used as given.
         """
-        return Run(self, check_plan_id(plan_id, self.settings), repeat)
+        return Run(RunState(self._backend, self.settings, check_plan_id(plan_id, self.settings), repeat, keep))
+
+    def answer(self, decision_id: str, option: str, *, actor: str | None = None, reason: str = "") -> Decision:
+        """Answer a question of `run.ask`. The plan goes on when it is next run.
+
+        Args:
+            decision_id: The question, from `WaitingError` or `list_waiting`.
+            option: The answer. If the question has options, it must be one of them.
+            actor: Who answers.
+            reason: Why. It becomes the answer's `rationale`.
+
+        Returns:
+            The answer: a `user_intervention` that supersedes the question, and can be corrected like any decision.
+
+        Raises:
+            ValidationError: `option` is blank or not on offer.
+            DecisionNotFoundError: There is no such decision.
+            BusinessRuleViolation: It is no question, or waits no more. Of two answers at once, one gets this.
+            StorageError: The database failed.
+        """
+        wanted, own_id, option = id_text(decision_id), new_id(), check_non_blank(option, "option")
+        return self._backend.write.change_plan_of(
+            wanted, lambda plan: answers.answer(plan, wanted, own_id, option, actor, reason, self.settings)
+        )
 
     def _with_context(
         self, plan_id: str, context: object, write: Callable[[bytes | Continuation], Decision]

@@ -7,6 +7,7 @@ from typing import Any
 from cleveragents.application import commands, queries, search
 from cleveragents.application.backend import Backend
 from cleveragents.application.cached_plan import CachedPlan
+from cleveragents.application.runs import answers
 from cleveragents.application.services.snapshot_store import SnapshotStore
 from cleveragents.codec.search_terms import query_terms
 from cleveragents.domain import graph
@@ -138,6 +139,37 @@ class ReadingMethods:
         """
         return [decision for decision in self._listing(plan_id) if decision.superseded_by is not None]
 
+    def list_effects(self, plan_id: str) -> list[Decision]:
+        """List the irreversible steps that were really started. Superseding one does not undo it, so it stays here.
+
+        Args:
+            plan_id: The plan.
+
+        Returns:
+            A decision for each time that such a step's function was called, in sequence order.
+
+        Raises:
+            ValidationError: `plan_id` cannot be a plan's id.
+            StorageError: The database failed.
+        """
+        return [each for each in self._listing(plan_id) if each.is_effect]
+
+    def list_waiting(self, *, plan_id: str | None = None) -> list[Decision]:
+        """List the questions of `run.ask` that wait for an answer.
+
+        Args:
+            plan_id: Only in this plan.
+
+        Returns:
+            Their decisions, oldest first. Each has its options as `alternatives_considered`.
+
+        Raises:
+            ValidationError: `plan_id` cannot be a plan's id.
+            StorageError: The database failed.
+        """
+        plan = None if plan_id is None else check_plan_id(plan_id, self.settings)
+        return self._backend.read.consistent(lambda store: answers.waiting(store, plan))
+
     def get_tree(self, plan_id: str) -> list[Decision]:
         """List a plan by its tree of parents.
 
@@ -202,9 +234,7 @@ class ReadingMethods:
             StorageError: The database failed.
         """
         wanted = id_text(decision_id)
-        return self._backend.read.plan_of(
-            wanted, lambda plan: graph.impact(wanted, plan.later_than(plan.decision(wanted)))
-        )
+        return self._backend.read.plan_of(wanted, lambda plan: plan.impact_of(plan.decision(wanted)))
 
     def get_basis(self, decision_id: str) -> list[Decision]:
         """Find what a decision depended on.

@@ -5,7 +5,16 @@ from collections.abc import Collection
 import sqlalchemy as sa
 
 from cleveragents.application.ports import PlanRow
-from cleveragents.infrastructure.database.clauses import AMONG, LIMIT, is_decision, number, plan_id_of, stored_id
+from cleveragents.infrastructure.database.clauses import (
+    AMONG,
+    LIMIT,
+    PLAN,
+    is_decision,
+    number,
+    plan_id_of,
+    stands,
+    stored_id,
+)
 from cleveragents.infrastructure.database.context_repository import HAS_HASH, hash_parameters
 from cleveragents.infrastructure.database.executor import Executor, Rows
 from cleveragents.infrastructure.database.tables import entries
@@ -48,6 +57,12 @@ _IDS_ENDING = (
 _IDS_WITH_HASH = (
     sa.select(_entry.decision_id).where(HAS_HASH).order_by(_entry.created_at, _entry.plan_id, _entry.position)
 )
+_WAITING = (
+    sa.select(_entry.decision_id)
+    .where(_entry.asks.is_not(None), stands())
+    .order_by(_entry.created_at, _entry.plan_id, _entry.position)
+)
+_WAITING_IN_PLAN = _WAITING.where(_entry.plan_id == PLAN)
 _ID_LENGTH = 26
 
 
@@ -66,6 +81,11 @@ class CatalogRepository:
     def ids_ending(self, ending: str, limit: int) -> list[str]:
         start = max(_ID_LENGTH + 1 - len(ending), 1)
         return self._sql.scalars(_IDS_ENDING, start=start, ending=ending, limit=limit)
+
+    def ids_waiting(self, plan_id: str | None) -> list[str]:
+        if plan_id is None:
+            return self._sql.scalars(_WAITING)
+        return self._sql.scalars(_WAITING_IN_PLAN, plan=stored_id(plan_id))
 
     def ids_with_hash(self, context_hash: bytes) -> list[str]:
         return self._sql.scalars(_IDS_WITH_HASH, **hash_parameters(context_hash))

@@ -36,11 +36,14 @@ def same_place(entry: sa.FromClause, other: sa.FromClause) -> sa.ColumnElement[b
     return (entry.c.plan_id == other.c.plan_id) & (entry.c.position == other.c.position)
 
 
-def stands_unless_all_wanted() -> sa.ColumnElement[bool]:
-    """The entry's decision is not superseded, or the parameter `include_superseded` is true."""
+def stands() -> sa.ColumnElement[bool]:
+    """The entry's decision is not superseded."""
     later = entries.alias("later")
-    is_superseded = sa.exists().where(same_decision(later, entries), later.c.kind == number(SUPERSEDED))
-    return sa.bindparam("include_superseded", type_=sa.Boolean) | ~is_superseded
+    return ~sa.exists().where(same_decision(later, entries), later.c.kind == number(SUPERSEDED))
+
+
+def stands_unless_all_wanted() -> sa.ColumnElement[bool]:
+    return sa.bindparam("include_superseded", type_=sa.Boolean) | stands()
 
 
 class not_by_index(sa.sql.functions.FunctionElement[Any]):

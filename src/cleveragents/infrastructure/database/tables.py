@@ -8,7 +8,15 @@ from sqlalchemy.dialects.postgresql import TSVECTOR
 PREFIX = "cleveragents_"
 VERSION_TABLE = "cleveragents_alembic_version"
 REVISIONS = ("0001", "0002")
-_NUMBERS_OF_A_TURN = ("started_at", "duration", "input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens")
+_NUMBERS_OF_A_TURN = (
+    "started_at",
+    "duration",
+    "input_tokens",
+    "output_tokens",
+    "cached_tokens",
+    "reasoning_tokens",
+    "asks",
+)
 
 
 def include_name(name: str | None, type_: str, parent_names: Any) -> bool:
@@ -81,6 +89,7 @@ def metadata_for(dialect: str) -> sa.MetaData:
         index("plans", "plan_id", where="position = 0"),
         index("landmarks", "plan_id", "recorded", where="kind = 0 AND (recorded & 63) = 0"),
         index("far_bases", "plan_id", "context_base", where="position - context_base > 64"),
+        index("questions", "plan_id", where="asks IS NOT NULL"),
         index("by_tool", "tool", "coalesce(started_at, created_at)", where="tool IS NOT NULL"),
         index("by_model", "model", "coalesce(started_at, created_at)", where="model IS NOT NULL"),
     )

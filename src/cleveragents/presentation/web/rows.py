@@ -150,7 +150,8 @@ def _public_metadata(decision: Decision) -> dict[str, Any]:
     metadata = copy.deepcopy(decision.metadata)
     of_import = TurnMetadata(import_fingerprint=TurnMetadata.from_metadata(metadata).import_fingerprint)
     step = StepMetadata.from_metadata(metadata)
-    of_step = StepMetadata(fingerprint=None if step.step is None else step.fingerprint)
+    hashes = {"fingerprint", "function_fingerprint", "step_worker"} if step.step is not None else set()
+    of_step = StepMetadata(**{name: getattr(step, name) for name in hashes})
     return of_step.removed_from(of_import.removed_from(metadata))
 
 

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, ConfigDict, Field, StrictStr, computed_fiel
 from cleveragents.domain import display
 from cleveragents.domain.frozen import NO_ITEMS, NO_KEYS, FrozenList, freeze
 from cleveragents.domain.models.core.base import FrozenModel
-from cleveragents.domain.models.core.step_metadata import StepMetadata
+from cleveragents.domain.models.core.step_metadata import NEVER_STARTED, StepMetadata
 from cleveragents.domain.models.core.turn import ToolCall, TurnFacts, TurnMetadata, Usage
 from cleveragents.domain.sharing import Shareable, copied_on_access
 
@@ -101,6 +101,9 @@ class Outcome(FrozenModel, Shareable):
     recorded_at: datetime = Field(description="When the outcome was recorded, in UTC.")
     started_at: datetime | None = Field(default=None, description="When the work began, if the caller said.")
     ended_at: datetime | None = Field(default=None, description="When the work ended, if the caller said.")
+    is_altered: bool = Field(
+        default=False, description="Whether `result` differs from the real one, being redacted, masked or partial."
+    )
 
 
 @copied_on_access("alternatives_considered", "depends_on", "artifacts_produced", "metadata")
@@ -154,6 +157,17 @@ class Decision(FrozenModel, Shareable):
     def is_superseded(self) -> bool:
         """Whether another decision has taken its place."""
         return self.superseded_by is not None
+
+    @property
+    def reused_from(self) -> str | None:
+        """For a step whose value was carried over from an earlier decision, that one's id. Nothing ran for this one."""
+        return StepMetadata.from_metadata(vars(self)["metadata"]).reused_from
+
+    @property
+    def is_effect(self) -> bool:
+        """Whether it is an irreversible step that was really started, and not a correction or a reuse of one."""
+        was_cancelled = self.outcome is not None and self.outcome.error == NEVER_STARTED
+        return self.is_irreversible and not (self.is_correction or self.reused_from or was_cancelled)
 
     @property
     def is_irreversible(self) -> bool:
