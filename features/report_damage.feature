@@ -9,11 +9,12 @@ Feature: The report of a damaged plan never passes for a sound one
     And it warns that "plan 'order-17' FAILED verification", and page.html says "Verification failed"
 
     Examples:
-      | damage                 |
-      | an edited choice       |
-      | an unreadable decision |
-      | an unreadable context  |
-      | a missing entry        |
+      | damage                     |
+      | an edited choice           |
+      | an unreadable decision     |
+      | an unreadable context      |
+      | metadata of the wrong type |
+      | a missing entry            |
 
   Scenario: The summary names a decision that the page had to leave out
     Given the laptop order, with a failure and a correction

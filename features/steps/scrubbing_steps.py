@@ -81,7 +81,8 @@ def fill_file(context, word, size):
                         record(svc, word, plan_id=context.old_plan, rationale="." * chance.randrange(300))
                         if chance.random() < 0.5:
                             record(svc, "." * chance.randrange(1, 300), plan_id="new-0")
-                record(svc, "kept", plan_id=f"new-{number % 2}", metadata={"bulk": noise(size * MIB // DECISIONS)})
+                bulk = f"{number} {noise(size * MIB // DECISIONS)}"  # Equal values would be stored once.
+                record(svc, "kept", plan_id=f"new-{number % 2}", metadata={"bulk": bulk})
         assert svc.search_decisions(word)
         context.newer_heads = {plan_id: svc.get_head(plan_id) for plan_id in ("new-0", "new-1")}
     assert word.encode() in file_bytes(backend)

@@ -20,8 +20,9 @@ _VENDOR_ENTRY = "WHERE position = 1"
 DAMAGE = {
     "an edited choice": f"UPDATE cleveragents_entries SET body = replace(body, 'Acme', 'Zeta') {_VENDOR_ENTRY}",
     "fields of the wrong type": (
-        f"""UPDATE cleveragents_entries SET body = '["response",1,null,[],[2],"x",3]', data = '[4]' {_VENDOR_ENTRY}"""
+        f"""UPDATE cleveragents_entries SET body = '["response",1,2,[],[2],"x",3]' {_VENDOR_ENTRY}"""
     ),
+    "metadata of the wrong type": f"UPDATE cleveragents_entries SET data = '[4]' {_VENDOR_ENTRY}",
     "an unreadable decision": f"UPDATE cleveragents_entries SET body = 'not JSON' {_VENDOR_ENTRY}",
     "an unreadable context": f"UPDATE cleveragents_entries SET context_delta = seal {_VENDOR_ENTRY}",
     "a missing entry": f"DELETE FROM cleveragents_entries {_VENDOR_ENTRY}",

@@ -24,7 +24,7 @@ from cleveragents.domain.journal import (
     next_entry,
 )
 from cleveragents.domain.models.core.decision import Decision
-from cleveragents.domain.nodes import Listing, Node, for_reader
+from cleveragents.domain.nodes import Listing, Node, for_reader, outer_step_of
 
 _BATCH = 2048
 _EMPTY_WEIGHT = 2500
@@ -156,9 +156,13 @@ class CachedPlan:
         return self._listing.read()
 
     def impact_of(self, decision: Decision) -> list[Decision]:
-        return graph.impact(decision, self._later_than(decision), self.node)
+        # A correction inside a step may be later than the steps that rest on that step.
+        outermost: Node = decision
+        while outer_id := outer_step_of(outermost):
+            outermost = self.node(outer_id)
+        return graph.impact(decision, self._later_than(outermost), self.node)
 
-    def _later_than(self, decision: Decision) -> Iterable[Node]:
+    def _later_than(self, decision: Node) -> Iterable[Node]:
         later = self.head.recorded - decision.sequence_number - 1
         if self._reads_apart(later):
             start = self.history(decision.decision_id)[0].position + 1

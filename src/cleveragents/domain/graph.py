@@ -26,6 +26,7 @@ def impact(subject: Node, later: Iterable[Node], node_of: Callable[[str], Node])
     """The standing decisions that rest on one, however indirectly.
 
     A step rests on those inside it, though they come after it. Its other inner steps do not.
+    `later` are the nodes after the outermost step around the subject.
     """
     reached: set[str | None] = {subject.decision_id}
     enclosing: set[str | None] = set()  # Steps with something inside them that is reached.
@@ -43,7 +44,7 @@ def impact(subject: Node, later: Iterable[Node], node_of: Callable[[str], Node])
         if enclosing and not is_reached:
             is_under = node.parent_decision_id in enclosing and not outer_step_of(node)
             is_reached = is_under or not enclosing.isdisjoint(dependencies)
-        if is_reached:
+        if is_reached and node.decision_id not in reached and node.decision_id not in enclosing:
             reached.add(node.decision_id)
             found.append(node)
             if node.superseded_by is None:

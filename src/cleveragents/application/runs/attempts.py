@@ -74,6 +74,7 @@ class Attempt(ABC):
             raise ValidationError(f"key {self.key!r} is used twice in this run; give each step its own")
         self.decision: Decision | None = None  # What `settle` last recorded or found.
         self.caller = state.scope
+        self._reads_before = len(self.caller.read)
         self.place = Place(self.caller.outer_id, [step.decision.decision_id for step in passed], self.caller.links())
         self.caller.passed.update(dict.fromkeys(self.place.sources))
         self.scope = Scope(self.place.outer_id, self.place.depends_on)  # That of its own function.
@@ -219,6 +220,12 @@ class Attempt(ABC):
         self.caller.passed.update(dict.fromkeys(used))
         return Footprint(inner=list(scope.inner), used=used, read=read)
 
+    def place_after(self, footprint: Footprint) -> Place:
+        """Its place, with a link to each value that its function read and its caller had not."""
+        read, count = self.caller.read, self._reads_before
+        news = [each for each in footprint.read if read.get(each, count) >= count and each not in self.place.reads]
+        return self.place._replace(reads=[*self.place.reads, *news])
+
     def hand_out(self, value: Any, decision: Decision, *, reused: bool) -> Step[Any]:
         self.state.note_given(self.prints.key, decision, [*self.place.depends_on, *self.scope.inner])
         self.caller.note_step(decision)
@@ -270,13 +277,13 @@ class Attempt(ABC):
             value = Unavailable(self.key, decision_id)
         now = self._as_it_stands(plan, footprint)
         self.caller.passed.update(dict.fromkeys(now.used))
-        place = self.place._replace(reads=[*self.place.reads, *now.read])
+        place = self.place_after(now)
         # A deleted decision cannot be linked to, so its link is not missed.
         wanted = place._replace(
             sources=[each for each in place.sources if self.state.history.key_of(each) is not None],
             reads=[each for each in place.reads if self.state.history.key_of(each) is not None],
         )
-        return Reuse(last, value, footprint, place, wanted.holds(last))
+        return Reuse(last, value, footprint, place, carrying.is_in_place(self.state, plan, last, wanted))
 
     def _as_it_stands(self, plan: CachedPlan, footprint: Footprint) -> Footprint:
         """The footprint with each step in it as it is now."""

@@ -4,7 +4,7 @@ The old decision may be superseded, or rest on attempts that are. The new one st
 `list_active` and `get_impact` stay true. Nothing runs for it, and its `reused_from` names the one that ran.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from cleveragents.application import commands
@@ -69,31 +69,51 @@ def carry(
     """`step` has the keys that the new decision is recognised by. Its inner steps are carried over with it."""
     outer_id = links.parent if step.nested_step else None
     if not old.is_action:  # A choice is recorded after its inner steps, and rests on them.
-        links = links._replace(depends_on=links.depends_on + _carry_inner(state, plan, footprint, outer_id, links))
+        inner = _carry_inner(state, plan, footprint, outer_id, links.depends_on)
+        links = links._replace(depends_on=links.depends_on + inner)
     new = _copy(state, plan, old, links, step, footprint)
     if old.is_action:
-        _carry_inner(state, plan, footprint, new.decision_id, Links(None, []))
+        _carry_inner(state, plan, footprint, new.decision_id, [])
     return new
 
 
+def is_in_place(state: RunState, plan: CachedPlan, attempt: StoredAttempt, place: Place) -> bool:
+    """Whether the decision can be handed out as it is: it has this place, and each step inside it has its own."""
+    if not place.holds(attempt):
+        return False
+    decision = attempt.decision
+    outer_id = decision.decision_id if attempt.is_action else place.outer_id
+    return all(
+        (attempt.is_action or inner.decision.decision_id in decision.depends_on)
+        and is_in_place(state, plan, inner, Place(outer_id, sources, []))
+        for inner, sources in _inner_steps(state.history, plan, attempt.footprint)
+    )
+
+
 def _carry_inner(
-    state: RunState, plan: CachedPlan, footprint: Footprint, outer_id: str | None, inherited: Links
+    state: RunState, plan: CachedPlan, footprint: Footprint, outer_id: str | None, inherited: Sequence[str]
 ) -> list[str]:
-    history, carried = state.history, []
-    for inner_id in footprint.inner:
-        if (inner := history.latest(plan, inner_id)) is None or not inner.has_value:
-            continue
-        own_inner = {history.key_of(each) for each in inner.footprint.inner}
-        earlier = [each for each in inner.decision.depends_on if history.key_of(each) not in own_inner]
-        now = [latest.decision.decision_id for each in earlier if (latest := history.latest(plan, each))]
-        place = Place(outer_id, now, inherited.depends_on)
-        if place.holds(inner):
+    carried = []
+    for inner, sources in _inner_steps(state.history, plan, footprint):
+        place = Place(outer_id, sources, inherited)
+        if is_in_place(state, plan, inner, place):
             carried.append(inner.decision.decision_id)
             continue
-        links = Links(outer_id or next(reversed(now), None), place.depends_on)
+        links = Links(outer_id or next(reversed(sources), None), place.depends_on)
         step = inner.step.model_copy(update={"nested_step": bool(outer_id) or None})
         carried.append(carry(state, plan, inner, links, step, inner.footprint).decision_id)
     return carried
+
+
+def _inner_steps(
+    history: StepHistory, plan: CachedPlan, footprint: Footprint
+) -> Iterator[tuple[StoredAttempt, list[str]]]:
+    """Each inner step as it stands when its turn comes, with what stands for the steps that it rests on."""
+    for inner_id in footprint.inner:
+        if (inner := history.latest(plan, inner_id)) and inner.has_value:
+            own_inner = {history.key_of(each) for each in inner.footprint.inner}
+            earlier = [each for each in inner.decision.depends_on if history.key_of(each) not in own_inner]
+            yield inner, [latest.decision.decision_id for each in earlier if (latest := history.latest(plan, each))]
 
 
 def _copy(

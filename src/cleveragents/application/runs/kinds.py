@@ -58,7 +58,8 @@ class Deciding(Attempt):
         if not isinstance(result, Choice):
             result = Choice(check_non_blank(result, f"the result of step {self.key!r}, a str or a Choice,"))
         footprint = self.footprint()
-        place = self.place._replace(reads=[*self.place.reads, *footprint.read, *footprint.inner])
+        place = self.place_after(footprint)
+        place = place._replace(reads=[*place.reads, *footprint.inner])
         kind = DecisionType.STRATEGY_CHOICE
         if step := self.settle(lambda plan: self.record(plan, kind, self.question, result, place, footprint)):
             return step
@@ -117,7 +118,7 @@ class Acting(Attempt):
             decision = self.state.backend.held_outcomes.record(self.decision.decision_id, content)
         except (StorageError, BusinessRuleViolation, DecisionNotFoundError) as error:
             raise self._unrecorded(error, kept.value) from None
-        if not {*footprint.read} <= {*self.caller.read, *decision.depends_on}:
+        if self.place_after(footprint) != self.place:
             decision = self._linked_to_its_reads(decision, footprint)
         return self.hand_out(kept.value, decision, reused=False)
 
@@ -189,7 +190,7 @@ class Acting(Attempt):
             done = self.state.history.stored(plan, decision.decision_id)
             if done is None or done.decision.is_superseded:
                 return decision
-            return self.carry(plan, done, self.place._replace(reads=[*self.place.reads, *footprint.read]), footprint)
+            return self.carry(plan, done, self.place_after(footprint), footprint)
 
         try:
             return self.state.write(relink)

@@ -15,12 +15,12 @@ _scopes: ContextVar[Mapping[object, "Scope"]] = ContextVar("cleveragents_scopes"
 
 
 class Scope:
-    """All ids are those of steps' decisions. The dicts are ordered sets."""
+    """All ids are those of steps' decisions. The dicts keep their order."""
 
     def __init__(self, outer_id: str | None = None, rests_on: Iterable[str] = ()) -> None:
         self.outer_id = outer_id  # The action that its steps hang under.
         self.inner: dict[str, None] = {}  # The steps that it has taken.
-        self.read: dict[str, None] = {}  # The steps whose values it has read.
+        self.read: dict[str, int] = {}  # The steps whose values it has read, each with the count before it.
         self.passed: dict[str, None] = {}  # The steps that it has passed to its own.
         self._links = dict.fromkeys(rests_on)  # As few as cover every read, directly or through their own links.
         self._mutex = threading.Lock()
@@ -33,7 +33,7 @@ class Scope:
     def note_read(self, decision: Decision) -> None:
         with self._mutex:
             if decision.decision_id not in self.read:
-                self.read[decision.decision_id] = None
+                self.read[decision.decision_id] = len(self.read)
                 self._link_through(decision)
 
     def note_step(self, decision: Decision) -> None:
