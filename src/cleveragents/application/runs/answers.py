@@ -4,12 +4,13 @@ from cleveragents.application import commands, queries
 from cleveragents.application.cached_plan import CachedPlan
 from cleveragents.application.ports import Transaction
 from cleveragents.application.redaction import Redactor
+from cleveragents.application.runs import arguments
 from cleveragents.codec import encoding
 from cleveragents.domain.errors import BusinessRuleViolation, ValidationError
 from cleveragents.domain.journal import RECORDED, SUPERSEDED, Content
 from cleveragents.domain.models.core.decision import Decision, DecisionType
 from cleveragents.domain.models.core.step_metadata import StepMetadata
-from cleveragents.domain.settings import Settings
+from cleveragents.domain.settings import LARGEST_VALUE, Settings
 from cleveragents.domain.texts import Redacted
 
 
@@ -30,9 +31,10 @@ def answer(
         raise BusinessRuleViolation(
             f"decision {question_id} waits no more: {question.superseded_by} has answered or replaced it", question_id
         )
-    stored, options = redactor.text(option), question.alternatives_considered
-    if options and stored not in options:
-        raise ValidationError(f"option must be one of the {len(options)} alternatives_considered of the question")
+    options = question.alternatives_considered
+    number = _number_of(option, question, step) if options else None
+    stored = redactor.text(option) if number is None else options[number]
+    masked_number = number if step.option_fingerprints else None
     fields = {
         "decision_type": DecisionType.USER_INTERVENTION,
         "question": Redacted(question.question),
@@ -41,9 +43,29 @@ def answer(
         "alternatives_considered": [Redacted(other) for other in options if other != stored],
         "actor": actor,
     }
-    own_keys = {"step": step.step and Redacted(step.step), "choice_redacted": stored != option or None}
+    own_keys = {
+        "step": step.step and Redacted(step.step),
+        "choice_redacted": stored != option or masked_number is not None or None,
+        "option_number": masked_number,
+    }
     metadata = step.for_successor().model_copy(update=own_keys).to_metadata()
     own = encoding.draft(fields, settings, metadata=metadata).content
     plan.append(RECORDED, answer_id, commands.in_place_of(plan, question_id, own))
     plan.append(SUPERSEDED, question_id, Content(link=answer_id))
     return plan.decision(answer_id)
+
+
+def option_fingerprint(plan_id: str, option: str) -> int:
+    return arguments.fingerprint(plan_id, option, "option", LARGEST_VALUE)
+
+
+def _number_of(option: str, question: Decision, step: StepMetadata) -> int:
+    """A redacted option is known by its real text, or by its stored text if no other option shares that."""
+    options, real = question.alternatives_considered, step.option_fingerprints
+    if real and (own := option_fingerprint(question.plan_id, option)) in real:
+        return real.index(own)
+    if option not in options:
+        raise ValidationError(f"option must be one of the {len(options)} alternatives_considered of the question")
+    if real and options.count(option) > 1:
+        raise ValidationError("redaction has made several options of the question look alike; give the real text")
+    return options.index(option)

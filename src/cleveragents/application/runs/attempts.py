@@ -108,6 +108,10 @@ class Attempt(ABC):
     def matches_old_record(self, decision: Decision) -> bool:
         """Whether a decision of release 0.1.0, which kept no fingerprint of the function, is for the same work."""
 
+    def can_restore(self, attempt: StoredAttempt) -> bool:
+        """Whether `value_of` gives its real value, and not a masked one."""
+        return attempt.is_whole
+
     def value_of(self, attempt: StoredAttempt) -> Any:
         return attempt.data
 
@@ -272,7 +276,7 @@ class Attempt(ABC):
     def _reuse(self, plan: CachedPlan, last: StoredAttempt, footprint: Footprint) -> Reuse:
         decision_id = last.decision.decision_id
         try:
-            value = self.value_of(last) if last.is_whole else Unavailable(self.key, decision_id)
+            value = self.value_of(last) if self.can_restore(last) else Unavailable(self.key, decision_id)
         except NotWhole:
             value = Unavailable(self.key, decision_id)
         now = self._as_it_stands(plan, footprint)

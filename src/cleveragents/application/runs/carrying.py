@@ -121,7 +121,12 @@ def _copy(
 ) -> Decision:
     assert step.fingerprint
     entries, decision_id = plan.history(old.decision.decision_id), new_id()
-    own = {"step": old.step.step, "reused_from": old.origin, "choice_redacted": old.step.choice_redacted}
+    own = {
+        "step": old.step.step,
+        "reused_from": old.origin,
+        "choice_redacted": old.step.choice_redacted,
+        "option_number": old.step.option_number,
+    }
     metadata = step.for_successor().model_copy(update=own).to_metadata()
     limit = state.settings.max_decision_bytes
     # The context stays the old one: those are the arguments that the function really got.

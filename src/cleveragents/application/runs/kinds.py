@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from cleveragents.application.cached_plan import CachedPlan
-from cleveragents.application.runs import arguments, workers
+from cleveragents.application.runs import answers, arguments, workers
 from cleveragents.application.runs.attempts import Attempt, StepCall
 from cleveragents.application.runs.functions import Function, examined
 from cleveragents.application.runs.results import ResultType
@@ -238,18 +238,27 @@ class Asking(Attempt):
         history = self.state.history
         known = history.attempts(self.prints.key)
         last = history.stored(plan, known[-1].decision_id) if known else None
-        if last and last.step.awaits_answer and self.place.holds(last) and not self.difference_from(plan, last):
+        # Somebody may hold the question's id, so new links do not replace it. Its answer gets them when it is reused.
+        place = self.place._replace(sources=[], reads=[])
+        if last and last.step.awaits_answer and place.holds(last) and not self.difference_from(plan, last):
             return last.decision
         choice = Choice(NO_ANSWER_YET, self.options)
+        is_masked = any(self.redactor.text(option) != option for option in self.options)
+        prints = [answers.option_fingerprint(self.state.plan_id, each) for each in self.options] if is_masked else None
+        kind = DecisionType.VALIDATION_RESPONSE
         return self.record(
-            plan, DecisionType.VALIDATION_RESPONSE, self.question, choice, self.place, awaits_answer=True
+            plan, kind, self.question, choice, self.place, awaits_answer=True, option_fingerprints=prints
         )
 
     def finish(self, result: Any) -> Step[Any]:
         raise TypeError("a question has no function")
 
+    def can_restore(self, attempt: StoredAttempt) -> bool:
+        return attempt.is_whole or attempt.step.option_number is not None
+
     def value_of(self, attempt: StoredAttempt) -> Any:
-        return attempt.decision.chosen_option
+        number = attempt.step.option_number
+        return attempt.decision.chosen_option if number is None else self.options[number]
 
     def matches_old_record(self, decision: Decision) -> bool:
         return False

@@ -70,6 +70,12 @@ class StepMetadata(MetadataModel):
     )
     step_worker: Worker | None = Field(default=None, description="Who began it, to tell running from cut off.")
     awaits_answer: StrictBool | None = Field(default=None, description="True for a question put to a person.")
+    option_fingerprints: list[StrictInt] | None = Field(
+        default=None, description="The hashes of a question's real options, if redaction changed any of them."
+    )
+    option_number: StrictInt | None = Field(
+        default=None, description="Which of such a question's options this answer is, from 0."
+    )
     choice_redacted: StrictBool | None = Field(
         default=None, description="True if redaction changed the choice, so that it must not be passed on."
     )
@@ -80,7 +86,8 @@ class StepMetadata(MetadataModel):
         Returns:
             The keys that an answer, a correction or a carried-over copy takes from it.
         """
-        return self.model_copy(update=dict.fromkeys(("reused_from", "step_worker", "awaits_answer", "choice_redacted")))
+        of_asking = "awaits_answer", "option_fingerprints", "option_number"
+        return self.model_copy(update=dict.fromkeys(("reused_from", "step_worker", "choice_redacted", *of_asking)))
 
 
 STEP_KEYS = frozenset(StepMetadata.model_fields)
