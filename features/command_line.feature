@@ -46,6 +46,9 @@ Feature: Answer "why did it do that?" from a terminal
         #2 Get a quote? → quote() [failed]
         #4 Pay? → pay() [irreversible]
         2 decisions rest on shop:1; 1 is irreversible.
+
+        A correction undoes no effect. 1 irreversible step has run:
+          #4 Pay? → pay() [irreversible]
         """
 
     Scenario: A context reads as a conversation
@@ -195,7 +198,7 @@ Feature: Answer "why did it do that?" from a terminal
         #0 What is the task? → Buy laptops
         ├─ #1 Which vendor? → Acme [superseded by #5]
         │  ├─ #2 Get a quote? → quote() [failed] [superseded by #5]
-        │  └─ #4 Pay? → pay() [irreversible] [superseded by #5]
+        │  └─ #4 Pay? → pay() [irreversible] [effect unknown] [superseded by #5]
         ├─ #3 Tell the team? → email()
         └─ #5 Which vendor? → Globex [corrects #1]
         """

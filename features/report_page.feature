@@ -15,10 +15,10 @@ Feature: Reading a plan's page in a browser
       Then "header" on the page reads "6 decisions, 1 correction, 1 failure, duration, Verified"
       And the page shows the plan's head
       And the page lists the rows 0 1 3 4 2 5
-      And the dimmed rows are 1 3 4
+      And the dimmed rows are 1 3
       And "#row-1" on the page reads "40%, see #5"
       And "#row-3" on the page reads "failed"
-      And "#row-4" on the page reads "irreversible"
+      And "#row-4" on the page reads "irreversible, took effect"
 
     Scenario: A decision is shown with its alternatives, outcome, artifacts and links
       When I click "#row-1 .choice" on the page

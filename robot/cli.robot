@@ -60,6 +60,16 @@ Following shows what another process records
     Should Be Empty    ${result.stderr}
     [Teardown]    Terminate All Processes
 
+A question waits until it is answered
+    ${stopped} =    Run Program    python    ${CURDIR}/ask_for_approval.py    asking.db    rc=1
+    Should Contain    ${stopped.stderr}    WaitingError
+    ${waiting} =    Cleveragents    waiting    --db    asking.db
+    Should Match Regexp    ${waiting}    (?s)order:0 Approve the payment\\?.*amount: 1200.*approve.*reject
+    Run Program    cleveragents    answer    order:0    maybe    --db    asking.db    rc=1
+    Cleveragents    answer    order:0    approve    --actor    finance    --db    asking.db
+    ${resumed} =    Run Program    python    ${CURDIR}/ask_for_approval.py    asking.db
+    Should Be Equal    ${resumed.stdout}    finance said approve
+
 Erasing asks first
     Copy The Database
     ${unasked} =    Run Program    sh    -c    cleveragents delete demo:1 --db copy.db < /dev/null    rc=1

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from html import escape
 from typing import TYPE_CHECKING
 
+from cleveragents.presentation import steps
 from cleveragents.presentation.unsafe_characters import UNSAFE
 
 if TYPE_CHECKING:
@@ -42,18 +43,21 @@ def render_card(decision: Decision) -> str:
         f'<div><span style="{_QUIET};{_TEXT}">{_text(about)}</span>{marks}</div>'
         f'<div style="{_TEXT};font-size:16px;font-weight:600">{_text(decision.question)}</div>'
         f'<div style="{_TEXT};margin-top:6px;padding:6px 10px;border-left:3px solid #47e;background:#47e2">'
-        f"{_text(decision.chosen_option)}</div>"
+        f"{_text(steps.shown_choice(decision))}</div>"
         f'<div style="{_FIELDS}">{fields}</div></div>'
     )
 
 
 def _marks(decision: Decision) -> list[tuple[str, str]]:
-    confidence = decision.confidence_score
+    confidence, effect = decision.confidence_score, steps.lasting_effect(decision)
     marks = [
         ("failed", "#e334", decision.outcome is not None and decision.outcome.success is False),
         ("low confidence", "#da04", confidence is not None and confidence < _LOW_CONFIDENCE),
-        ("irreversible", "#e714", decision.is_irreversible),
-        ("correction", "#47e4", decision.is_correction),
+        ("waiting", "#da04", steps.is_waiting(decision)),
+        ("irreversible", "#e714", steps.is_marked_irreversible(decision)),
+        (effect or "", "#e714", effect is not None),
+        ("reused", "#8884", decision.reused_from is not None),
+        ("correction", "#47e4", steps.is_marked_correction(decision)),
         ("superseded", "#8884", decision.is_superseded),
     ]
     return [(mark, colour) for mark, colour, applies in marks if applies]
@@ -64,7 +68,7 @@ def _fields(decision: Decision) -> dict[str, str | None]:
     verdicts = {True: "succeeded", False: "failed", None: "success not stated"}
     result = outcome.result if outcome else None
     return {
-        "Alternatives": _listed(decision.alternatives_considered),
+        "Options" if steps.is_question(decision) else "Alternatives": _listed(decision.alternatives_considered),
         "Confidence": None if confidence is None else f"{round(confidence * 100, 1):g}%",
         "Rationale": decision.rationale,
         "Reasoning": decision.actor_reasoning,
@@ -72,6 +76,7 @@ def _fields(decision: Decision) -> dict[str, str | None]:
         "Error": outcome.error if outcome else None,
         "Result": result if result is None or isinstance(result, str) else json.dumps(result, ensure_ascii=False),
         "Artifacts": _listed([artifact.artifact_path for artifact in decision.artifacts_produced]),
+        "Reused from": decision.reused_from,
         "Corrects": decision.corrects_decision_id,
         "Reason": decision.correction_reason,
         "Superseded by": decision.superseded_by,

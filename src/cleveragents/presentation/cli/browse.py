@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -14,6 +15,7 @@ import cleveragents
 from cleveragents.presentation.cli import output
 from cleveragents.presentation.cli.lookup import decisions_from, find_decision, open_service, require_plan
 from cleveragents.presentation.cli.options import Database, DecisionName, Json, Plan, Wide
+from cleveragents.presentation.steps import is_dimmed
 from cleveragents.presentation.terminal.details import detail_lines, moment
 from cleveragents.presentation.terminal.mermaid import mermaid_lines
 from cleveragents.presentation.terminal.rows import excerpt, has_failed, numbers_in, reference, row
@@ -118,15 +120,27 @@ def search(
         if plan is not None:
             require_plan(svc, plan)
         with output.working("Searching"):
-            found = svc.search_decisions(
-                " ".join(words), plan_id=plan, decision_type=kind, include_superseded=superseded, limit=limit
+            best = partial(
+                svc.search_decisions, " ".join(words), plan_id=plan, decision_type=kind, include_superseded=True
             )
+            found = best(limit=limit) if superseded else _standing_or_effects(best, limit)
         if as_json:
             output.write_json_array(found)
         elif found:
             output.write(_search_rows(svc, found, " ".join(words), output.screen(wide)))
         else:
             output.note("No decision matches.")
+
+
+def _standing_or_effects(best: Callable[..., list[Decision]], limit: int) -> list[Decision]:
+    """The service cannot filter for superseded effects, so more matches are read until enough are left."""
+    asked = limit
+    while True:
+        matches = best(limit=asked)
+        kept = [match for match in matches if not is_dimmed(match)]
+        if len(kept) >= limit or len(matches) < asked:
+            return kept[:limit]
+        asked *= 4
 
 
 def _plan_table(summaries: list[PlanSummary], screen: Screen) -> Iterator[str]:

@@ -13,8 +13,10 @@ from typer import Argument, BadParameter, Option
 
 import cleveragents
 from cleveragents.presentation.cli import output
-from cleveragents.presentation.cli.lookup import find_decision, open_service, require_plan
+from cleveragents.presentation.cli.effects import effects_behind, print_effects
+from cleveragents.presentation.cli.lookup import find_decision, login_name, open_service, require_plan
 from cleveragents.presentation.cli.options import Database, DecisionName, Yes
+from cleveragents.presentation.steps import is_waiting
 from cleveragents.presentation.terminal.rows import numbered_rows, reference
 from cleveragents.presentation.terminal.text import clip, counted, escape
 
@@ -49,20 +51,25 @@ def correct(
         if original.is_superseded:
             successor = f"`cleveragents show {original.decision_id}` names what replaced it"
             raise output.CommandError(f"{reference(original)} is already superseded; {successor}")
+        if is_waiting(original):
+            raise output.CommandError(f"{reference(original)} has no answer to correct; use `cleveragents answer`")
 
         def affected() -> list[Decision]:
             return [original, *svc.get_impact(original.decision_id)] if mode is Mode.revert else []
 
         with output.working("Tracing forward"):
             shown = affected()
+            impact = shown[1:] if mode is Mode.revert else svc.get_impact(original.decision_id)
+            effects = effects_behind(svc, original, impact)
         _preview_correction(svc, original, option, shown)
+        print_effects(svc, effects, output.screen())
         if not yes:
             output.confirm("Correct it?")
         with output.working("Correcting"), svc.transaction():
             if not yes and _ids(affected()) - _ids(shown):
                 raise output.CommandError("more has come to rest on it since the list above; run this again")
             correction = svc.correct_decision(
-                original.decision_id, option, reason, mode=mode.value, actor=actor or _login_name()
+                original.decision_id, option, reason, mode=mode.value, actor=actor or login_name()
             )
         output.say(f"Recorded the correction as {reference(correction)}.")
 
@@ -151,12 +158,10 @@ def _preview_correction(
     for sign, style, text in (("-", "red", original.chosen_option), ("+", "green", option)):
         output.write([screen.paint(f"{sign} {clip(text, screen.width - 2)}", style)])
     output.say(f"\nThis supersedes {counted(len(affected), 'decision')}{':' if affected else '.'}")
-    listed = [other for place, other in enumerate(affected) if place < _MOST_LISTED or other.is_irreversible]
+    listed = affected[:_MOST_LISTED]
     output.write(numbered_rows(svc, listed, screen))
     if len(listed) < len(affected):
         output.say(f"… and {len(affected) - len(listed):,} more, which `cleveragents impact` lists")
-    if irreversible := sum(other.is_irreversible for other in affected):
-        output.say(f"\n{counted(irreversible, 'step is', 'steps are')} irreversible: a correction undoes no effect.")
 
 
 def _delete_decision(svc: DecisionService, name: str, yes: bool) -> None:
@@ -185,12 +190,3 @@ def _delete_plan(svc: DecisionService, plan_id: str, yes: bool) -> None:
 
 def _ids(decisions: list[Decision]) -> set[str]:
     return {decision.decision_id for decision in decisions}
-
-
-def _login_name() -> str | None:
-    import getpass
-
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
-        return None

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from cleveragents.presentation.cli import output
+from cleveragents.presentation.cli.effects import effects_behind, print_effects
 from cleveragents.presentation.cli.lookup import find_decision, open_service
 from cleveragents.presentation.cli.options import Database, DecisionName, Json, Wide
 from cleveragents.presentation.terminal.details import step_lines
@@ -44,7 +45,7 @@ def why(
 
 
 def impact(name: DecisionName, db: Database = None, as_json: Json = False, wide: Wide = False) -> None:
-    """List what rests on a decision, with irreversible steps marked."""
+    """List what rests on a decision, and the effects that a correction would not undo."""
     with open_service(db) as svc:
         decision = find_decision(svc, name)
         with output.working("Tracing forward"):
@@ -59,6 +60,9 @@ def impact(name: DecisionName, db: Database = None, as_json: Json = False, wide:
         output.say(f"{resting} on {reference(decision)}{warning}.")
         if decision.is_superseded:
             output.say("It is superseded, and decisions superseded with it are not counted.")
+        with output.working("Looking for effects"):
+            effects = effects_behind(svc, decision, affected)
+        print_effects(svc, effects, output.screen(wide))
 
 
 def context(

@@ -72,3 +72,12 @@ def decisions_from(svc: DecisionService, plan_id: str, first: int, *, results: b
     while page := svc.list_decisions(plan_id, after=after, limit=_PAGE):
         yield from page
         after = page[-1].sequence_number
+
+
+def login_name() -> str | None:
+    import getpass
+
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return None

@@ -7,6 +7,7 @@ from datetime import datetime
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+from cleveragents.presentation.steps import is_question, shown_choice
 from cleveragents.presentation.terminal.outline import compact_json, outline
 from cleveragents.presentation.terminal.rows import linked_decision, marks_text, numbers_in, reference
 from cleveragents.presentation.terminal.text import Screen, cells, clip, wrap
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 _LABEL_WIDTH = 13
 _BRIEF_LINES = 4
+_EMPTY: tuple[Any, ...] = (None, "", [], {})
 
 Field = tuple[str, Any]
 
@@ -58,6 +60,24 @@ def step_lines(svc: DecisionService, decision: Decision, screen: Screen) -> Iter
     yield from _field_lines(_reasons(svc, decision), screen, _BRIEF_LINES)
 
 
+def question_lines(svc: DecisionService, question: Decision, screen: Screen) -> Iterator[str]:
+    """All that a person needs in order to answer. Nothing is cut short, since they answer for all of it."""
+    context = svc.get_context(question.decision_id)
+    subjects = context.get("args", []) if isinstance(context, dict) else []
+    fields = [
+        ("asked", f"{moment(question.created_at)} UTC"),
+        # An empty field is left out, but an empty argument is part of what is decided on.
+        *(("about", compact_json(subject) if subject in _EMPTY else subject) for subject in subjects),
+        *_options(question),
+    ]
+    yield from _heading(svc, question, screen, reference(question), question.question)
+    yield from _field_lines(fields, screen, None)
+
+
+def _options(question: Decision) -> list[Field]:
+    return [("answer", option) for option in question.alternatives_considered or ["(any text)"]]
+
+
 def _heading(svc: DecisionService, decision: Decision, screen: Screen, label: str, title: str) -> Iterator[str]:
     titles = list(wrap(title, max(screen.width - cells(label) - 1, screen.width // 2)))
     margins = [screen.paint(label, "cyan"), *[" " * cells(label)] * (len(titles) - 1)]
@@ -70,8 +90,11 @@ def _heading(svc: DecisionService, decision: Decision, screen: Screen, label: st
 
 
 def _reasons(svc: DecisionService, decision: Decision) -> Iterator[Field]:
-    yield "chose", decision.chosen_option
-    yield from (("instead of", option) for option in decision.alternatives_considered)
+    if is_question(decision):
+        yield from _options(decision)
+    else:
+        yield "chose", decision.chosen_option
+        yield from (("instead of", option) for option in decision.alternatives_considered)
     yield "because", decision.rationale
     yield "reasoning", decision.actor_reasoning
     yield "confidence", decision.confidence_score
@@ -79,10 +102,11 @@ def _reasons(svc: DecisionService, decision: Decision) -> Iterator[Field]:
     if decision.correction_reason != decision.rationale:
         yield "reason", decision.correction_reason
     yield "by", decision.actor
+    yield "reused from", _link(svc, decision.reused_from)
     yield "replaced by", _link(svc, decision.superseded_by)
     if outcome := decision.outcome:
         if outcome.success:  # a failure is marked in the heading
-            yield "outcome", "succeeded"
+            yield "outcome", "reused; nothing ran" if decision.reused_from else "succeeded"
         yield "error", outcome.error
         if (result := outcome.result) is not None:
             yield "result", result if result and isinstance(result, str) else compact_json(result)
@@ -92,17 +116,17 @@ def _link(svc: DecisionService, decision_id: str | None) -> str | None:
     if decision_id is None:
         return None
     other = linked_decision(svc, decision_id)
-    return f"#{other.sequence_number} {clip(other.chosen_option, 50)}" if other else f"{decision_id} (deleted)"
+    return f"#{other.sequence_number} {clip(shown_choice(other), 50)}" if other else f"{decision_id} (deleted)"
 
 
 def _field_lines(fields: Iterable[Field], screen: Screen, most_lines: int | None) -> Iterator[str]:
     room, previous = Screen(screen.width - _LABEL_WIDTH - 2, screen.colour), ""
     for label, value in fields:
-        if value in (None, "", [], {}):
+        if value in _EMPTY:
             continue
         lines = (line for line in outline(value, room) if line.strip() or most_lines is None)
         for place, line in enumerate(islice(lines, most_lines)):
-            shown = "" if place else "or" if label == previous == "instead of" else label
+            shown = "" if place else "or" if label == previous and label in ("instead of", "answer") else label
             yield f"  {screen.paint(shown.ljust(_LABEL_WIDTH), 'dim')}{line}".rstrip()
         if next(lines, None) is not None:
             yield " " * (_LABEL_WIDTH + 2) + "…"

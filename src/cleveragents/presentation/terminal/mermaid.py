@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from cleveragents.presentation.steps import is_dimmed, shown_choice
 from cleveragents.presentation.terminal.rows import has_failed, marks
 from cleveragents.presentation.terminal.text import clip
 from cleveragents.presentation.terminal.tree import Node, numbers_among
@@ -19,9 +20,9 @@ def mermaid_lines(nodes: list[Node]) -> Iterator[str]:
     for decision, parent, sources in nodes:
         node = f"d{decision.sequence_number}"
         question = _label(f"#{decision.sequence_number} {clip(decision.question, _LABEL_WIDTH)}")
-        choice = f"<b>{_label(clip(decision.chosen_option, _LABEL_WIDTH))}</b>"
+        choice = f"<b>{_label(clip(shown_choice(decision), _LABEL_WIDTH))}</b>"
         notes = [f"<i>{_label(mark.words)}</i>" for mark in marks(number_of, decision)]
-        style = ":::superseded" if decision.superseded_by else ":::failed" if has_failed(decision) else ""
+        style = ":::superseded" if is_dimmed(decision) else ":::failed" if has_failed(decision) else ""
         yield f'  {node}["{"<br>".join([question, choice, *notes])}"]{style}'
         if parent:
             yield f"  d{parent.sequence_number} --> {node}"

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from cleveragents.domain.errors import DecisionNotFoundError
+from cleveragents.presentation import steps
 from cleveragents.presentation.terminal.text import Screen, cells, clip, escape
 
 if TYPE_CHECKING:
@@ -57,9 +58,15 @@ def marks(number_of: NumberOf, decision: Decision) -> list[Mark]:
     found = []
     if has_failed(decision):
         found.append(Mark("failed", "red"))
-    if decision.is_irreversible:
+    if steps.is_waiting(decision):
+        found.append(Mark("waiting", "yellow"))
+    if steps.is_marked_irreversible(decision):
         found.append(Mark("irreversible", "yellow"))
-    if decision.corrects_decision_id:
+    if effect := steps.lasting_effect(decision):
+        found.append(Mark(effect, "yellow"))
+    if origin := decision.reused_from:
+        found.append(Mark(f"reused from {_named(number_of(origin))}", "dim"))
+    if decision.corrects_decision_id and steps.is_marked_correction(decision):
         found.append(Mark(f"corrects {_named(number_of(decision.corrects_decision_id))}", "green"))
     if decision.superseded_by:
         found.append(Mark(f"superseded by {_named(number_of(decision.superseded_by))}", "dim"))
@@ -79,11 +86,12 @@ def row(number_of: NumberOf, decision: Decision, screen: Screen, lead: str, labe
     """`lead`, `label`, the question, the choice and the marks. Question and choice give way to fit."""
     tail, tail_width = marks_text(number_of, decision, screen)
     room = max(screen.width - cells(lead + label) - len("  → ") - tail_width, _LEAST_TEXT)
-    choice = clip(decision.chosen_option, room)
+    whole_choice = steps.shown_choice(decision)
+    choice = clip(whole_choice, room)
     question = clip(decision.question, max(room - cells(choice), room // 3))
     if cells(question) + cells(choice) > room:
-        choice = clip(decision.chosen_option, room - cells(question))
-    if decision.superseded_by:
+        choice = clip(whole_choice, room - cells(question))
+    if steps.is_dimmed(decision):
         return screen.paint(f"{lead}{label} {question} → {choice}", "dim") + tail
     lead, label, choice = screen.paint(lead, "dim"), screen.paint(label, "cyan"), screen.paint(choice, "bold")
     return f"{lead}{label} {question} → {choice}{tail}"

@@ -15,6 +15,7 @@ import jinja2
 
 from cleveragents.domain.models.core.turn import TurnMetadata
 from cleveragents.formats.private_file import private_file
+from cleveragents.presentation.steps import is_waiting
 from cleveragents.presentation.unsafe_characters import UNSAFE_IN_JAVASCRIPT
 from cleveragents.presentation.web.masking import Masker
 from cleveragents.presentation.web.reading import read_plan
@@ -109,7 +110,9 @@ def write_report(
 
 
 def _totals(decisions: Sequence[Decision]) -> dict[str, Any]:
-    outcomes = [decision.outcome for decision in decisions if decision.outcome]
+    # A reused step is counted where it ran.
+    originals = [decision for decision in decisions if not decision.reused_from]
+    outcomes = [decision.outcome for decision in originals if decision.outcome]
     times = [time for time in map(stated_time, decisions) if time]
     if len(times) < 2:
         recorded = [decision.created_at for decision in decisions] + [each.recorded_at for each in outcomes]
@@ -117,8 +120,10 @@ def _totals(decisions: Sequence[Decision]) -> dict[str, Any]:
         task = TurnMetadata.from_metadata(decisions[0].metadata if decisions else {})
         times = recorded if task.import_fingerprint is None else []
     return {
-        "decisions": len(decisions),
-        "corrections": sum(decision.is_correction for decision in decisions),
+        "decisions": len(originals),
+        "reused": len(decisions) - len(originals),
+        "waiting": sum(map(is_waiting, decisions)),
+        "corrections": sum(decision.is_correction for decision in originals),
         "failures": sum(outcome.success is False for outcome in outcomes),
         "milliseconds": round((max(times) - min(times)).total_seconds() * 1000) if times else None,
     }

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from cleveragents.domain.errors import CorruptRecordError, DecisionNotFoundError
 from cleveragents.domain.models.core.step_metadata import StepMetadata
 from cleveragents.domain.models.core.turn import TurnFacts, TurnMetadata
+from cleveragents.presentation import steps
 from cleveragents.presentation.web.contexts import ContextPacker
 from cleveragents.presentation.web.masking import Masker
 from cleveragents.presentation.web.reading import Reading
@@ -82,10 +83,13 @@ class _Packer:
             "stated": None if stated is None else _milliseconds(stated) - recorded,
             "parent": self._places.get(parent or ""),
             "dependsOn": [self._places[other] for other in depends_on if other in self._places] or None,
-            "corrects": self._place(decision.corrects_decision_id),
+            "corrects": self._place(decision.corrects_decision_id) if steps.is_marked_correction(decision) else None,
             "supersededBy": self._place(decision.superseded_by),
             "confidence": decision.confidence_score,
-            "irreversible": 1 if decision.is_irreversible else None,
+            "irreversible": 1 if steps.is_marked_irreversible(decision) else None,
+            "effect": steps.lasting_effect(decision),
+            "reusedFrom": self._place(decision.reused_from),
+            "asks": 1 if steps.is_question(decision) else None,
         }
         record |= {name: self._cell(value) for name, value in _values(decision).items()}
         if outcome := decision.outcome:
@@ -132,7 +136,7 @@ def _values(decision: Decision) -> dict[str, Any]:
     return {
         "type": decision.decision_type.value,
         "question": decision.question,
-        "choice": decision.chosen_option,
+        "choice": steps.shown_choice(decision),
         "alternatives": list(decision.alternatives_considered),
         "rationale": decision.rationale,
         "reasoning": decision.actor_reasoning,
@@ -150,7 +154,11 @@ def _public_metadata(decision: Decision) -> dict[str, Any]:
     metadata = copy.deepcopy(decision.metadata)
     of_import = TurnMetadata(import_fingerprint=TurnMetadata.from_metadata(metadata).import_fingerprint)
     step = StepMetadata.from_metadata(metadata)
-    hashes = {"fingerprint", "function_fingerprint", "step_worker"} if step.step is not None else set()
+    hashes = (
+        {"fingerprint", "function_fingerprint", "step_worker", "option_fingerprints"}
+        if step.step is not None
+        else set()
+    )
     of_step = StepMetadata(**{name: getattr(step, name) for name in hashes})
     return of_step.removed_from(of_import.removed_from(metadata))
 

@@ -50,7 +50,7 @@ function drawHeading(decision) {
 
 /** What replaced or corrected the decision, and what it corrects. */
 function drawHistory(decision) {
-  const { supersededBy, corrects, correctedBy } = decision;
+  const { supersededBy, corrects, correctedBy, reusedFrom } = decision;
   function notice(flag, lead, other, reason) {
     const choice = !other.erased && [": ", element("q", marked(oneLine(read(other, "choice")).slice(0, 160)))];
     const line = element("p", icon(flag), element("span", element("b", lead, " ", linkTo(other)), choice));
@@ -60,13 +60,14 @@ function drawHistory(decision) {
   const appended = correctedBy.filter((other) => other !== supersededBy);
   return [
     supersededBy && notice("superseded", "Superseded by", supersededBy, reasonOf(supersededBy)),
+    reusedFrom && notice("reused", "Nothing ran. Reused from", reusedFrom),
     appended.map((other) => notice("correction", "Corrected by", other, reasonOf(other))),
     corrects && notice("correction", "Corrects", corrects, reasonOf(decision)),
   ];
 }
 
 function drawOptions(decision) {
-  const { confidence } = decision.cells;
+  const { confidence, asks } = decision.cells;
   const choice = read(decision, "choice");
   const alternatives = read(decision, "alternatives") ?? [];
   const meter = confidence !== undefined && [
@@ -76,10 +77,10 @@ function drawOptions(decision) {
   const style = read(decision, "type") === "tool_invocation" ? "code" : "prose";
   const call = callOf(decision);
   const body = call ? [element("code.callee", marked(call.tool)), drawValue(call.given)] : textBlock(choice, style);
-  const chosen = element("div.chosen", element("div.label", element("span", "Chosen"), meter), body);
+  const chosen = element("div.chosen", element("div.label", element("span", asks ? "Answer" : "Chosen"), meter), body);
   if (!alternatives.length) return chosen;
   const others = paged("div.others", alternatives, (option) => textBlock(option), 6);
-  const label = element("div.label", counted(alternatives.length, "alternative"));
+  const label = element("div.label", counted(alternatives.length, asks ? "option" : "alternative"));
   return element("div.pair.options", chosen, element("div.alternatives", label, others));
 }
 
@@ -129,7 +130,7 @@ function drawLinked(relation, direct, all) {
   const sorted = [...all].sort((one, other) => rank(one) - rank(other) || order * (one.place - other.place));
   const draw = (other) =>
     element(
-      other.supersededBy ? "a.mention.dimmed" : "a.mention",
+      other.dimmed ? "a.mention.dimmed" : "a.mention",
       { href: `#${other.id}`, title: visible(oneLine(read(other, "question"))) },
       element("span.number", nameOf(other)),
       element("span.choice", oneLine(read(other, "choice"))),

@@ -108,7 +108,7 @@ function drawRow(decision, outdent) {
     closed && decision.hiddenFailures > 0 && badge("failed", `${number(decision.hiddenFailures)} inside`),
     badges(decision),
   );
-  row.classList.add(read(decision, "type"), ...[relation, decision.supersededBy && "dimmed"].filter(Boolean));
+  row.classList.add(read(decision, "type"), ...[relation, decision.dimmed && "dimmed"].filter(Boolean));
   return row;
 }
 

@@ -6,7 +6,10 @@ const ERASED = { erased: true };
 const FLAGS = {
   failed: { label: "Failed", test: (decision) => decision.cells.success === false },
   unsure: { label: "Low confidence", test: (decision) => decision.cells.confidence < LOW_CONFIDENCE },
+  waiting: { label: "Waiting", test: (decision) => decision.cells.asks && !decision.supersededBy },
   irreversible: { label: "Irreversible", test: (decision) => decision.cells.irreversible },
+  effect: { label: "Not undone", test: (decision) => decision.cells.effect },
+  reused: { label: "Reused", test: (decision) => decision.reusedFrom },
   correction: { label: "Correction", test: (decision) => decision.corrects },
   superseded: { label: "Superseded", test: (decision) => decision.supersededBy },
 };
@@ -32,6 +35,9 @@ function link(decision) {
   decision.restsOn = [...new Set([cells.parent, ...(cells.dependsOn ?? [])])].filter(earlier).map(at);
   for (const other of decision.restsOn) other.dependents.push(decision);
   decision.supersededBy = at(cells.supersededBy);
+  // Superseding a decision does not undo its effect, so an effect is never dimmed.
+  decision.dimmed = decision.supersededBy && !cells.effect;
+  decision.reusedFrom = at(cells.reusedFrom);
   decision.corrects = at(cells.corrects);
   decision.corrects?.correctedBy?.push(decision);
   decision.flags = Object.keys(FLAGS).filter((name) => FLAGS[name].test(decision));
@@ -50,7 +56,8 @@ function setTimes() {
     const { cells } = decision;
     if (latest !== undefined && cells.stated !== undefined) latest = decision.recorded + cells.stated;
     decision.time = latest ?? decision.recorded;
-    if (isTimed && latest === undefined && cells.took !== undefined) decision.took = Math.max(cells.took, 0);
+    const ran = cells.took !== undefined && !decision.reusedFrom;
+    if (isTimed && latest === undefined && ran) decision.took = Math.max(cells.took, 0);
   }
 }
 
@@ -112,7 +119,10 @@ function badges(decision) {
   const words = {
     failed: () => "failed",
     unsure: () => percent(decision.cells.confidence),
+    waiting: () => "waiting",
     irreversible: () => "irreversible",
+    effect: () => decision.cells.effect,
+    reused: () => (decision.reusedFrom.erased ? "reused" : ["reused from ", linkTo(decision.reusedFrom)]),
     correction: () => (decision.corrects.erased ? "correction" : ["corrects ", linkTo(decision.corrects)]),
     superseded: () => (decision.supersededBy.erased ? "superseded" : ["see ", linkTo(decision.supersededBy)]),
   };

@@ -41,7 +41,7 @@ function drawStrip() {
       const isShort = !numbered && step >= 1 && name !== "failed" && read(decision, "type") === "tool_invocation";
       const sunk = grow ? -grow : isShort ? 7 : 0;
       const box = [left, BARS.top + sunk, length, BARS.height - sunk + grow];
-      const faded = decision.supersededBy && !grow;
+      const faded = decision.dimmed && !grow;
       if (faded) pen.clearRect(...box);
       pen.globalAlpha = faded ? 0.45 : 1;
       if (gap > 1) {
@@ -67,7 +67,7 @@ function drawStrip() {
 
   Object.assign(pen, { font: `11px ${getComputedStyle(strip).fontFamily}`, textAlign: "center" });
   for (const decision of numbered ? decisions : []) {
-    colour(decision === list.selected ? "page" : decision.supersededBy ? "muted" : "text");
+    colour(decision === list.selected ? "page" : decision.dimmed ? "muted" : "text");
     pen.fillText(decision.sequence, (decision.place + 0.5) * step - 1.5, BARS.top + 12);
   }
 

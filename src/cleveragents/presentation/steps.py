@@ -1,0 +1,46 @@
+"""What every view says of a run's steps: that one waits, or that its effect outlasts it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from cleveragents.domain.models.core.decision import Decision
+
+
+def is_question(decision: Decision) -> bool:
+    """Whether `run.ask` put it to a person. Its alternatives are then the options, and it has no choice."""
+    from cleveragents.domain.models.core.step_metadata import asks_a_person  # `--help` must not load the models.
+
+    return asks_a_person(decision.metadata)
+
+
+def is_waiting(decision: Decision) -> bool:
+    return not decision.is_superseded and is_question(decision)
+
+
+def shown_choice(decision: Decision) -> str:
+    """A question's stored choice says that it waits, and stays so after it is answered."""
+    return "(no longer waiting)" if decision.is_superseded and is_question(decision) else decision.chosen_option
+
+
+def is_marked_irreversible(decision: Decision) -> bool:
+    """The mark stays with the step that ran, so that a reuse of it does not read as a second effect."""
+    return decision.is_irreversible and not decision.reused_from
+
+
+def is_marked_correction(decision: Decision) -> bool:
+    """The mark stays with the correction itself, so that a reuse of it does not read as a second one."""
+    return decision.is_correction and not decision.reused_from
+
+
+def is_dimmed(decision: Decision) -> bool:
+    """Superseding a decision does not undo its effect, so an effect is never dimmed or hidden."""
+    return decision.is_superseded and not decision.is_effect
+
+
+def lasting_effect(decision: Decision) -> str | None:
+    """For a superseded effect, what is known of it. A step that failed or was cut off may have got part of the way."""
+    if not (decision.is_superseded and decision.is_effect):
+        return None
+    return "took effect" if decision.outcome and decision.outcome.success else "effect unknown"
