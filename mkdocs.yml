@@ -20,6 +20,7 @@ nav:
       - how-to/production.md
   - Reference:
       - reference/decision_service.md
+      - reference/steps.md
       - reference/cli.md
       - reference/database_schema.md
       - reference/imported_formats.md
