@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 
 from cleveragents.application import commands
@@ -14,6 +15,7 @@ from cleveragents.domain.models.core.decision import Decision
 logger = logging.getLogger("cleveragents")
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
+_LONGEST_WAIT_AT_CLOSE = 30.0
 
 
 class HeldOutcomes(ForkAware):
@@ -24,21 +26,38 @@ class HeldOutcomes(ForkAware):
 
     def after_fork_in_child(self) -> None:
         self._held: dict[str, Content] = {}
-        self._mutex = threading.Lock()
+        self._expected: set[str] = set()
+        self._once_settled: dict[str, Callable[[], None]] = {}
+        self._mutex = threading.Condition()
         self._closed = threading.Event()
         self._is_retrying = False
 
-    def __contains__(self, decision_id: str) -> bool:
-        return decision_id in self._held
+    def expect(self, decision_id: str) -> None:
+        """A thread that nobody waits for any more will bring this outcome, so `close` waits for it."""
+        with self._mutex:
+            self._expected.add(decision_id)
+
+    def stop_expecting(self, decision_id: str, once_settled: Callable[[], None]) -> None:
+        """No outcome is still to come. `once_settled` is called as soon as none is held either."""
+        with self._mutex:
+            self._expected.discard(decision_id)
+            self._mutex.notify_all()
+            if decision_id in self._held:
+                self._once_settled[decision_id] = once_settled
+            else:
+                once_settled()
 
     def record(self, decision_id: str, content: Content) -> Decision:
-        """Record an outcome. If that raises `StorageError`, the outcome is held."""
+        """Record an outcome. If that raises `StorageError`, the outcome is held, unless the service is closed."""
         try:
             return self._append(decision_id, content)
         except StorageError:
             with self._mutex:
+                if self._closed.is_set():
+                    logger.error("The outcome of decision %s came after close(), and was not recorded", decision_id)
+                    raise
                 self._held[decision_id] = content
-                if not self._is_retrying and not self._closed.is_set():
+                if not self._is_retrying:
                     self._is_retrying = True
                     threading.Thread(target=self._retry, name="cleveragents-outcomes", daemon=True).start()
             raise
@@ -49,14 +68,29 @@ class HeldOutcomes(ForkAware):
             # An earlier try may have been kept after all, or someone has settled or deleted the decision.
             with suppress(BusinessRuleViolation, DecisionNotFoundError):
                 self._append(decision_id, content)
-            self._held.pop(decision_id, None)
+            self._release(decision_id)
+
+    @property
+    def is_closed(self) -> bool:
+        return self._closed.is_set()
 
     def close(self) -> None:
-        self._closed.set()
+        with self._mutex:
+            self._mutex.wait_for(lambda: not self._expected, _LONGEST_WAIT_AT_CLOSE)
+            self._closed.set()
         try:
             self.flush()
         except StorageError as error:
-            logger.error("The outcomes of these decisions were never recorded: %s. %s", ", ".join(self._held), error)
+            lost = list(self._held)
+            logger.error("The outcomes of these decisions were never recorded: %s. %s", ", ".join(lost), error)
+            for decision_id in lost:
+                self._release(decision_id)
+
+    def _release(self, decision_id: str) -> None:
+        with self._mutex:
+            self._held.pop(decision_id, None)
+            if once_settled := self._once_settled.pop(decision_id, None):
+                once_settled()
 
     def _append(self, decision_id: str, content: Content) -> Decision:
         return self._write.change_plan_of(

@@ -38,7 +38,7 @@ def json_form(value: Any) -> Any:
     if isinstance(value, BaseModel):
         return _model_form(value)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return dataclass_fields(value)
     if isinstance(value, date | time):
         return value.isoformat()
     if isinstance(value, UUID | Decimal | Fraction | PurePath):
@@ -50,6 +50,11 @@ def json_form(value: Any) -> Any:
     if isinstance(value, SECRETS):
         return MASK
     return _array_form(value)
+
+
+def dataclass_fields(value: Any) -> dict[str, Any]:
+    """A field that has no value yet is left out."""
+    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if hasattr(value, field.name)}
 
 
 def sorted_set(items: list[Any]) -> SortedSet:
@@ -76,22 +81,34 @@ def _array_form(value: Any) -> Any:
 
 def _model_form(model: BaseModel) -> Any:
     try:
-        return _mended(model.model_dump(mode="json", warnings=False), model.model_dump(warnings=False))
+        return _mended(model.model_dump(mode="json", warnings=False), _native_form(model))
     except Exception as error:  # The model's own serialisers can raise anything, and may quote its data.
         kind = type(model).__name__
         raise NoJsonForm(f"is a {kind} that Pydantic cannot write as JSON ({type(error).__name__})") from None
+
+
+def _native_form(model: BaseModel) -> Any:
+    try:
+        return model.model_dump(warnings=False)
+    except TypeError:
+        return model  # It has a set of models, whose dicts no set can hold.
 
 
 def _mended(form: Any, native: Any) -> Any:
     """Pydantic writes NaN as null, lets keys collide and lists a set in any order. A secret is put back to be seen."""
     if (form is None and isinstance(native, float)) or (isinstance(native, SECRETS) and form == MASK):
         return native
+    if isinstance(form, dict) and isinstance(native, BaseModel):
+        fields = dict(native)
+        return {name: _mended(item, fields.get(name)) for name, item in form.items()}
     if isinstance(form, dict) and isinstance(native, dict):
         if len(form) == len(native):
             return dict(zip(form, map(_mended, form.values(), native.values()), strict=True))
         return form if all(isinstance(key, str) for key in native) else native
     if isinstance(form, list) and isinstance(native, set | frozenset):
-        return sorted_set(form)
+        # Only a set of models is the model's own, and so in the order of its form.
+        is_own = len(form) == len(native) and any(isinstance(item, BaseModel) for item in native)
+        return sorted_set(list(map(_mended, form, native)) if is_own else form)
     if isinstance(form, list) and isinstance(native, list | tuple) and len(form) == len(native):
         return list(map(_mended, form, native))
     return form

@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 
 from cleveragents.codec.json_data import too_large
 from cleveragents.codec.ordinary_types import MASK, SECRETS, NoJsonForm, SortedSet, json_form, sorted_set
@@ -96,6 +96,14 @@ _REVIVERS: dict[str, Callable[[Any, Any], Any]] = {
 _NOTED_AS_TEXT = (Decimal, Fraction, Path, PurePath, timedelta)
 
 
+class _Plain(NamedTuple):
+    """A value that needs no note. If it appears many times, it is converted once and counted each time."""
+
+    original: object  # Held so that no other object takes its id.
+    data: Any
+    size: int
+
+
 class _Walk:
     def __init__(self, name: str, nesting: int, limit: int, lenient: bool) -> None:
         self.notes: list[TypeNote] = []
@@ -103,11 +111,10 @@ class _Walk:
         self._name, self._nesting, self._limit, self._lenient = name, nesting, limit, lenient
         self._room = limit
         self._open: set[int] = set()  # The containers on the way down, to notice one that contains itself.
+        self._plain: dict[tuple[int, int], _Plain] = {}  # By id and depth.
 
     def convert(self, value: Any, place: Place, depth: int) -> Any:
-        self._room -= 1
-        if self._room < 0:
-            raise too_large(self._name, self._limit)
+        self._take(1)
         if isinstance(value, str):
             return self._text(value)
         if value is None or isinstance(value, int):
@@ -121,13 +128,25 @@ class _Walk:
             return self._noted(b64encode(value).decode(), place, "bytes" if isinstance(value, bytes) else "bytearray")
         if depth >= self._nesting or id(value) in self._open:
             return self._unstorable(value)
+        if known := self._plain.get((id(value), depth)):
+            self._take(known.size)
+            return known.data
+        room, notes = self._room, len(self.notes)
         self._open.add(id(value))
         try:
-            return self._compound(value, place, depth)
+            data = self._compound(value, place, depth)
         except NoJsonForm:
             return self._unstorable(value)
         finally:
             self._open.discard(id(value))
+        if len(self.notes) == notes:
+            self._plain[id(value), depth] = _Plain(value, data, room - self._room)
+        return data
+
+    def _take(self, size: int) -> None:
+        self._room -= size
+        if self._room < 0:
+            raise too_large(self._name, self._limit)
 
     def _compound(self, value: Any, place: Place, depth: int) -> Any:
         if isinstance(value, list | tuple):
@@ -140,7 +159,7 @@ class _Walk:
         if isinstance(value, set | frozenset):
             kind = "set" if isinstance(value, set) else "frozenset"
             return self._checked(value, self._in_order(value, depth), kind, None, place, depth)
-        form = json_form(value)
+        form = _form_of(value)
         if isinstance(value, _NOTED_AS_TEXT):
             kind = next(each for each in _NOTED_AS_TEXT if isinstance(value, each)).__name__
             return self._noted(self._text(form), place, kind)
@@ -180,6 +199,18 @@ class _Walk:
         self.is_whole = False
         # Never its repr, which for a client can show a key.
         return f"<{type(value).__name__}>" if self._lenient else value
+
+
+def _form_of(value: Any) -> Any:
+    try:
+        return json_form(value)
+    except NoJsonForm as problem:
+        if not isinstance(value, BaseModel):
+            raise
+        try:
+            return value.model_dump(warnings=False)  # It may hold what only a note can keep, such as binary data.
+        except Exception:  # The model's own serialisers can raise anything.
+            raise problem from None
 
 
 def _array_note(value: Any) -> tuple[str, Any] | None:

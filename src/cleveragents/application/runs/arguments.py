@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from cleveragents.codec import json_data
-from cleveragents.codec.ordinary_types import SortedSet
+from cleveragents.codec.ordinary_types import SortedSet, dataclass_fields
 from cleveragents.codec.typed_values import Typed
 from cleveragents.domain.errors import ValidationError
 from cleveragents.domain.models.core.steps import Step
@@ -26,16 +26,24 @@ def resolved(value: Any, steps: list[Step[Any]], depth: int) -> Any:
 
     Only the containers on the way to a step are copied.
     """
-    if type(value) in _SCALARS:
-        return value
-    if isinstance(value, Step):
-        steps.append(value)
-        return step_value(value)
-    parts = _parts_of(value)
-    if parts and depth < 0:
-        raise ValidationError("a step's arguments are nested too deeply, or contain themselves")
-    changed = {place: new for place, old in parts.items() if (new := resolved(old, steps, depth - 1)) is not old}
-    return _with_parts(value, parts, changed) if changed else value
+    # A container that appears many times is looked into once. It is held, so that no other takes its id.
+    seen: dict[int, tuple[Any, Any]] = {}
+
+    def visit(value: Any, depth: int) -> Any:
+        if type(value) in _SCALARS:
+            return value
+        if isinstance(value, Step):
+            steps.append(value)
+            return step_value(value)
+        if id(value) not in seen:
+            parts = parts_of(value)
+            if parts and depth < 0:
+                raise ValidationError("a step's arguments are nested too deeply, or contain themselves")
+            changed = {place: new for place, old in parts.items() if (new := visit(old, depth - 1)) is not old}
+            seen[id(value)] = value, _with_parts(value, parts, changed) if changed else value
+        return seen[id(value)][1]
+
+    return visit(value, depth)
 
 
 def step_value(step: Step[Any]) -> Any:
@@ -43,8 +51,8 @@ def step_value(step: Step[Any]) -> Any:
     value = step.peek()
     try:
         return deepcopy(value)
-    except TypeError:
-        return value  # Such as an open connection, which is never reused.
+    except Exception:  # Each kind of connection, lock or handle refuses in its own way, and none is ever reused.
+        return value
 
 
 def fingerprint(plan_id: str, value: Any, name: str, limit: int) -> int:
@@ -71,7 +79,8 @@ def equal_but_for_set_order(data: Any, stored: Any) -> bool:
     return type(data) is type(stored) and bool(data == stored)
 
 
-def _parts_of(value: Any) -> Mapping[Any, Any]:
+def parts_of(value: Any) -> Mapping[Any, Any]:
+    """What a container, model or dataclass holds, by place."""
     if isinstance(value, Mapping):
         return value
     if isinstance(value, list | tuple | set | frozenset):
@@ -79,7 +88,7 @@ def _parts_of(value: Any) -> Mapping[Any, Any]:
     if isinstance(value, BaseModel):
         return dict(value)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return dataclass_fields(value)
     return {}
 
 

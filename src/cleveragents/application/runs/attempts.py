@@ -101,6 +101,9 @@ class Attempt(ABC):
     def cancel(self) -> None:  # noqa: B027 (likewise)
         """Record that the function will not be called after all."""
 
+    def abandon(self) -> None:  # noqa: B027 (only an action has an outcome to wait for)
+        """Called if the caller leaves while a thread is still working on the step."""
+
     def end(self) -> None:  # noqa: B027 (only an action is known to be running)
         """Called last, however the attempt went."""
 
@@ -150,6 +153,8 @@ class Attempt(ABC):
                 return reuse
         if not is_guarded:
             return None
+        if last is None and known[-1].decision_id in workers.running:
+            raise guard.still_running(self.key, known[-1].decision_id, is_certain=True)
         if last and not last.has_value and last.decision.outcome is None:
             is_running = workers.is_running(last.decision.decision_id, last.step.step_worker)
             if is_running is not False:

@@ -1,23 +1,28 @@
 """What a step's function is, as far as that can be told again in another process."""
 
+import dataclasses
 import dis
 import inspect
 from collections.abc import Callable, Iterator
-from datetime import date
+from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from functools import partial
+from itertools import pairwise
 from pathlib import PurePath
 from types import CodeType
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from cleveragents.application.runs.arguments import resolved, step_value
+from pydantic import BaseModel
+
+from cleveragents.application.runs.arguments import parts_of, resolved, step_value
 from cleveragents.domain.models.core.steps import Step
 
 _MAIN_SCRIPT = ("__main__", "__mp_main__")
-# A lambda's other variables, such as a list that it appends to, change without making it other work.
-_CONSTANTS = (str, bytes, int, float, Decimal, PurePath, date, UUID, Enum, type(None))
+_CONSTANTS = (str, bytes, int, float, Decimal, PurePath, date, time, timedelta, UUID, Enum, type(None))
+_LITERALS = (str, bytes, int, float)
+_DEEPEST_CONSTANT = 8
 
 
 class Function(NamedTuple):
@@ -44,6 +49,9 @@ def examined(function: Callable[..., Any], steps: list[Step[Any]], depth: int) -
     identity: list[Any] = [named.__qualname__]
     if inspect.ismethod(own):
         identity.append((owner if isinstance(owner, type) else type(owner)).__qualname__)
+    # What a method's object or a callable object holds is bound to it, as `partial` would have it.
+    if (holder := own if owner is None else owner) is not None and _is_constant(holder):
+        identity.append(holder)
     if inspect.isfunction(own):
         identity += _captured(own, steps)
     module = getattr(named, "__module__", None)
@@ -66,12 +74,19 @@ def is_async(function: Callable[..., Any]) -> bool:
 def _captured(function: Any, steps: list[Step[Any]]) -> list[Any]:
     """The steps that it closes over. A lambda has no name and serves as a `partial`, so for one also its constants."""
     is_lambda = function.__name__ == "<lambda>"
-    found: list[Any] = [sorted(set(_mentions(function.__code__)))] if is_lambda else []
-    for value in _variables(function):
+    found: list[Any] = []
+    variables = list(_variables(function))
+    if is_lambda:
+        code = _instructions(function.__code__)
+        found += sorted({name for each in _nested(function.__code__) for name in each.co_names + each.co_freevars})
+        found.append(list(_literals(code)))
+        names = sorted({each.argval for each in code if each.opname == "LOAD_GLOBAL"} & function.__globals__.keys())
+        variables += (function.__globals__[name] for name in names)
+    for value in variables:
         if isinstance(value, Step):
             steps.append(value)
             found.append(step_value(value))
-        elif is_lambda and isinstance(value, _CONSTANTS):
+        elif is_lambda and _is_constant(value):
             found.append(value)
     return found
 
@@ -86,11 +101,46 @@ def _variables(function: Any) -> Iterator[Any]:
     yield from (function.__kwdefaults__ or {}).values()
 
 
-def _mentions(code: CodeType) -> Iterator[str]:
-    """The names, texts and numbers in some code. Its bytecode would differ from one Python version to the next."""
-    yield from code.co_names + code.co_freevars
-    for instruction in dis.get_instructions(code):
-        if isinstance(instruction.argval, CodeType):
-            yield from _mentions(instruction.argval)
-        elif instruction.opname.endswith(("_CONST", "_SMALL_INT")) and type(instruction.argval) in (str, int, float):
-            yield repr(instruction.argval)
+def _is_constant(value: Any, depth: int = _DEEPEST_CONSTANT) -> bool:
+    """Anything else, such as a client or a list that the function appends to, changes without making it other work."""
+    if isinstance(value, _CONSTANTS):
+        return True
+    if isinstance(value, BaseModel):
+        is_frozen = bool(value.model_config.get("frozen"))
+    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
+        is_frozen = getattr(value, "__dataclass_params__").frozen  # noqa: B009 (mypy does not know it)
+    else:
+        is_frozen = isinstance(value, tuple | frozenset)
+    return is_frozen and depth > 0 and all(_is_constant(part, depth - 1) for part in parts_of(value).values())
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _nested(constant)
+
+
+def _instructions(code: CodeType) -> list[dis.Instruction]:
+    """In the order of the source, which unlike that of the bytecode is the same in every Python version."""
+
+    def position(instruction: dis.Instruction) -> tuple[int, int]:
+        at = instruction.positions
+        return (at.lineno or 0, at.col_offset or 0) if at else (0, 0)
+
+    found = [each for part in _nested(code) for each in dis.get_instructions(part)]
+    # The names of a call's keywords are loaded as a constant only since Python 3.13.
+    return sorted((each for each, after in pairwise([*found, found[-1]]) if after.opname != "CALL_KW"), key=position)
+
+
+def _literals(code: list[dis.Instruction]) -> Iterator[str]:
+    """The texts, numbers and truth values that are written in it."""
+    for instruction in code:
+        if instruction.opname.endswith(("_CONST", "_SMALL_INT")):
+            yield from (repr(each) for each in _flattened(instruction.argval) if isinstance(each, _LITERALS))
+
+
+def _flattened(value: Any) -> list[Any]:
+    if isinstance(value, frozenset):
+        value = tuple(sorted(value, key=repr))
+    return [each for item in value for each in _flattened(item)] if isinstance(value, tuple) else [value]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from cleveragents.application.cached_plan import CachedPlan
@@ -28,7 +29,7 @@ from cleveragents.domain.ids import new_id
 from cleveragents.domain.journal import Content
 from cleveragents.domain.models.core.decision import Decision, DecisionType
 from cleveragents.domain.models.core.step_metadata import NEVER_STARTED
-from cleveragents.domain.models.core.steps import Choice, Step
+from cleveragents.domain.models.core.steps import Choice, Step, Unavailable
 from cleveragents.domain.settings import LARGEST_VALUE, Settings
 from cleveragents.domain.texts import Redacted, RedactedJson
 
@@ -105,8 +106,13 @@ class Acting(Attempt):
 
     def finish(self, result: Any) -> Step[Any]:
         settings, returned = self.state.settings, list[Step[Any]]()
-        with suppress(ValidationError):  # It contains itself, and is then kept as far as it can be.
+        is_withheld = False
+        try:
             result = arguments.resolved(result, returned, settings.max_nesting)
+        except BusinessRuleViolation:
+            is_withheld = True  # It holds a step whose value is stored only in a masked form.
+        except Exception:
+            pass  # It contains itself or cannot be looked into, and is kept as far as it can be.
         for step in returned:
             self.scope.note_read(step.decision)
         kept = self.result_type.kept(result, settings)
@@ -114,6 +120,8 @@ class Acting(Attempt):
         data = RedactedJson(json_data.encode(kept.data, "result", Settings(), LARGEST_VALUE))
         content = self._outcome(True, None if kept.data is None else data, None, footprint, not kept.is_whole)
         assert self.decision
+        if is_withheld:
+            kept = kept._replace(value=Unavailable(self.key, self.decision.decision_id))
         try:
             decision = self.state.backend.held_outcomes.record(self.decision.decision_id, content)
         except (StorageError, BusinessRuleViolation, DecisionNotFoundError) as error:
@@ -138,10 +146,12 @@ class Acting(Attempt):
         with suppress(StorageError):  # It is held, and the caller has gone.
             self.state.backend.held_outcomes.record(self.decision.decision_id, content)
 
+    def abandon(self) -> None:
+        self.state.backend.held_outcomes.expect(self._own_id)
+
     def end(self) -> None:
         # A held outcome is on its way, so until it is there the step counts as running.
-        if self._own_id not in self.state.backend.held_outcomes:
-            workers.running.discard(self._own_id)
+        self.state.backend.held_outcomes.stop_expecting(self._own_id, partial(workers.running.discard, self._own_id))
 
     def value_of(self, attempt: StoredAttempt) -> Any:
         return self.result_type.revived(attempt.data, attempt.footprint.types) if attempt.has_result else attempt.data
@@ -200,11 +210,12 @@ class Acting(Attempt):
     def _unrecorded(self, cause: CleverAgentsError, value: Any) -> UnrecordedOutcomeError:
         assert self.decision
         decision_id = self.decision.decision_id
-        fate = "It is held, and recorded as soon as the store takes it" if isinstance(cause, StorageError) else ""
+        is_held = isinstance(cause, StorageError) and not self.state.backend.held_outcomes.is_closed
+        fate = "It is held, and recorded as soon as the store takes it" if is_held else "It cannot be recorded here"
         reason = str(cause).replace("; nothing was changed", "")
         return UnrecordedOutcomeError(
             f"step {self.key!r} ran and succeeded, but its outcome was not recorded for decision {decision_id}. "
-            f"{fate or 'It cannot be'}; this error's .result has it. The cause: {reason}",
+            f"{fate}; this error's .result has it. The cause: {reason}",
             decision_id,
             value,
         )

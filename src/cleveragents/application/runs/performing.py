@@ -109,10 +109,12 @@ class _Handover:
 
     def leave(self) -> None:
         with self._mutex:
-            self._has_left, is_busy = True, self._is_busy
-        if is_busy:
-            return
+            self._has_left = True
+            if self._is_busy:
+                self._attempt.abandon()
+                return
         if self._is_due and not self.has_called:
+            self._attempt.abandon()
             threading.Thread(target=self._end).start()  # It writes, so not on the event loop.
         else:
             self._end()

@@ -3,7 +3,8 @@
 import dataclasses
 import inspect
 import typing
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -13,13 +14,15 @@ import pydantic
 from cleveragents.application.redaction import Redactor
 from cleveragents.application.runs.functions import innermost
 from cleveragents.codec import json_data
-from cleveragents.codec.ordinary_types import SECRETS
+from cleveragents.codec.ordinary_types import SECRETS, dataclass_fields, json_form
 from cleveragents.codec.typed_values import Typed, TypeNote, revived, typed
 from cleveragents.domain.arguments import explained
 from cleveragents.domain.errors import ValidationError
 from cleveragents.domain.settings import LARGEST_VALUE, Settings
 
 _UNREDACTED = Settings()
+# A longer list is a table of data rather than a record with an id in it.
+_MOST_SALVAGED_ITEMS = 100
 
 
 class Kept(NamedTuple):
@@ -43,7 +46,10 @@ class ResultType:
         except (NameError, AttributeError, TypeError, SyntaxError, ValueError):
             # An annotation may name what only a type checker imports. That matters only if the result is a model.
             annotation, self._is_readable = None, False
-        self._adapter = _adapter(annotation) if _names_a_model(annotation) else None
+        try:
+            self._adapter = _adapter(annotation) if _names_a_model(annotation) else None
+        except pydantic.PydanticUserError:  # Such as a dataclass with a DataFrame in it.
+            self._adapter, self._is_readable = None, False
 
     def kept(self, result: Any, settings: Settings) -> Kept:
         """The function has returned, so no result is refused: the record keeps what it can."""
@@ -53,8 +59,8 @@ class ResultType:
             plain = json_data.decode(json_data.encode(form.data, "result", _UNREDACTED, limit))
             value = self.revived(plain, form.notes) if form.is_whole else result
             stored = Redactor(settings).data(plain, "result") if settings.redact else plain
-        except (ValidationError, NotWhole) as error:
-            return Kept(result, f"<not stored: {error}>", [], is_whole=False)
+        except Exception:  # It is too large, or its own code or the redactor has raised.
+            return Kept(result, _salvaged(result, settings), [], is_whole=False)
         is_whole = form.is_whole and stored == plain
         # The notes name keys of the result, unredacted.
         return Kept(value, stored, form.notes if is_whole else [], is_whole)
@@ -99,12 +105,33 @@ class ResultType:
             return form._replace(is_whole=False)
 
 
+def _salvaged(result: Any, settings: Settings) -> Any:
+    """Those of its fields that can be stored, such as a charge's id. A name of a type stands for each of the rest."""
+    limit, redactor = settings.max_decision_bytes, Redactor(settings)
+
+    def field(value: Any, share: int) -> Any:
+        try:
+            data = typed(value, "result", settings, share, lenient=True).data
+            return json_data.decode(json_data.encode(data, "result", _UNREDACTED, share))
+        except Exception:
+            return f"<{type(value).__name__}>"
+
+    with suppress(Exception):
+        fields = result if isinstance(result, Mapping | list | tuple) else json_form(result)
+        share = limit // (2 * len(fields))
+        if isinstance(fields, Mapping):
+            return redactor.data({key: field(value, share) for key, value in fields.items()}, "result")
+        if isinstance(fields, list | tuple) and len(fields) <= _MOST_SALVAGED_ITEMS:
+            return redactor.data([field(value, share) for value in fields], "result")
+    return f"<{type(result).__name__}>"
+
+
 def _fields_of(value: Any) -> Any:
     """A model's or dataclass's fields, the excluded ones too. Anything else as it is."""
     if isinstance(value, pydantic.BaseModel):
         return dict(value)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return dataclass_fields(value)
     return value
 
 
@@ -124,8 +151,9 @@ def _is_kept(given: Any, again: Any) -> bool:
         return all(key in again and _is_kept(item, again[key]) for key, item in given.items())
     if isinstance(given, list | tuple) and isinstance(again, list | tuple):
         return len(given) == len(again) and all(map(_is_kept, given, again))
-    if given is again or given == again:
-        return True
+    with suppress(ValueError):  # Arrays compare item by item, which gives no single answer.
+        if given is again or given == again:
+            return True
     # A field of any type gives back a date or the like as its JSON form, as a result without an annotation does.
     forms = [typed(each, "result", _UNREDACTED, LARGEST_VALUE, lenient=True) for each in (given, again)]
     return forms[0].is_whole and forms[0] == forms[1]
@@ -133,10 +161,7 @@ def _is_kept(given: Any, again: Any) -> bool:
 
 @lru_cache(maxsize=256)
 def _adapter(annotation: Any) -> pydantic.TypeAdapter[Any]:
-    try:
-        return pydantic.TypeAdapter(annotation)
-    except pydantic.PydanticUserError:
-        raise ValidationError("the function's return annotation is not one that Pydantic can store") from None
+    return pydantic.TypeAdapter(annotation)
 
 
 def _return_annotation(function: Callable[..., Any]) -> Any:
