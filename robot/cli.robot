@@ -121,7 +121,7 @@ Help loads no database code
     ${result} =    Run Program    python    -X    importtime    -m    cleveragents    --help    stderr=${SCRATCH}/imports.txt
     Should Contain    ${result.stdout}    Commands:
     Should Contain    ${result.stderr}    cleveragents.presentation.cli.browse
-    Should Not Contain Any    ${result.stderr}    sqlalchemy    alembic    sqlite3    psycopg    cleveragents.domain
+    Should Not Contain Any    ${result.stderr}    sqlalchemy    alembic    sqlite3    psycopg    pydantic    cleveragents.domain.models
 
 
 *** Keywords ***
