@@ -88,6 +88,16 @@ class Reply(FrozenModel):
         default=None, description="The tokens used: a `Usage`, or the provider's own counts, which are stored as given."
     )
     timing: Timing | None = Field(default=None, description="When the model call ran.")
+    finish_reason: Text | None = Field(
+        default=None,
+        description='Why it ended: "stop", "tool_calls", "length", "refusal", "content_filter", "abandoned" for a '
+        "stream that was not read to its end, or else the provider's own word.",
+    )
+    served_by: Text | None = Field(default=None, description="The provider's name for the model that answered.")
+    response_id: Text | None = Field(default=None, description="The provider's id for the reply.")
+    from_cache: StrictBool = Field(
+        default=False, description="Whether the program's own cache gave it. Its `usage` is then not recorded."
+    )
     native: Any = Field(
         default=None, description="The reply in its provider's own form. It is stored apart from `metadata`."
     )
@@ -141,6 +151,10 @@ class TurnMetadata(MetadataModel):
     duration_ms: float | None = Field(
         default=None, strict=True, ge=0, le=_LONGEST_MS, description="How long the model call took, in milliseconds."
     )
+    finish_reason: Text | None = Field(default=None, description="Why the reply ended, as in `Reply`.")
+    served_by: Text | None = Field(default=None, description="The model that answered, if not the one that was asked.")
+    response_id: Text | None = Field(default=None, description="The provider's id for the reply.")
+    from_cache: StrictBool | None = Field(default=None, description="True if a cache answered, so nothing was paid.")
     same_turn_as: Text | None = Field(
         default=None, description="The id of the turn's first decision, on its other ones."
     )
@@ -169,7 +183,7 @@ class TurnMetadata(MetadataModel):
             reply: What it answered.
 
         Returns:
-            The model, usage and timing.
+            The model, usage and timing, and how the reply ended.
         """
         start, duration = (reply.timing.started_at, reply.timing.duration) if reply.timing else (None, None)
         described = cls(
@@ -177,9 +191,15 @@ class TurnMetadata(MetadataModel):
             # A redactor that hides digits must not see a time that the library wrote.
             timestamp=Redacted(start.astimezone(UTC).isoformat()) if start else None,
             duration_ms=None if duration is None else duration / _MILLISECOND,
+            finish_reason=reply.finish_reason,
+            served_by=None if reply.served_by == model else reply.served_by,
+            response_id=reply.response_id,
+            from_cache=reply.from_cache or None,
         )
+        if reply.usage is None or reply.from_cache:
+            return described
         # A provider's own object is not a dict until it has been stored, so it is not validated here.
-        return described if reply.usage is None else described.model_copy(update={"usage": reply.usage})
+        return described.model_copy(update={"usage": reply.usage})
 
     @classmethod
     def of_tool_call(cls, call: ToolCall) -> Self:
@@ -216,6 +236,10 @@ class TurnMetadata(MetadataModel):
             usage=self.usage,
             timestamp=self.timestamp,
             duration_ms=self.duration_ms,
+            finish_reason=self.finish_reason,
+            served_by=self.served_by,
+            response_id=self.response_id,
+            from_cache=self.from_cache,
             arguments=None if self.tool is None else self.arguments,
             corrected=self.corrected,
             blank_text=self.blank_text,
