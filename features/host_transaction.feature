@@ -133,6 +133,14 @@ Feature: Decisions commit and roll back with the host's own transaction
     Then the plan lists "a, b"
     And the host's orders are "ink, paper"
 
+  Scenario: A host that catches an error from the joined block still decides what lasts
+    Given a host with a Session, on SQLite or psycopg, whose service is on its Engine
+    When I join the host's transaction
+    And I record "a"
+    And an error leaves the joined block, and the host catches it
+    And the host commits
+    Then the plan lists "a"
+
   Scenario: The host's savepoints work inside an inner block
     Given a host with a Connection, on SQLite or psycopg, whose service is on its Engine
     When I join the host's transaction
@@ -228,6 +236,7 @@ Feature: Decisions commit and roll back with the host's own transaction
       | a closed connection              | closed     |
       | a connection to another database | database   |
       | the Engine itself                | Engine     |
+      | a Session with only binds        | bind       |
     And a service in memory refuses the host's connection, naming "memory"
     And the plan lists nothing
 

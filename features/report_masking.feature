@@ -118,8 +118,8 @@ Feature: A telling name hides its value on a page, whatever the value looks like
     When the model saw the data: [["Use", "Token"], ["Links", "accent"], {"password": "plainletters"}]
     Then the page hides "plainletters" as 1 credential, and still shows "accent"
 
-  Scenario: Code, counts and schemas are left alone
-    Then none of these is masked on a page:
+  Scenario: Code and counts are left alone
+    Given these texts:
       | text                                                   |
       | password = None                                        |
       | def log_in(user: str, password: str, token: str = ""): |
@@ -144,9 +144,15 @@ Feature: A telling name hides its value on a page, whatever the value looks like
       | echo bob:$PASSWORD \| chpasswd                         |
       | \| password \| string \| The account's password \|     |
       | fill(selector="#password-form .user", text="robert")   |
-    And none of this data is masked on a page, as it is or as JSON text:
-      | data                                                                                           |
+    When I write a page for each text
+    Then the count of masked credentials is 0 on each of those pages
+
+  Scenario: Counts and schemas are left alone, as data and as JSON text
+    Given these texts:
+      | text                                                                                           |
       | {"max_tokens": 4096, "usage": {"input_tokens": 123456}, "primary_key": "customer_id"}          |
       | {"properties": {"password": {"type": "string", "description": "To log in", "minLength": 8}}}   |
       | {"required": ["password", "username"], "has_password": "maybe", "password": null}              |
       | {"env": [{"name": "DB_PASSWORD", "valueFrom": {"secretKeyRef": {"name": "db", "key": "pw"}}}]} |
+    When I write a page for each text, which holds it as JSON data, as it is and indented
+    Then the count of masked credentials is 0 on each of those pages

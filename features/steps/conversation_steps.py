@@ -1,4 +1,5 @@
 import json
+from contextlib import suppress
 from itertools import count
 from unittest import TestCase
 
@@ -66,6 +67,16 @@ def play(svc, plan_id, actions, *, reopening):
             chat.failure([], "TimeoutError")
         elif action == "neighbour":
             neighbour.turn(GO, Reply("", [ToolCall("other")] * 9))
+        elif action == "rollback":
+            with suppress(InterruptedError), svc.transaction():
+                if calls:
+                    chat.result(calls[-1].id, "lost")
+                chat.user("lost")
+                chat.turn([], Reply("lost", [ToolCall("tool", {}, "lost")]))
+                raise InterruptedError
+        elif calls and action == "correction":
+            *_, call = (d for d in svc.list_decisions(plan_id) if d.call and d.call.id == calls[-1].id)
+            svc.correct_decision(call.decision_id, arguments={"step": step}, reason="Wrong")
         elif calls and action == "result":
             chat.result(calls.pop().id, step)
         elif calls and action == "subagent":
@@ -85,7 +96,8 @@ def play(svc, plan_id, actions, *, reopening):
 @then("for random conversations, opening a new Conversation before any step changes nothing")
 def step_resume_property(context):
     names = map(str, count())
-    actions = st.sampled_from([0, 1, 3, "user", "failure", "neighbour", "result", "subagent", "handoff"])
+    mishaps = ["failure", "rollback", "correction"]
+    actions = st.sampled_from([0, 1, 3, "user", "neighbour", "result", "subagent", "handoff", *mishaps])
 
     @settings(max_examples=150 if context.backend.name == "memory" else 8)
     @given(st.lists(actions, min_size=3, max_size=9))

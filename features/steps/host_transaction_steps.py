@@ -61,6 +61,12 @@ def leave(context):
     context.joined.close()
 
 
+@when("an error leaves the joined block, and the host catches it")
+def leave_with_error(context):
+    with raises(InterruptedError), context.joined:
+        raise InterruptedError
+
+
 @when('the host adds the order "{item}"')
 def add_order(context, item):
     context.host.execute(sa.text("INSERT INTO orders VALUES (:item)"), {"item": item})
@@ -175,6 +181,7 @@ def check_refusals(context):
             "a closed connection": closed,
             "a connection to another database": elsewhere,
             "the Engine itself": engine,
+            "a Session with only binds": Session(binds={sa.table("orders"): engine}),
         }
         for row in context.table:
             block = context.svc.transaction(connection=connections[row["connection"]])

@@ -149,6 +149,11 @@ def write_data(context):
     write_pages(context, lambda text: [json.loads(text)])
 
 
+@when("I write a page for each text, which holds it as JSON data, as it is and indented")
+def write_data_and_text(context):
+    write_pages(context, lambda text: [json.loads(text), text, json.dumps(json.loads(text), indent=2)])
+
+
 @when('I write a page for each text, which holds it alone, amid "{words}" and inside JSON text')
 def write_forms(context, words):
     filler = f"{words} " * 50
@@ -174,13 +179,6 @@ def pages_hold(context, text):
 def pages_count(context, count):
     for page in context.pages:
         assert page.summary.masked == count, (page.subject, page.summary)
-
-
-@then("none of these is masked on a page:")
-def left_alone(context):
-    plain_texts(context)
-    write_texts(context)
-    pages_count(context, 0)
 
 
 @then("each of those pages has its one decision")

@@ -59,13 +59,6 @@ def hides(context, secret, count, kept):
     assert kept in data and summary.masked == count, (summary, data)
 
 
-@then("none of this data is masked on a page, as it is or as JSON text:")
-def data_left_alone(context):
-    for row in context.table:
-        data = json.loads(row["data"])
-        assert masked_alone(context, [data, row["data"], json.dumps(data, indent=2)]) == 0, page_data(context)
-
-
 @then('it warns that "{warning}", and {name} says "{notice}"')
 def warns(context, warning, name, notice):
     assert warning in context.command.errors, context.command

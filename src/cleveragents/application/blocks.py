@@ -54,11 +54,11 @@ class Block:
         cached = plan = self._cache.get(transaction.schema, plan_id)
         before = None
         try:
-            # Before taking the turn, so that a block that is still waiting keeps nobody from the cache.
+            # Before taking the cached plan, so that a block that is still waiting keeps nobody from the cache.
             if (head := self.heads.get(plan_id)) is None:
                 transaction.lock([plan_id])
-            # Whoever has the turn may be waiting for this very block.
-            if not cached.turn.acquire(self, 0):
+            # Whoever is using the cached plan may be waiting for this very block.
+            if not cached.in_use.acquire(self, 0):
                 if self._spare is None or self._spare.plan_id != plan_id:
                     self._spare = CachedPlan(plan_id, self._cache.budget)
                 plan = self._spare
@@ -72,13 +72,13 @@ class Block:
             result = work(plan)
             self.heads[plan_id] = plan.head
             self._cache.settle(plan)
-            cached.turn.release(self)
+            cached.in_use.release(self)
         except BaseException as error:
             if not (_is_refusal(error) and plan.head is before):
                 self.failed = True
-                if plan is not cached or cached.turn.is_held_by(self):
+                if plan is not cached or cached.in_use.is_held_by(self):
                     plan.reset()
-            cached.turn.release(self)
+            cached.in_use.release(self)
             raise
         return result
 

@@ -13,7 +13,7 @@ from cleveragents.domain.errors import REFUSALS, CorruptRecordError, lock_timeou
 T = TypeVar("T")
 
 _RECENT_IDS = 4096
-# A reader waits this long for a plan's turn, then does without: its holder may be stuck behind a transaction.
+# A reader waits this long for a cached plan that is in use, then does without: its holder may be blocked.
 _READER_PATIENCE = 0.005
 
 
@@ -41,23 +41,23 @@ class PlanCache(ForkAware):
         return plan
 
     def use(self, transaction: Transaction, plan_id: str, work: Callable[[CachedPlan], T], timeout: float | None) -> T:
-        """Run `work` with the plan's turn. A writer waits `timeout` for it; a reader passes None."""
+        """Run `work` as the cached plan's only user. A writer waits `timeout` for that; a reader passes None."""
         cached = plan = self.get(transaction.schema, plan_id)
         try:
-            if not cached.turn.acquire(transaction, timeout or _READER_PATIENCE):
+            if not cached.in_use.acquire(transaction, timeout or _READER_PATIENCE):
                 if timeout:
                     raise lock_timeout(timeout)
                 plan = CachedPlan(plan_id, self.budget)
             plan.transaction = transaction
             result = work(plan)
             self.settle(plan)
-            cached.turn.release(transaction)
+            cached.in_use.release(transaction)
         except BaseException as error:
-            if cached.turn.is_held_by(transaction):
+            if cached.in_use.is_held_by(transaction):
                 if not isinstance(error, REFUSALS) or isinstance(error, CorruptRecordError):
                     cached.reset()
                 self.settle(cached)
-            cached.turn.release(transaction)
+            cached.in_use.release(transaction)
             raise
         return result
 
@@ -70,7 +70,7 @@ class PlanCache(ForkAware):
         with self._mutex:
             for plan_id in plan_ids:
                 if plan := self._plans.pop((schema, plan_id), None):
-                    self._size -= plan.charged
+                    self._size -= plan.counted_size
 
     def settle(self, plan: CachedPlan) -> None:
         """Account for a plan after its use, and evict others to make room."""
@@ -79,6 +79,6 @@ class PlanCache(ForkAware):
         with self._mutex:
             if self._plans.get(key) is plan:
                 self._plans.move_to_end(key)
-                self._size, plan.charged = self._size + size - plan.charged, size
+                self._size, plan.counted_size = self._size + size - plan.counted_size, size
                 while self._size > self.budget and self._plans:
-                    self._size -= self._plans.popitem(last=False)[1].charged
+                    self._size -= self._plans.popitem(last=False)[1].counted_size

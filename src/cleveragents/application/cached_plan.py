@@ -4,13 +4,12 @@ from collections.abc import Collection, Iterable
 from itertools import islice
 
 from cleveragents.application.locks import FairLock
-from cleveragents.application.ports import Transaction, all_entries, passes_through
+from cleveragents.application.ports import Transaction, all_entries, history_of, passes_through
 from cleveragents.application.recent_contexts import RecentContexts
 from cleveragents.codec import large_values
 from cleveragents.codec.decoding import fold
 from cleveragents.domain import graph
 from cleveragents.domain.errors import ValidationError, not_found
-from cleveragents.domain.ids import is_id
 from cleveragents.domain.journal import (
     EMPTY,
     ERASED,
@@ -38,17 +37,17 @@ class CachedPlan:
     """Everything here is true as of `head`, whose digest commits to the whole history. Comparing heads
     therefore catches every kind of staleness: other writers, a rollback, a deleted plan, a restored backup."""
 
-    transaction: Transaction  # Set by whoever holds `turn`.
+    transaction: Transaction  # Set by whoever holds `in_use`.
     _nodes: dict[str, Node]
     _listing: Listing | None
 
     def __init__(self, plan_id: str, budget: int, schema: str | None = None) -> None:
         self.plan_id = plan_id
         self.schema = schema
-        self.turn = FairLock()
-        self.locked = False
+        self.in_use = FairLock()  # Held by the one caller that may read or change this object.
+        self.locked = False  # Whether that caller also holds the plan's lock in the store.
         self.in_flight: Entry | None = None  # An entry on its way to the store, in case the answer is lost.
-        self.charged = 0
+        self.counted_size = 0  # Its size when the cache last added it to the total.
         self._budget = budget
         self.reset()
 
@@ -106,8 +105,9 @@ class CachedPlan:
             self.in_flight = None
             if not appended:
                 raise NeedsLock
-        if self.contexts.seen == entry.position:
-            self.contexts.seen += 1
+        # An entry written here needs no scanning, since its context is already at hand.
+        if self.contexts.scanned_until == entry.position:
+            self.contexts.scanned_until += 1
         self._absorb(entry, (lambda _: values) if values else self._fetch_values)
         return entry
 
@@ -132,7 +132,7 @@ class CachedPlan:
         return for_reader(node)
 
     def history(self, decision_id: str, field: str = "decision_id") -> list[Entry]:
-        history = self.transaction.decisions.history(decision_id) if is_id(decision_id) else []
+        history = history_of(self.transaction.decisions, decision_id)
         if not history or (history[0].plan_id != self.plan_id and history[0].body is None):
             raise not_found(decision_id, field)
         if history[0].plan_id != self.plan_id:
@@ -168,6 +168,19 @@ class CachedPlan:
             start = self.history(decision.decision_id)[0].position + 1
             return self._load(start, self.head.position + 1)[0].values()
         return list(islice(reversed(self.nodes().values()), later))[::-1]
+
+    def recorded_from(self, sequence_number: int) -> list[Decision]:
+        """The decisions from this number on. Those that were recorded or caught up with here need no store."""
+        count = self.head.recorded - sequence_number
+        if count <= 0:
+            return []
+        latest = list(islice(reversed(self._nodes.values()), count))[::-1]
+        if [node.sequence_number for node in latest] != list(range(sequence_number, self.head.recorded)):
+            nodes: dict[str, Node] = {}
+            changes = self.transaction.decisions.page(self.plan_id, sequence_number - 1, count)
+            fold(nodes, self.plan_id, changes, self._fetch_values, results=False)
+            latest = list(nodes.values())
+        return [node for node in latest if isinstance(node, Decision)]
 
     def earlier_than(self, decision: Decision) -> list[Node]:
         if self._reads_apart(decision.sequence_number):

@@ -38,6 +38,7 @@ def record(
     plan: CachedPlan, decision_id: str, draft: Draft, id_given: bool, expected: int | None, settings: Settings
 ) -> Decision:
     content, targets, context, snapshot = draft
+    # Without the lock, `append_if` fails on an id in use, and the command comes back here with the lock.
     if id_given and plan.locked and plan.transaction.decisions.history(decision_id):
         raise duplicate(decision_id)
     if expected is not None and expected != plan.head.recorded:
@@ -118,7 +119,7 @@ def erase(plan: CachedPlan, decision_id: str) -> bool:
 
 
 def erase_plan(plan: CachedPlan) -> int:
-    count = plan.head.standing
+    count = plan.head.undeleted
     if plan.head != EMPTY:
         remove_plans(plan.transaction, [plan.plan_id])
     plan.reset()

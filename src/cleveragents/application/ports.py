@@ -1,8 +1,9 @@
 """What the application needs of a store. A store holds no rules: it keeps entries and finds them again."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
+from cleveragents.domain.ids import is_id
 from cleveragents.domain.journal import Change, Entry, Head
 
 K = TypeVar("K")
@@ -30,7 +31,7 @@ class Match(NamedTuple):
 
 class PlanRow(NamedTuple):
     plan_id: str
-    standing: int
+    undeleted: int
     first_at: int
     last_at: int
 
@@ -198,6 +199,7 @@ class HostSavepoint(Protocol):
         """Raise a StorageError if the host has ended the transaction or savepoint that this began in."""
 
 
+@runtime_checkable
 class Store(Protocol):
     """A `UnitOfWork`, or its counterpart in memory. Safe to share between threads."""
 
@@ -218,6 +220,11 @@ def all_entries(journal: Journal, plan_id: str, start: int = -(2**62)) -> Iterat
         if not isinstance(batch[-1].position, int | float):
             return  # Edited into text, which SQLite sorts after every number.
         start = batch[-1].position + 1
+
+
+def history_of(journal: Journal, decision_id: str) -> list[Entry]:
+    """A decision's entries. Text that is no id has none, and is never sent to the store."""
+    return journal.history(decision_id) if is_id(decision_id) else []
 
 
 def passes_through(journal: Journal, plan_id: str, head: Head) -> bool:

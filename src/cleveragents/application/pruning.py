@@ -70,7 +70,7 @@ def _erase_if_idle(plan: CachedPlan, since: int) -> bool:
 
 
 def _is_idle(plan: PlanRow, since: int) -> bool:
-    if not isinstance(plan.last_at, int) or not isinstance(plan.standing, int):
+    if not isinstance(plan.last_at, int) or not isinstance(plan.undeleted, int):
         raise CorruptRecordError("a plan's last entry is damaged; restore a backup")
     return plan.last_at <= since
 
@@ -80,7 +80,7 @@ def _batches(plans: Sequence[PlanRow]) -> Iterator[list[str]]:
     decisions = 0
     for plan in plans:
         batch.append(plan.plan_id)
-        decisions += plan.standing
+        decisions += plan.undeleted
         if len(batch) >= _PLANS_IN_BATCH or decisions >= _DECISIONS_IN_BATCH:
             yield batch
             batch, decisions = [], 0

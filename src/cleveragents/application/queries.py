@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import Any
 
 from cleveragents.application.cached_plan import CachedPlan
-from cleveragents.application.ports import Transaction, all_entries
+from cleveragents.application.ports import Transaction, all_entries, history_of
 from cleveragents.application.reader import Reader
 from cleveragents.application.recent_contexts import RecentContexts
 from cleveragents.codec import json_data, native
@@ -16,7 +16,6 @@ from cleveragents.codec.decoding import fold, is_readable
 from cleveragents.domain import graph
 from cleveragents.domain.audit import Audit
 from cleveragents.domain.errors import CorruptRecordError, not_found
-from cleveragents.domain.ids import is_id
 from cleveragents.domain.journal import OUTCOME, Change, Entry, change_of, moment
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.results import Native, PlanSummary, VerificationReport
@@ -126,7 +125,7 @@ def parsed_context(data: bytes) -> Any:
 
 
 def _history(store: Transaction, decision_id: str) -> list[Entry]:
-    history = store.decisions.history(decision_id) if is_id(decision_id) else []
+    history = history_of(store.decisions, decision_id)
     if not history or not history[0].is_decision:
         raise not_found(decision_id)
     return history

@@ -6,10 +6,9 @@ from typing import TypeVar
 from cleveragents.application.blocks import Blocks
 from cleveragents.application.cache import PlanCache
 from cleveragents.application.cached_plan import CachedPlan
-from cleveragents.application.ports import Transaction
+from cleveragents.application.ports import Transaction, history_of
 from cleveragents.application.retries import Retrier
 from cleveragents.domain.errors import CorruptRecordError, DecisionNotFoundError, ValidationError, not_found
-from cleveragents.domain.ids import is_id
 from cleveragents.domain.journal import Head
 
 T = TypeVar("T")
@@ -41,7 +40,7 @@ class Reader:
     def head(self, plan_id: str) -> Head:
         return self.lookup(lambda store: store.decisions.head(plan_id), plan_id)
 
-    def about(self, decision_id: str, ask: Callable[[Transaction, str], T]) -> T:
+    def lookup_decision(self, decision_id: str, ask: Callable[[Transaction, str], T]) -> T:
         """A lookup of one decision, which takes a second statement only if it has a large value."""
         try:
             return self.lookup(lambda store: ask(store, decision_id))
@@ -72,7 +71,7 @@ class Reader:
                 return act(hint)
             except (DecisionNotFoundError, ValidationError):
                 self._cache.recent.pop(decision_id, None)  # Its plan may be gone and its id used again.
-        history = self.lookup(lambda store: store.decisions.history(decision_id)) if is_id(decision_id) else []
+        history = self.lookup(lambda store: history_of(store.decisions, decision_id))
         if not history:
             raise not_found(decision_id)
         return act(history[0].plan_id)

@@ -34,13 +34,13 @@ class RecentContexts:
         self._digests: dict[str, bytes] = {}  # Of the latest decisions' contexts, for `Continued` to find its tip.
         self.size = 0
         # Entries before this position have been looked at for tips.
-        self.seen = 0
+        self.scanned_until = 0
         # The size of the plan's largest context, if all were recorded here. A larger one has no equal.
         self._largest: float = 0
 
     def encode(self, store: Transaction, position: int, data: bytes) -> Encoded:
         """How to store a context in the entry about to be added at `position`."""
-        if self.seen < position:
+        if self.scanned_until < position:
             self._recall(store, position)
         extended = tips.extended_by(self._tips, data)
         if len(data) <= self._largest:
@@ -145,11 +145,11 @@ class RecentContexts:
     def _recall(self, store: Transaction, position: int) -> None:
         """Pick up the conversations that another process, or this one before a restart, left off."""
         self._largest = float("inf")
-        recent = store.contexts.bases(self._plan_id, max(self.seen, position - _ENTRIES_RECALLED), position)
+        recent = store.contexts.bases(self._plan_id, max(self.scanned_until, position - _ENTRIES_RECALLED), position)
         bases = set(recent.values())
         for latest in [at for at in recent if at not in bases][-tips.TIPS_COMPARED :]:
             self._load_if_intact(store, latest)
-        self.seen = position
+        self.scanned_until = position
 
     def _load_if_intact(self, store: Transaction, position: int) -> None:
         """Only to serve as a base. Without it, the next context is stored whole."""

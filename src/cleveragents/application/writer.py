@@ -1,6 +1,8 @@
 """Makes a change to a plan exactly once: in the caller's block if one is open, else in a commit of its own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Generic, NamedTuple, TypeVar, cast
 
 from cleveragents.application.blocks import Blocks
@@ -22,6 +24,22 @@ class _Unanswered(NamedTuple, Generic[T]):
     result_if_kept: Callable[[CachedPlan], T]
 
 
+class _Condition(NamedTuple):
+    writer: "Writer"
+    plan_id: str
+    check: Callable[[CachedPlan], None]
+
+    def before(self, command: Callable[[CachedPlan], T]) -> Callable[[CachedPlan], T]:
+        def checked(plan: CachedPlan) -> T:
+            self.check(plan)
+            return command(plan)
+
+        return checked
+
+
+_condition: ContextVar[_Condition | None] = ContextVar("condition", default=None)
+
+
 class Writer:
     def __init__(self, retrier: Retrier, cache: PlanCache, blocks: Blocks, reader: Reader) -> None:
         self._retrier = retrier
@@ -34,6 +52,8 @@ class Writer:
 
         Such a command is first tried on the cached head without a lock, which takes a single statement.
         """
+        if (condition := _condition.get()) and condition.writer is self and condition.plan_id == plan_id:
+            command = condition.before(command)
         if block := self._blocks.current():
             return block.run_on_plan(plan_id, command)
         unanswered: list[_Unanswered[T]] = []
@@ -50,6 +70,15 @@ class Writer:
             if unanswered:
                 raise in_doubt(error) from None
             raise
+
+    @contextmanager
+    def only_if(self, plan_id: str, check: Callable[[CachedPlan], None]) -> Iterator[None]:
+        """Let `check` refuse each change that the caller makes to the plan, on the very state that it would change."""
+        token = _condition.set(_Condition(self, plan_id, check))
+        try:
+            yield
+        finally:
+            _condition.reset(token)
 
     def change_plan_of(self, decision_id: str, command: Callable[[CachedPlan], T], *, one_entry: bool = False) -> T:
         """`change`, for the plan that a decision belongs to."""
@@ -82,6 +111,7 @@ def _under_lock(plan: CachedPlan, command: Callable[[CachedPlan], T], unanswered
     transaction.begin()
     transaction.lock([plan.plan_id])
     plan.sync()
+    # The command is about to move the head, which is not confirmed again until the commit below.
     plan.locked, plan.confirmed = True, False
     for commit in unanswered:
         if has_landed(transaction, plan.plan_id, commit.before, commit.after):

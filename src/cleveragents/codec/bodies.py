@@ -7,6 +7,7 @@ import orjson
 
 from cleveragents.domain.errors import CorruptRecordError
 
+# This order is part of the stored format, and `decoding._add_body` relies on it. Add new fields at the end of both.
 DECISION_FIELDS = (
     "decision_type",
     "question",

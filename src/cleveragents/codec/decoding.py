@@ -48,6 +48,7 @@ def fold(nodes: dict[str, Node], plan_id: str, changes: Iterable[Change], fetch:
     """
     weight = 0
     for change in changes:
+        # In the order of `Change`. Reading a database row's fields by name makes a listing half as slow again.
         kind, decision_id, recorded, created_at, link, depends_on, body, data, context_hash, snapshot = change
         try:
             if kind != RECORDED and decision_id not in nodes:
@@ -79,11 +80,12 @@ def fold(nodes: dict[str, Node], plan_id: str, changes: Iterable[Change], fetch:
             values["context_snapshot"] = _snapshot(context_hash, snapshot)
             items = _add_body(values, body) + len(dependencies)
             weight += (len(body) if body.isascii() else 4 * len(body)) + _LISTED_WEIGHT * items
-            shared = items <= MOST_SHARED_ITEMS and (snapshot is None or _has_shared_parts(values))
+            # Every reader can be given the same object only if its lists and dicts are cheap to copy at each access.
+            one_for_all = items <= MOST_SHARED_ITEMS and (snapshot is None or _has_shared_parts(values))
             if data is not None:
                 values["metadata"] = freeze(decode(data)) or NO_KEYS
-                shared = shared and _is_small(values["metadata"], data)
-            nodes[decision_id] = trusted(Decision, values, shared=shared)
+                one_for_all = one_for_all and _is_small(values["metadata"], data)
+            nodes[decision_id] = trusted(Decision, values, shared=one_for_all)
         except _DAMAGE:
             raise damaged_entry(decision_id) from None
     return weight
@@ -104,6 +106,7 @@ def is_readable(entry: Entry, fetch: Fetch) -> bool:
 def _add_body(values: dict[str, Any], body: str) -> int:
     """Returns a measure of the items in its lists, where an artifact counts for several."""
     written = body_values(body)
+    # In the order of `DECISION_FIELDS`, written out because this runs for every decision of a listing.
     (
         decision_type,
         values["question"],

@@ -30,6 +30,7 @@ from cleveragents.domain.settings import LARGEST_VALUE, Settings
 from cleveragents.domain.texts import Redacted
 
 _AS_GIVEN = Settings()
+_KEYS_NOT_REDACTED = ("messages",)  # Of the request that is put around a Continued's messages.
 _NOT_TEXT = ("decision_type", "confidence_score", "corrects_decision_id", "context_snapshot")
 
 
@@ -105,7 +106,14 @@ def draft(
         context_hash = sha256(orjson.dumps(situation)).digest()
     if len(body) + len(data) + len(details or "") > settings.max_decision_bytes:
         raise json_data.too_large("the decision", settings.max_decision_bytes)
-    content = Content(parent_id, dependency_ids, body.decode(), data.decode() or None, context_hash, details)
+    content = Content(
+        link=parent_id,
+        depends_on=dependency_ids,
+        body=body.decode(),
+        data=data.decode() or None,
+        context_hash=context_hash,
+        snapshot=details,
+    )
     if native_reply is not None:
         content = _with_native(content, native_reply, settings)
     return Draft(content, targets, context, snapshot)
@@ -114,12 +122,18 @@ def draft(
 def context_json(context: object, settings: Settings) -> bytes | Continuation:
     if not isinstance(context, Continued):
         return json_data.encode_context(context, settings)
-    if not isinstance(context.messages, list | tuple):
-        raise ValidationError(f"Continued takes a list of new messages, not {type(context.messages).__name__}")
+    earlier_id = check_continued(context)
     # Inside a request, so that they are held to the nesting that they may have there.
     request = {"messages": context.messages}
-    data = json_data.encode(request, "context", settings, settings.max_context_bytes, kept=request)
-    return Continuation(id_text(context.decision_id, "Continued"), data[len(b'{"messages":[') : -len(b"]}")])
+    data = json_data.encode(request, "context", settings, settings.max_context_bytes, kept=_KEYS_NOT_REDACTED)
+    return Continuation(earlier_id, data[len(b'{"messages":[') : -len(b"]}")])
+
+
+def check_continued(context: Continued) -> str:
+    """Returns the id of the decision that it continues."""
+    if not isinstance(context.messages, list | tuple):
+        raise ValidationError(f"Continued takes a list of new messages, not {type(context.messages).__name__}")
+    return id_text(context.decision_id, "Continued's first argument, decision_id,")
 
 
 def _metadata_json(metadata: object, settings: Settings) -> bytes:

@@ -44,7 +44,8 @@ def index_terms(plan_id: str, decision_id: str, body: str) -> list[str]:
 def score(wanted: Sequence[str], decision_id: str, body: str) -> float:
     """Higher when the words are in the question or the choice, are repeated, and make up more of the text."""
     total = 0.0
-    for name, text in _searched(decision_id, body)[1]._asdict().items():
+    _, texts = _searched(decision_id, body)
+    for name, text in texts._asdict().items():
         found = words(text)
         padding = 0.5 + len(found) / 16
         total += _WEIGHTS[name] * sum(count / (count + padding) for count in map(found.count, wanted))
@@ -56,7 +57,10 @@ def _searched(decision_id: str, body: str) -> tuple[str, _Searched]:
         fields = read_body(body)
         alternatives = fields.get("alternatives_considered") or []
         texts = _Searched(
-            fields["question"], fields["chosen_option"], fields.get("rationale", ""), " ".join(alternatives)
+            question=fields["question"],
+            chosen_option=fields["chosen_option"],
+            rationale=fields.get("rationale", ""),
+            alternatives=" ".join(alternatives),
         )
     except (ValueError, TypeError, KeyError):
         raise damaged_entry(decision_id) from None

@@ -55,13 +55,15 @@ def _of_decision(body: str, data: str) -> TurnColumns:
         return TurnColumns(asks=1)
     turn = TurnFacts.from_metadata(metadata, is_correction=is_correction)
     usage = turn.usage
-    counts = (usage.input_tokens, usage.output_tokens, usage.cached_tokens, usage.reasoning_tokens) if usage else ()
     return TurnColumns(
-        _name(turn.tool),
-        _name(turn.model),
-        None if turn.started_at is None else microseconds(turn.started_at),
-        None if turn.duration is None else _number(turn.duration // timedelta(microseconds=1)),
-        *map(_number, counts),
+        tool=_name(turn.tool),
+        model=_name(turn.model),
+        started_at=None if turn.started_at is None else microseconds(turn.started_at),
+        duration=None if turn.duration is None else _number(turn.duration // timedelta(microseconds=1)),
+        input_tokens=_number(usage.input_tokens) if usage else None,
+        output_tokens=_number(usage.output_tokens) if usage else None,
+        cached_tokens=_number(usage.cached_tokens) if usage else None,
+        reasoning_tokens=_number(usage.reasoning_tokens) if usage else None,
     )
 
 

@@ -109,7 +109,8 @@ class Head(NamedTuple):
     erased: int
 
     @property
-    def standing(self) -> int:
+    def undeleted(self) -> int:
+        """How many decisions the plan holds, superseded ones included."""
         return self.recorded - self.erased
 
     def __str__(self) -> str:

@@ -2,27 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import BaseModel
 
 from cleveragents.application.conversation import labels
-from cleveragents.application.conversation.mapping import Utterance, is_handoff, utterance_of_text, utterances_of_reply
-from cleveragents.application.conversation.resuming import StoredConversation
+from cleveragents.application.conversation.mapping import Utterance, utterance_of_text, utterances_of_reply
+from cleveragents.application.conversation.place import OutOfDate, Place
 from cleveragents.application.redaction import Redactor
+from cleveragents.codec.encoding import check_continued
 from cleveragents.domain.arguments import validated
-from cleveragents.domain.errors import ValidationError
+from cleveragents.domain.errors import DecisionNotFoundError, ValidationError
 from cleveragents.domain.messages import last_user_text
+from cleveragents.domain.models.core.continued import Continued
 from cleveragents.domain.models.core.decision import Decision, DecisionType
 from cleveragents.domain.models.core.turn import Reply, Timing, TurnMetadata
 from cleveragents.domain.texts import Redacted
 
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,8 @@ class Conversation:
     """Records one agent's turns in a plan.
 
     Every method commits before it returns, and raises what `DecisionService.record_decision` raises. Use an
-    instance from one thread at a time.
+    instance from one thread at a time. After a rollback, a correction or a deletion, it carries on from what is
+    stored, as a new one would.
 
     Args:
         svc: The service to record with.
@@ -47,11 +53,6 @@ class Conversation:
         actor: The agent's name.
         thread: A name that tells this conversation from others in the plan.
         resume: Whether to carry on after the thread's latest turn. If not, the task is a new root.
-
-    Attributes:
-        waiting: The calls that have no result yet, by call id.
-        prompt: The task, user turn or handoff under which the next turn will hang.
-        answered: Whether the model has replied since the prompt.
     """
 
     def __init__(
@@ -64,18 +65,29 @@ class Conversation:
         resume: bool = True,
     ) -> None:
         self.svc, self.plan_id, self.actor = svc, plan_id, actor
-        self.waiting: dict[str, Decision] = {}
-        self.prompt: Decision | None = None
-        self.answered = False
         self._redactor = Redactor(svc.settings)
-        self._thread = thread
-        self._task: Decision | None = None
-        self._under: Decision | None = None
-        self._previous: list[str] = []
-        self._subagents: list[Conversation] = []
-        self._question = labels.WHAT_NEXT
+        self._place = Place(svc, plan_id, self._redactor, thread)
+        self._may_be_rolled_back = False
+        self._actors_before: dict[str, str | None] = {}  # By the id of each handoff.
+        self._last_model: str | None = None
         if resume:
-            self._resume(earliest=0)
+            self._place.resume(earliest=0)
+            self._may_be_rolled_back = svc.in_transaction
+
+    @property
+    def waiting(self) -> dict[str, Decision]:
+        """The calls that have no result yet, by call id. A correction shows here once the conversation records."""
+        return self._place_after_rollback().waiting
+
+    @property
+    def prompt(self) -> Decision | None:
+        """The task, user turn or handoff under which the next turn will hang."""
+        return self._place_after_rollback().prompt
+
+    @property
+    def answered(self) -> bool:
+        """Whether the model has replied since the prompt."""
+        return self._place_after_rollback().answered
 
     def user(self, text: str, *, context: Any = None, metadata: Mapping[str, Any] | None = None) -> Decision:
         """Record what the user said: the task the first time, an intervention after that.
@@ -89,27 +101,11 @@ class Conversation:
             The decision, which is the new `prompt`.
         """
         context = self._redactor.context(context)
-        if self._task:
-            kind = DecisionType.USER_INTERVENTION
-            occasion = _Occasion("What did the user say?", self._task, "user", context)
-            if self.prompt and self.prompt is not self._task and not self.answered:
-                # No turn will hang under that prompt, yet the next one rests on it.
-                self._previous.append(self.prompt.decision_id)
-        elif self._under:
-            kind = DecisionType.SUBPLAN_SPAWN
-            occasion = _Occasion("What is the sub-agent's task?", self._under, self.actor, context)
-        else:
-            kind = DecisionType.PROMPT_DEFINITION
-            occasion = _Occasion("What is the task?", None, "user", context)
-        said = utterance_of_text(kind, text)
-        own = TurnMetadata(thread=None if self._task else self._thread)
-        decision = self._record(occasion, said, {**(metadata or {}), **own.to_metadata()})
-        self._note_prompt(decision, said.chosen_option)
-        return decision
+        return self._change(lambda: self._record_prompt(text, context, metadata))
 
     def turn(
         self,
-        messages: Sequence[Any] | None,
+        messages: Sequence[Any] | Continued | None,
         reply: Reply | Mapping[str, Any] | BaseModel,
         *,
         model: str | None = None,
@@ -122,7 +118,8 @@ class Conversation:
         """Record a model's reply in one commit. Call it before running the tools.
 
         Args:
-            messages: What the model was sent, or None for a call that the program made by itself.
+            messages: What the model was sent, or None for a call that the program made by itself. A `Continued`
+                adds messages to an earlier turn's request, and keeps the rest of that request.
             reply: A `Reply`, or an assistant message in OpenAI's chat format.
             model: The model's name.
             metadata: Keys of your own, for the turn's first decision.
@@ -135,26 +132,21 @@ class Conversation:
             A decision for each call, or else one response.
 
         Raises:
-            ValidationError: A time has no zone, or the end is before the start.
+            ValidationError: A time has no zone, the end is before the start, or a `Continued` comes with
+                another model or more of the request.
         """
         if not isinstance(reply, Reply):
             reply = Reply.from_chat(reply)
         if times := _given(started_at=started_at, ended_at=ended_at):
             reply = reply.model_copy(update={"timing": validated(Timing, dict(reply.timing or ()) | times)})
-        occasion = self._occasion_of_request(messages, model, request)
-        first, *others = utterances_of_reply(reply, self._redactor)
-        about_turn = {**(metadata or {}), **TurnMetadata.of_model_call(model, reply).to_metadata()}
-        with self.svc.transaction() if others else nullcontext():
-            decisions = [self._record(occasion, first, about_turn, reply.native if native is None else native)]
-            for said in others:
-                link = TurnMetadata(same_turn_as=Redacted(decisions[0].decision_id))
-                decisions.append(self._record(occasion, said, link.to_metadata()))
-        self._note_turn(decisions, [call.name for call in reply.calls])
-        # These are the ids as given, since redaction may have rewritten those in the metadata.
-        self.waiting |= {call.id: made for call, made in zip(reply.calls, decisions, strict=False) if call.id}
+        request = _given(**request)
+        decisions = self._change(lambda: self._record_turn(messages, model, request, reply, metadata, native))
+        self._last_model = model
         return decisions
 
-    def failure(self, messages: Sequence[Any], error: str, *, model: str | None = None, **request: Any) -> Decision:
+    def failure(
+        self, messages: Sequence[Any] | Continued, error: str, *, model: str | None = None, **request: Any
+    ) -> Decision:
         """Record a request to which the model gave no reply. No later turn rests on it.
 
         Args:
@@ -166,11 +158,15 @@ class Conversation:
         Returns:
             The decision, with the error as its outcome.
         """
-        occasion = self._occasion_of_request(messages, model, request)
         about_turn = TurnMetadata.of_model_call(model, Reply()).to_metadata()
-        with self.svc.transaction():
-            decision = self._record(occasion, Utterance(DecisionType.ERROR_RECOVERY, "(no reply)"), about_turn)
-            return self.result(decision, error=error)
+
+        def record() -> Decision:
+            occasion = self._occasion_of_request(messages, model, _given(**request))
+            with self.svc.transaction():
+                decision = self._record(occasion, Utterance(DecisionType.ERROR_RECOVERY, "(no reply)"), about_turn)
+                return self.result(decision, error=error)
+
+        return self._change(record)
 
     def result(
         self,
@@ -201,20 +197,20 @@ class Conversation:
             ValidationError: No call with this id is waiting.
             BusinessRuleViolation: The decision has an outcome already.
         """
-        decision = self._find(call)
-        done = self.svc.record_outcome(
-            decision.decision_id,
-            success=False if error is not None and success is None else success,
-            result=self._redactor.marked(result, "result"),
-            error=self._redactor.error(error),
-            started_at=started_at,
-            ended_at=ended_at,
-            native=self._redactor.native(native),
-        )
-        for call_id, waiting in reversed(self.waiting.items()):
-            if waiting.decision_id == decision.decision_id:
-                del self.waiting[call_id]
-                break
+
+        def record() -> Decision:
+            return self.svc.record_outcome(
+                self._find(call).decision_id,
+                success=False if error is not None and success is None else success,
+                result=self._redactor.marked(result, "result"),
+                error=self._redactor.error(error),
+                started_at=started_at,
+                ended_at=ended_at,
+                native=self._redactor.native(native),
+            )
+
+        done = self._change(record, call)
+        self._place.note_result(done)
         return done
 
     def handoff(self, under: str | Decision, actor: str) -> Decision:
@@ -231,10 +227,12 @@ class Conversation:
             ValidationError: No call with this id is waiting.
         """
         said = Utterance(DecisionType.SUBPLAN_SPAWN, labels.handoff_to(actor, self._redactor))
-        occasion = _Occasion("Who takes over?", self._find(under), actor)
-        decision = self._record(occasion, said, TurnMetadata(handoff=True).to_metadata())
-        self.actor = actor
-        self._note_prompt(decision, said.chosen_option)
+        mark = TurnMetadata(handoff=True).to_metadata()
+        decision = self._change(
+            lambda: self._record(_Occasion("Who takes over?", self._find(under), actor), said, mark), under
+        )
+        self._actors_before[decision.decision_id], self.actor = self.actor, actor
+        self._place.note_prompt(decision, said.chosen_option)
         return decision
 
     def subagent(self, under: str | Decision, *, actor: str | None = None, resume: bool = False) -> Conversation:
@@ -254,7 +252,7 @@ class Conversation:
         call = self._find(under)
         child = self._child(call, actor, thread=None)
         if resume:
-            child._resume(earliest=call.sequence_number)
+            child._place.resume(earliest=call.sequence_number)
         return child
 
     def branch(
@@ -274,12 +272,12 @@ class Conversation:
         Raises:
             ValidationError: This conversation has no task yet.
         """
-        if not self.prompt:
+        if not (prompt := self.prompt):
             raise ValidationError("a branch needs a task to hang under; call user() first")
-        child = self._child(under or self.prompt, actor, thread)
-        child._previous = list(self._previous)
+        child = self._child(under or prompt, actor, thread)
+        child._place.inherited, child._place.previous = list(self._place.previous), list(self._place.previous)
         if resume:
-            child._resume(earliest=self.prompt.sequence_number)
+            child._place.resume(earliest=prompt.sequence_number)
         return child
 
     def join(self, branch: Conversation) -> None:
@@ -288,10 +286,84 @@ class Conversation:
         Args:
             branch: What `branch` returned.
         """
-        if branch in self._subagents:
-            self._subagents.remove(branch)
-        implied = branch._task.depends_on if branch._task else self._previous
-        self._previous = [earlier for earlier in self._previous if earlier not in implied] + branch._dependencies()
+        place, ended = self._place, branch._place
+        if ended in place.subagents:
+            place.subagents.remove(ended)
+        implied = ended.task.depends_on if ended.task else place.previous
+        place.previous = [earlier for earlier in place.previous if earlier not in implied] + ended.dependencies()
+
+    def _change(self, record: Callable[[], T], call: str | Decision | None = None) -> T:
+        """Record from the remembered place. The write itself checks that place, so that no extra read is needed."""
+        check = partial(self._place.check, call_id=call if isinstance(call, str) else None)
+        try:
+            with self.svc._backend.write.only_if(self.plan_id, check):
+                return record()
+        except (OutOfDate, DecisionNotFoundError):
+            self._catch_up()
+            return record()
+        finally:
+            self._may_be_rolled_back = self.svc.in_transaction
+
+    def _place_after_rollback(self) -> Place:
+        if self._may_be_rolled_back:
+            self._check_with_store()
+        return self._place
+
+    def _check_with_store(self) -> None:
+        try:
+            self.svc._backend.read.plan(self.plan_id, self._place.check)
+        except OutOfDate:
+            self._catch_up()
+        self._may_be_rolled_back = self.svc.in_transaction
+
+    def _catch_up(self) -> None:
+        self._place.catch_up()
+        for handoff_id in reversed(list(self._actors_before)):
+            if self._place.standing([handoff_id]):
+                break
+            self.actor = self._actors_before.pop(handoff_id)
+
+    def _record_prompt(self, text: str, context: Any, metadata: Mapping[str, Any] | None) -> Decision:
+        place = self._place
+        if place.task:
+            kind = DecisionType.USER_INTERVENTION
+            occasion = _Occasion("What did the user say?", place.task, "user", context)
+            if place.prompt and place.prompt is not place.task and not place.answered:
+                # No turn will hang under that prompt, yet the next one rests on it.
+                place.previous.append(place.prompt.decision_id)
+        elif place.under:
+            kind = DecisionType.SUBPLAN_SPAWN
+            occasion = _Occasion("What is the sub-agent's task?", place.under, self.actor, context)
+        else:
+            kind = DecisionType.PROMPT_DEFINITION
+            occasion = _Occasion("What is the task?", None, "user", context)
+        said = utterance_of_text(kind, text)
+        own = TurnMetadata(thread=None if place.task else place.thread)
+        decision = self._record(occasion, said, {**(metadata or {}), **own.to_metadata()})
+        place.note_prompt(decision, said.chosen_option)
+        return decision
+
+    def _record_turn(
+        self,
+        messages: Sequence[Any] | Continued | None,
+        model: str | None,
+        request: Mapping[str, Any],
+        reply: Reply,
+        metadata: Mapping[str, Any] | None,
+        native: Any,
+    ) -> list[Decision]:
+        occasion = self._occasion_of_request(messages, model, request)
+        first, *others = utterances_of_reply(reply, self._redactor)
+        about_turn = {**(metadata or {}), **TurnMetadata.of_model_call(model, reply).to_metadata()}
+        with self.svc.transaction() if others else nullcontext():
+            decisions = [self._record(occasion, first, about_turn, reply.native if native is None else native)]
+            for said in others:
+                link = TurnMetadata(same_turn_as=Redacted(decisions[0].decision_id))
+                decisions.append(self._record(occasion, said, link.to_metadata()))
+        self._place.note_turn(decisions, [call.name for call in reply.calls])
+        # These are the ids as given, since redaction may have rewritten those in the metadata.
+        self._place.waiting |= {call.id: made for call, made in zip(reply.calls, decisions, strict=False) if call.id}
+        return decisions
 
     def _record(
         self, occasion: _Occasion, said: Utterance, metadata: Mapping[str, Any], native: Any = None
@@ -306,68 +378,62 @@ class Conversation:
             rationale=said.rationale and marked(said.rationale, "rationale"),
             actor_reasoning=marked(said.actor_reasoning, "actor_reasoning"),
             context=occasion.context,
-            depends_on=self._dependencies(),
+            depends_on=self._place.dependencies(),
             actor=marked(occasion.actor, "actor"),
             metadata=self._redactor.metadata({**metadata, **said.metadata}),
             native=self._redactor.native(native),
         )
 
     def _occasion_of_request(
-        self, messages: Sequence[Any] | None, model: str | None, request: Mapping[str, Any]
+        self, messages: Sequence[Any] | Continued | None, model: str | None, request: Mapping[str, Any]
     ) -> _Occasion:
         """This records the task too, if none was."""
-        if not self._task:
+        context: Any
+        if isinstance(messages, Continued):
+            self._check_continues(messages, model, request)
+            context, messages = messages, messages.messages
+        else:
+            # The part that grows goes last, so that each context begins with the one before.
+            context = _given(model=model, **request, messages=messages)
+        place = self._place
+        if not place.task:
             self.user(last_user_text(messages or ()))
         if messages is None:
-            return _Occasion(self._question, self.prompt, self.actor)
+            return _Occasion(place.question, place.prompt, self.actor)
         said = last_user_text(messages[-1:])
-        question = labels.question_about(said, self._redactor) if said.strip() else self._question
-        # The part that grows goes last, so that each context begins with the one before.
-        context = self._redactor.context(_given(model=model, **request, messages=messages))
-        return _Occasion(question, self.prompt, self.actor, context)
+        question = labels.question_about(said, self._redactor) if said.strip() else place.question
+        return _Occasion(question, place.prompt, self.actor, self._redactor.context(context))
 
-    def _note_prompt(self, prompt: Decision, text: str) -> None:
-        self.prompt, self.answered = prompt, False
-        self._task = self._task or prompt
-        self._question = labels.WHAT_NEXT if is_handoff(prompt) else labels.question_about(text, self._redactor)
-
-    def _note_turn(self, turn: Sequence[Decision], tools: Sequence[str]) -> None:
-        self.answered = True
-        self._previous = [decision.decision_id for decision in turn]
-        self._subagents = []
-        self._question = labels.question_after(tools, self._redactor)
-
-    def _dependencies(self) -> list[str]:
-        """What the next decision rests on: the last turn, and that of each sub-agent begun since."""
-        ids = self._previous + [last for child in self._subagents for last in child._dependencies()]
-        return list(dict.fromkeys(ids))
+    def _check_continues(self, continued: Continued, model: str | None, request: Mapping[str, Any]) -> None:
+        """A continued context keeps the rest of the earlier request, so it cannot show another."""
+        earlier_id = check_continued(continued)
+        if request:
+            raise ValidationError(
+                f"Continued keeps the rest of the earlier request; leave out {', '.join(request)}, "
+                "or pass all the messages"
+            )
+        if model is None or (model == self._last_model and earlier_id in self._place.previous):
+            return
+        earlier = self.svc.get_context(earlier_id)
+        if isinstance(earlier, Mapping) and earlier.get("model", model) not in (model, self._redactor.text(model)):
+            raise ValidationError("Continued keeps the earlier request's model; for another, pass all the messages")
 
     def _child(self, under: Decision, actor: str | None, thread: str | None) -> Conversation:
         child = Conversation(self.svc, self.plan_id, actor=actor, thread=thread, resume=False)
-        child._under = under
-        self._subagents.append(child)
+        child._place.under = under
+        self._place.subagents.append(child._place)
         return child
 
     def _find(self, call: str | Decision) -> Decision:
         if not isinstance(call, str):
             return call
-        if call not in self.waiting:
+        if call not in self._place.waiting:
+            self._check_with_store()
+        if call not in self._place.waiting:
             raise ValidationError(
                 "no call with this id is waiting for a result; record its turn first, and its result once"
             )
-        return self.waiting[call]
-
-    def _resume(self, earliest: int) -> None:
-        left_off = StoredConversation(self.svc, self.plan_id, self._thread, self._under, earliest).left_off()
-        if left_off is None:
-            return
-        # Stored text is redacted again, since it may have been recorded without a redactor.
-        for prompt in left_off.prompts:
-            self._note_prompt(prompt, prompt.chosen_option)
-        if left_off.turn:
-            self._note_turn(left_off.turn, [call.name for decision in left_off.turn if (call := decision.call)])
-            self.waiting = left_off.waiting
-        self._previous += left_off.subagent_ends
+        return self._place.waiting[call]
 
 
 def _given(**fields: Any) -> dict[str, Any]:

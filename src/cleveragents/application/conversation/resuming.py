@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import dropwhile, takewhile
 from typing import TYPE_CHECKING
 
 from cleveragents.application.conversation.mapping import is_prompt, is_subagent, turn_id
+from cleveragents.domain.errors import DecisionNotFoundError
 from cleveragents.domain.models.core.decision import Decision, DecisionType
 from cleveragents.domain.models.core.turn import TurnMetadata
 
@@ -48,6 +50,7 @@ class StoredConversation:
         thread: The name on the conversation's task, if it has one.
         under: The decision that began it, if it is a sub-agent's.
         earliest: A sequence number before which none of it lies.
+        task_id: Its task, if that is known. Otherwise it is the thread's latest.
     """
 
     svc: DecisionService
@@ -55,6 +58,7 @@ class StoredConversation:
     thread: str | None
     under: Decision | None
     earliest: int
+    task_id: str | None = None
 
     def left_off(self) -> LeftOff | None:
         """Where it stands, or None if it has not begun."""
@@ -65,19 +69,27 @@ class StoredConversation:
             last = path[-1]
             if not any(map(is_subagent, path[1:])):
                 turn = [] if is_prompt(last) else _turn_ending_in(last, (earlier[-1] for earlier in paths))
+                turn.sort(key=self._number_of_original)
                 return LeftOff(list(filter(is_prompt, path)), turn, subagent_ends[::-1])
             if last.decision_id not in built_on:
                 subagent_ends.append(last.decision_id)
             built_on |= {last.parent_decision_id, *last.depends_on}
         return None
 
+    def _number_of_original(self, decision: Decision) -> int:
+        """A correction takes the place in its turn of the call that it corrects."""
+        with suppress(DecisionNotFoundError):
+            while decision.corrects_decision_id:
+                decision = self.svc.get_decision(decision.corrects_decision_id)
+        return decision.sequence_number
+
     def _paths_newest_first(self) -> Iterator[list[Decision]]:
-        """The way down from this conversation's latest task to each decision under it."""
+        """The way down from this conversation's latest task to each standing decision under it."""
         task_id: str | None = None
         foreign_parents: set[str | None] = set()
         for decision in self._decisions_newest_first():
             is_foreign = decision.parent_decision_id in foreign_parents and not self._is_task(decision)
-            if is_foreign or decision.decision_type == DecisionType.ERROR_RECOVERY:
+            if is_foreign or decision.is_superseded or decision.decision_type == DecisionType.ERROR_RECOVERY:
                 continue
             from_root = reversed(self.svc.get_path_to_root(decision.decision_id))
             path = list(dropwhile(lambda ancestor: not self._is_task(ancestor), from_root))
@@ -97,6 +109,8 @@ class StoredConversation:
             end, page = start, min(page * 4, _LARGEST_PAGE)
 
     def _is_task(self, decision: Decision) -> bool:
+        if self.task_id:
+            return self.task_id in (decision.decision_id, decision.corrects_decision_id)
         if not is_prompt(decision) or TurnMetadata.from_metadata(decision.metadata).thread != self.thread:
             return False
         if not self.under:

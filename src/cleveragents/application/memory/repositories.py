@@ -102,7 +102,7 @@ class MemoryCatalog:
         for plan_id in plan_ids:
             if length := tables.lengths.get(plan_id):
                 first, last = tables.entries[plan_id, 0], tables.entries[plan_id, length - 1]
-                found.append(PlanRow(plan_id, head_of(last).standing, first.created_at, last.created_at))
+                found.append(PlanRow(plan_id, head_of(last).undeleted, first.created_at, last.created_at))
         return found
 
     def ids_ending(self, ending: str, limit: int) -> list[str]:

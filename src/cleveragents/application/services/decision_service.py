@@ -60,7 +60,7 @@ class DecisionService(ReadingMethods, AuditingMethods):
     def __init__(self, settings: Settings | None = None, unit_of_work: Store | None = None) -> None:
         if settings is not None and not isinstance(settings, Settings):
             raise ValidationError("settings must be a Settings; pass a database as unit_of_work=UnitOfWork(...)")
-        if unit_of_work is not None and not hasattr(unit_of_work, "tidy"):
+        if unit_of_work is not None and not isinstance(unit_of_work, Store):
             raise ValidationError("unit_of_work must be a UnitOfWork; wrap the path, URL or Engine in one")
         self.settings = settings or Settings()
         self._backend = Backend(unit_of_work or MemoryStore(), self.settings.cache_bytes)
@@ -81,11 +81,12 @@ class DecisionService(ReadingMethods, AuditingMethods):
         self._backend.close()
 
     def transaction(self, *, connection: Any = None) -> AbstractContextManager[None]:
-        """Commit all of the block's changes together, or none. Blocks nest.
+        """Commit all of the block's changes together or none, or else join the host's transaction. Blocks nest.
 
         Args:
-            connection: The host's SQLAlchemy Connection or Session, on the same database. The changes are then
-                part of the host's transaction, and last only if the host commits it.
+            connection: The host's SQLAlchemy Connection or Session, on the same database. The host then decides:
+                each call is part of its transaction, and lasts if it commits, even after an exception has left
+                this block. For all or none within that, nest a plain `transaction()`.
 
         Returns:
             A context manager. It belongs to the thread or task that enters it.

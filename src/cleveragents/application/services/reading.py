@@ -53,7 +53,7 @@ class ReadingMethods:
         wanted = id_text(decision_id)
         if self._backend.blocks.current():
             return self._backend.read.plan_of(wanted, lambda plan: plan.decision(wanted))
-        return self._backend.read.about(wanted, queries.decision)
+        return self._backend.read.lookup_decision(wanted, queries.decision)
 
     def list_decisions(self, plan_id: str, *, after: int | None = None, limit: int | None = None) -> list[Decision]:
         """List a plan, or one page of it.
@@ -265,7 +265,7 @@ class ReadingMethods:
             ValidationError: `plan_id` cannot be a plan's id.
             StorageError: The database failed.
         """
-        return self._backend.read.head(check_plan_id(plan_id, self.settings)).standing
+        return self._backend.read.head(check_plan_id(plan_id, self.settings)).undeleted
 
     def get_next_sequence(self, plan_id: str) -> int:
         """Look at a plan's next sequence number, without reserving it.

@@ -111,7 +111,7 @@ class JournalSnapshots(SnapshotStore):
     def get(self, decision_id: str) -> ContextSnapshot | None:
         wanted = id_text(decision_id)
         try:
-            return self._backend.read.about(wanted, queries.decision).context_snapshot
+            return self._backend.read.lookup_decision(wanted, queries.decision).context_snapshot
         except DecisionNotFoundError:
             return None
 

@@ -68,10 +68,15 @@ def pack(
     frame = base.frame
     if inserts and frame and frame.links < _LINKS_IN_FRAME and main.start == base.added.new_end:  # noqa: SIM102
         if more := compression.continue_frame(frame.ticket, text):
+            blocks, ticket = more
             frame = Frame(
-                frame.dictionary, frame.blocks + more[0], frame.produced + len(text), frame.links + 1, more[1]
+                dictionary=frame.dictionary,
+                blocks=frame.blocks + blocks,
+                produced=frame.produced + len(text),
+                links=frame.links + 1,
+                ticket=ticket,
             )
-            return _CONTINUATION + more[0], {}, Version(data, main, base.effort + LINK_EFFORT + len(text), frame)
+            return _CONTINUATION + blocks, {}, Version(data, main, base.effort + LINK_EFFORT + len(text), frame)
     frame, needed = None, {}
     if shared:
         pieces = chunks.split(text)
@@ -80,7 +85,7 @@ def pack(
     elif inserts and base.data:
         dictionary = _dictionary(base.data, main)
         payload, ticket = compression.open_frame(text, dictionary)
-        frame = Frame(dictionary, payload, len(text), 1, ticket)
+        frame = Frame(dictionary=dictionary, blocks=payload, produced=len(text), links=1, ticket=ticket)
     else:
         payload = compression.compress(text, _dictionary(base.data, main))
     return _header(edits, shared) + payload, needed, Version(data, main, base.effort + effort(edits, len(data)), frame)
@@ -139,13 +144,19 @@ def rebuild(
         else:
             if header:
                 size = sum([edit.added for edit in header.edits])
-                frame = Frame(_dictionary(buffer, main_edit(header.edits)), header.blocks, size, 1)
+                dictionary = _dictionary(buffer, main_edit(header.edits))
+                frame = Frame(dictionary=dictionary, blocks=header.blocks, produced=size, links=1)
             elif frame is None:
                 raise ValueError("there is no frame to continue")
             blocks = b"".join([frame.blocks, *more])
             text = compression.decompress(blocks, frame.produced + len(more) * LARGEST_CONTINUATION, frame.dictionary)
             text, extra = text[: frame.produced], text[frame.produced :]
-            frame = Frame(frame.dictionary, blocks, frame.produced + len(extra), frame.links + len(more))
+            frame = Frame(
+                dictionary=frame.dictionary,
+                blocks=blocks,
+                produced=frame.produced + len(extra),
+                links=frame.links + len(more),
+            )
         if header:
             _splice(buffer, header.edits, text)
             added, untouched = main_edit(header.edits), min(untouched, header.edits[0].start)

@@ -1,5 +1,7 @@
 """The connection that a host passes to `transaction(connection=...)`."""
 
+from typing import Any
+
 import sqlalchemy as sa
 
 from cleveragents.domain.errors import ValidationError
@@ -12,7 +14,7 @@ def connection_of(given: object, database: Database) -> sa.Connection:
     if hasattr(given, "sync_connection") or hasattr(given, "sync_session"):
         raise ValidationError("connection must be synchronous; an async one cannot be used from the service's threads")
     is_session = hasattr(given, "get_bind") and hasattr(given, "connection")
-    connection = given.connection() if is_session else given  # type: ignore[attr-defined]
+    connection = _connection_of_session(given) if is_session else given
     if not isinstance(connection, sa.Connection):
         raise ValidationError(f"connection must be a SQLAlchemy Connection or Session, not {type(given).__name__}")
     if connection.closed or connection.invalidated:
@@ -20,6 +22,16 @@ def connection_of(given: object, database: Database) -> sa.Connection:
     if not _is_same_database(connection.engine, database.engine):
         raise ValidationError(f"connection is not to this service's database, {database.location}")
     return connection
+
+
+def _connection_of_session(session: Any) -> object:
+    try:
+        return session.connection()
+    except sa.exc.UnboundExecutionError:
+        raise ValidationError(
+            "connection is a Session with no bind of its own; "
+            'pass session.connection(bind_arguments={"bind": engine}) instead'
+        ) from None
 
 
 def autocommit_refused() -> ValidationError:

@@ -5,6 +5,8 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import TSVECTOR
 
+from cleveragents.domain.journal import RECORDED
+
 PREFIX = "cleveragents_"
 VERSION_TABLE = "cleveragents_alembic_version"
 REVISIONS = ("0001", "0002")
@@ -82,12 +84,12 @@ def metadata_for(dialect: str) -> sa.MetaData:
             "by_decision",
             "decision_id",
             *([] if sqlite else ["plan_id"]),
-            "(CASE WHEN kind = 0 THEN 0 ELSE position END)",
+            f"(CASE WHEN kind = {RECORDED:d} THEN 0 ELSE position END)",
             unique=True,
         ),
         index("by_hash", "substr(context_hash, 1, 6)", where="context_hash IS NOT NULL"),
         index("plans", "plan_id", where="position = 0"),
-        index("landmarks", "plan_id", "recorded", where="kind = 0 AND (recorded & 63) = 0"),
+        index("landmarks", "plan_id", "recorded", where=f"kind = {RECORDED:d} AND (recorded & 63) = 0"),
         index("far_bases", "plan_id", "context_base", where="position - context_base > 64"),
         index("questions", "plan_id", where="asks IS NOT NULL"),
         index("by_tool", "tool", "coalesce(started_at, created_at)", where="tool IS NOT NULL"),
