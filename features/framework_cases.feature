@@ -256,6 +256,11 @@ Feature: Recorders follow each framework's own ways of working
       | {"openai_api_key": "k", "apiKey": "k", "azure_ad_token": "k"}  | {}                                         |
       | {"extra_body": {"default_headers": {"a": "k"}, "seed": 1}}     | {"extra_body": {"seed": 1}}                |
       | {"servers": [{"authorization_token": "k", "name": "maps"}]}    | {"servers": [{"name": "maps"}]}            |
+      | {"filters": {"type": "eq", "key": "year", "value": 2024}}      | {"filters": {"type": "eq", "key": "year", "value": 2024}} |
+      | {"prompt_cache_key": "a", "stop_sequences": ["END"]}           | {"prompt_cache_key": "a", "stop_sequences": ["END"]} |
+      | {"extra_body": {"connection_string": "k", "dsn": "k"}}         | {"extra_body": {}}                         |
+      | {"source": "postgresql://me:k@db.invalid/shop"}                | {"source": "postgresql://db.invalid/shop"} |
+      | {"source": "Server=db;Password=k;AccountKey=k;Port=1"}         | {"source": "Server=db;Port=1"}             |
       | {"api_keys": ["k"], "credentials_json": "k"}                   | {}                                         |
       | {"in": {"type": "object", "key": 1}}                           | {"in": {"type": "object", "key": 1}}       |
       | {"base_url": "https://me:k@models.invalid/v1?key=k"}           | {"base_url": "https://models.invalid/v1"}  |

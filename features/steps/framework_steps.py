@@ -16,7 +16,7 @@ import cleveragents
 from benchmarks.workloads import generate_run, load_runs
 from cleveragents.application.conversation.conversation import Conversation
 from cleveragents.application.conversation.mapping import group_turns
-from cleveragents.integrations.storable import without_credentials
+from cleveragents.codec.credentials import without_credentials
 
 
 def watched(context):

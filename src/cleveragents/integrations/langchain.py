@@ -23,6 +23,8 @@ from langchain_core.outputs import ChatGeneration, Generation, LLMResult
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
+from cleveragents.codec.credentials import without_credentials
+from cleveragents.codec.storable import storable
 from cleveragents.domain.messages import last_user_text, text_of
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import Reply, ToolCall
@@ -36,7 +38,6 @@ from cleveragents.integrations.recording import (
     Track,
     token_usage,
 )
-from cleveragents.integrations.storable import storable, without_credentials
 
 # The other fields (ids, usage, artifacts, response headers) are not sent to the model.
 _SENT_FIELDS = ("role", "name", "status", "tool_calls", "invalid_tool_calls", "tool_call_id", "additional_kwargs")

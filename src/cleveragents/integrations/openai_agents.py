@@ -28,13 +28,14 @@ from agents import (
 from agents.tool_context import ToolContext
 from pydantic import BaseModel
 
+from cleveragents.codec.credentials import without_credentials
+from cleveragents.codec.storable import storable
 from cleveragents.domain.messages import last_user_text, parse_arguments, text_of
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import Reply, ToolCall
 from cleveragents.domain.texts import join_text
 from cleveragents.integrations import openai_runner
 from cleveragents.integrations.recording import Recorder, Request, Result, Track, logger, token_usage
-from cleveragents.integrations.storable import storable, without_credentials
 
 _ARGUMENT_FIELDS = ("arguments", "input", "action", "actions", "operation", "queries", "code")
 _RESULT_FIELDS = ("output", "outputs", "results", "result", "tools")

@@ -29,13 +29,14 @@ from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.tools import ToolDefinition
 
+from cleveragents.codec.credentials import without_credentials
+from cleveragents.codec.storable import class_name, storable
 from cleveragents.domain.json_walk import SCALARS
 from cleveragents.domain.messages import parse_arguments
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import Reply, ToolCall
 from cleveragents.domain.texts import join_text
 from cleveragents.integrations.recording import Recorder, Request, Result, Track, token_usage
-from cleveragents.integrations.storable import class_name, storable, without_credentials
 
 # These fields of a message's parts are not sent to the model.
 _UNSENT = frozenset({"timestamp", "metadata", "dynamic_ref", "ui_visibility", "answered_by"})

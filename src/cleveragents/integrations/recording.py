@@ -16,12 +16,12 @@ from cleveragents.application.conversation.labels import handoff_to
 from cleveragents.application.conversation.mapping import read_text
 from cleveragents.application.redaction import Redactor
 from cleveragents.application.services.decision_service import DecisionService
+from cleveragents.codec.storable import storable
 from cleveragents.domain.errors import CleverAgentsError, ValidationError
 from cleveragents.domain.messages import last_user_text
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import Reply, ToolCall
 from cleveragents.domain.texts import join_text
-from cleveragents.integrations.storable import storable
 
 if TYPE_CHECKING:
     from cleveragents.application.services.async_service import AsyncDecisionService

@@ -1,10 +1,8 @@
-"""Turn what frameworks hand over into JSON data, without credentials."""
+"""Turn whatever a framework hands over into JSON data."""
 
-import re
 from base64 import b64encode
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
-from functools import lru_cache
 from math import isfinite
 from typing import Any
 
@@ -12,16 +10,6 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from cleveragents.domain.json_walk import SCALARS, map_json
-
-_CREDENTIAL = re.compile(
-    r"(headers?|auth|authorization|cookies?|passwords?|secrets?|token|key|key_?id|client|(extra|default)_query)$"
-    r"|credential|api_?key|(access|api|auth|bearer)_?token",
-    re.IGNORECASE,
-)
-_ADDRESS = re.compile(r"(url|uri|base|endpoint|proxy|host)$", re.IGNORECASE)
-_LOGIN_OR_QUERY = re.compile(r"(?<=//)[^/]*@|[?#].*", re.DOTALL)
-# In a JSON Schema, "api_key" names a parameter and holds no key. Most say that their type is "object".
-_SCHEMA = frozenset({"properties", "$defs", "definitions"})
 
 
 def storable(value: Any) -> Any:
@@ -46,29 +34,6 @@ def _storable_item(value: Any) -> Any:
     if isinstance(value, BaseModel):
         return storable(value.model_dump(warnings=False))
     return storable(to_jsonable_python(value, bytes_mode="base64", fallback=class_name))
-
-
-def without_credentials(settings: Any) -> Any:
-    """Model settings or tool definitions as JSON data, less unset values, keys, headers and logins."""
-    if isinstance(settings, list | tuple):
-        return [without_credentials(item) for item in settings]
-    if not isinstance(settings, Mapping):
-        plain = storable(settings)
-        return without_credentials(plain) if isinstance(plain, list | dict) else plain
-    kept = {}
-    for key, value in settings.items():
-        name = str(key)
-        if name in _SCHEMA or (type(value) is dict and value.get("type") == "object" and not _is_credential(name)):
-            kept[name] = storable(value)
-        elif value is not None and not _is_credential(name):
-            value = without_credentials(value)
-            kept[name] = _LOGIN_OR_QUERY.sub("", value) if isinstance(value, str) and _ADDRESS.search(name) else value
-    return kept
-
-
-@lru_cache(1024)
-def _is_credential(name: str) -> bool:
-    return bool(_CREDENTIAL.search(name))
 
 
 def _fields(instance: Any) -> dict[str, Any]:
