@@ -175,6 +175,12 @@ Feature: A plan waits for a person's answer
         | async | revert | inside another step |
         | plain | append | inside another step |
 
+    Scenario: A correction cannot stand in for an answer
+      Given an order that needs approval, on the plain service
+      And the order runs and waits
+      Then correcting the question to "pay double" is refused, and points to answering it
+      And only the latest question waits
+
     Scenario Outline: Of answers from several threads at once, one wins
       Given an order that needs approval, on the <kind> service
       And the order runs and waits

@@ -18,6 +18,17 @@ Feature: Sub-plans, branches and payments are redone rightly
       And the impact of "vendor" lists "sourcing, quote, order"
       And the basis of "order" lists "sourcing, vendor, notice, quote"
 
+    @memory @slow
+    Scenario: The page links them in the same way
+      Given Chromium
+      And the page is to show the plan of the steps
+      And its page is open
+      When I click "#row-1" on the page
+      Then the rows marked as its impact are 3 4
+      And "#impact" on the page reads "sourcing"
+      When I click "#row-4" on the page
+      Then the rows marked as its basis are 0 1 2 3
+
     Scenario Outline: Correcting an inner step in <mode> mode runs the outer one again, and reuses the other inner steps
       When I correct "vendor" to "Globex" because "Out of stock", with mode "<mode>"
       And I run the plan

@@ -16,6 +16,7 @@ Feature: Steps take and give the values that programs really have
       Examples:
         | binding                         |
         | a lambda's variable             |
+        | an inner function's variable    |
         | a lambda's default              |
         | a lambda's tuple                |
         | a lambda's global variable      |

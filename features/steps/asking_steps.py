@@ -150,6 +150,16 @@ def refused(context, which, error, option):
     raise AssertionError("it was accepted")
 
 
+@then('correcting the question to "{option}" is refused, and points to answering it')
+def correction_refused(context, option):
+    try:
+        context.desk.correct_decision(context.question_id, option, "No", mode="append")
+    except cleveragents.BusinessRuleViolation as error:
+        assert "answer()" in str(error), error
+    else:
+        raise AssertionError("it was accepted")
+
+
 @step('the answer is corrected to "{option}"')
 @step('the answer is corrected to "{option}" in {mode:w} mode')
 def correct_answer(context, option, mode="revert"):

@@ -3,7 +3,7 @@
 import itertools
 
 import hypothesis
-from behave import then, when
+from behave import given, then, when
 from support.eventful_plans import Story, flattened, stories
 from support.phrases import PLAN, assert_same, names_of, views
 from support.values import split
@@ -75,3 +75,8 @@ def check_listed_effects(context, names):
     for svc in views(context):
         listed = [each.decision_id for each in svc.list_effects(PLAN)]
         assert_same(listed, [names_of(context)[name] for name in split(names)], "the effects")
+
+
+@given("the page is to show the plan of the steps")
+def choose_page_plan(context):
+    context.page_plan = PLAN

@@ -114,7 +114,19 @@ def _closing_over_a_tuple(amount):
 
 
 # Each gives a new function that pays the amount, as a restarted program would.
+def _inner_function(amount):
+    calls = 0
+
+    def pay_it():
+        nonlocal calls
+        calls += 1
+        return pay(amount)
+
+    return pay_it
+
+
 BINDINGS = {
+    "an inner function's variable": _inner_function,
     "a partial's argument": lambda amount: partial(pay, amount),
     "a partial's keyword": lambda amount: partial(pay, amount=amount),
     "a lambda's variable": lambda amount: lambda: pay(amount),

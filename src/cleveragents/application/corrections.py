@@ -11,11 +11,11 @@ from cleveragents.application.conversation.mapping import turn_id
 from cleveragents.application.redaction import Redactor
 from cleveragents.codec import encoding
 from cleveragents.domain.arguments import check_non_blank, check_text
-from cleveragents.domain.errors import ValidationError
+from cleveragents.domain.errors import BusinessRuleViolation, ValidationError
 from cleveragents.domain.journal import OUTCOME, RECORDED, SUPERSEDED, Content
 from cleveragents.domain.messages import parse_arguments
 from cleveragents.domain.models.core.decision import Decision, DecisionType
-from cleveragents.domain.models.core.step_metadata import StepMetadata
+from cleveragents.domain.models.core.step_metadata import StepMetadata, asks_a_person
 from cleveragents.domain.models.core.turn import ToolCall, TurnMetadata
 from cleveragents.domain.settings import Settings
 from cleveragents.domain.texts import Redacted
@@ -89,11 +89,13 @@ def correct(plan: CachedPlan, decision_id: str, correction_id: str, asked: Corre
         The correction.
 
     Raises:
-        BusinessRuleViolation: The decision is superseded.
+        BusinessRuleViolation: The decision is superseded, or is a question that waits.
         ValidationError: It has no such part to correct, or the correction cannot be stored.
     """
     original = plan.decision(decision_id)
     commands.check_standing(original)
+    if asks_a_person(original.metadata):
+        raise BusinessRuleViolation(f"decision {decision_id} waits for an answer; give it with answer()", decision_id)
     answer = _answer(original, asked, settings)
     own = _content(original, answer, asked, settings)
     content = commands.in_place_of(plan, decision_id, own)

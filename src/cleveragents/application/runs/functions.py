@@ -4,10 +4,11 @@ import dataclasses
 import dis
 import inspect
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
-from functools import partial
+from functools import lru_cache, partial
 from itertools import pairwise
 from pathlib import PurePath
 from types import CodeType
@@ -72,11 +73,10 @@ def is_async(function: Callable[..., Any]) -> bool:
 
 
 def _captured(function: Any, steps: list[Step[Any]]) -> list[Any]:
-    """The steps that it closes over. A lambda has no name and serves as a `partial`, so for one also its constants."""
-    is_lambda = function.__name__ == "<lambda>"
+    """The steps and constants that it closes over. A lambda has no name, so for one also what is written in it."""
     found: list[Any] = []
     variables = list(_variables(function))
-    if is_lambda:
+    if function.__name__ == "<lambda>":
         code = _instructions(function.__code__)
         found += sorted({name for each in _nested(function.__code__) for name in each.co_names + each.co_freevars})
         found.append(list(_literals(code)))
@@ -86,19 +86,27 @@ def _captured(function: Any, steps: list[Step[Any]]) -> list[Any]:
         if isinstance(value, Step):
             steps.append(value)
             found.append(step_value(value))
-        elif is_lambda and _is_constant(value):
+        elif _is_constant(value):
             found.append(value)
     return found
 
 
 def _variables(function: Any) -> Iterator[Any]:
-    for cell in function.__closure__ or ():
-        try:
-            yield cell.cell_contents
-        except ValueError:
-            continue  # It has no value yet.
-    yield from function.__defaults__ or ()
-    yield from (function.__kwdefaults__ or {}).values()
+    code = function.__code__
+    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # It has no value yet.
+            if name not in _assigned_by(code):
+                yield cell.cell_contents
+    # The defaults of a module's function are part of its code. Those of an inner one bind values, as in a loop.
+    if function.__name__ == "<lambda>" or "<locals>" in function.__qualname__:
+        yield from function.__defaults__ or ()
+        yield from (function.__kwdefaults__ or {}).values()
+
+
+@lru_cache(256)
+def _assigned_by(code: CodeType) -> frozenset[str]:
+    """Its `nonlocal` variables, such as a count of its calls. They are no input."""
+    return frozenset(each.argval for each in _instructions(code) if each.opname == "STORE_DEREF")
 
 
 def _is_constant(value: Any, depth: int = _DEEPEST_CONSTANT) -> bool:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from cleveragents.domain.errors import CorruptRecordError, DecisionNotFoundError
 from cleveragents.domain.models.core.step_metadata import StepMetadata
 from cleveragents.domain.models.core.turn import TurnFacts, TurnMetadata
+from cleveragents.domain.nodes import outer_step_of
 from cleveragents.presentation import steps
 from cleveragents.presentation.web.contexts import ContextPacker
 from cleveragents.presentation.web.masking import Masker
@@ -89,6 +90,7 @@ class _Packer:
             "irreversible": 1 if steps.is_marked_irreversible(decision) else None,
             "effect": steps.lasting_effect(decision),
             "reusedFrom": self._place(decision.reused_from),
+            "nested": 1 if outer_step_of(decision) else None,
             "asks": 1 if steps.is_question(decision) else None,
         }
         record |= {name: self._cell(value) for name, value in _values(decision).items()}

@@ -5,7 +5,7 @@ let related;
 
 function select(decision) {
   if (!decision) return;
-  Object.assign(list, { selected: decision, basis: reach(decision, "restsOn"), impact: reach(decision, "dependents") });
+  Object.assign(list, { selected: decision, basis: basisOf(decision), impact: impactOf(decision) });
   for (let above = decision.parent; above; above = above.parent) list.collapsed.delete(above);
   drawDetail(decision, list.basis, list.impact);
   refresh();

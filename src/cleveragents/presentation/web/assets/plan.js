@@ -67,11 +67,35 @@ const roots = decisions.filter((decision) => !decision.parent);
 const startTime = decisions.reduce((least, { time }) => Math.min(least, time), Infinity);
 const endTime = decisions.reduce((most, { time, took }) => Math.max(most, time + (took ?? 0)), -Infinity);
 
-/** Everything that `decision` rests on ("restsOn") or that rests on it ("dependents"), at any distance. */
-function reach(decision, direction) {
-  const found = new Set(decision[direction]);
-  for (const other of found) for (const next of other[direction]) found.add(next);
+const innerSteps = (outer) => outer.children.filter((child) => child.cells.nested);
+
+/** Everything that `decision` rests on, at any distance. Resting on a step's value is resting on those inside it. */
+function basisOf(decision) {
+  const [found, values] = [new Set([decision]), new Set()];
+  const useValue = (step) => {
+    if (values.has(step)) return;
+    values.add(step);
+    found.add(step);
+    for (const inner of innerSteps(step)) if (inner.place < decision.place) useValue(inner);
+  };
+  for (const each of found)
+    for (const other of each.restsOn) each.cells.nested && other === each.parent ? found.add(other) : useValue(other);
+  found.delete(decision);
   return found;
+}
+
+/** Everything that rests on `decision`, at any distance. A step rests on those inside it; they do not on each other. */
+function impactOf(decision) {
+  const [reached, enclosing] = [new Set([decision]), new Set()];
+  for (const each of reached) {
+    for (const next of each.dependents) reached.add(next);
+    if (each.supersededBy && each !== decision) continue;
+    for (let step = each; step.cells.nested && step.parent && !enclosing.has(step.parent); step = step.parent) {
+      enclosing.add(step.parent);
+      for (const next of step.parent.dependents) if (!next.cells.nested || next.parent !== step.parent) reached.add(next);
+    }
+  }
+  return new Set([...reached, ...enclosing].filter((other) => other !== decision));
 }
 
 const fold = (text) =>
