@@ -19,7 +19,7 @@ def text_of(content: Any) -> str:
     if content is None or isinstance(content, str):
         return content or ""
     if isinstance(content, Mapping):
-        text = content.get("text")
+        text = content.get("refusal" if content.get("type") == "refusal" else "text")
         return text if isinstance(text, str) else f"[{content.get('type', 'data')}]"
     return join_text("\n", map(text_of, content)) if isinstance(content, list | tuple) else str(content)
 

@@ -131,7 +131,9 @@ class Reply(FrozenModel):
         if fields.get("function_call"):
             calls.append(_chat_call({"function": fields["function_call"]}))
         reasoning = text_of(fields.get("reasoning_content") or fields.get("reasoning"))
-        return cls(text_of(fields.get("content") or fields.get("refusal")), calls, reasoning or None, usage)
+        audio = fields.get("audio")
+        spoken = audio.get("transcript") if isinstance(audio, Mapping) else None
+        return cls(text_of(fields.get("content") or fields.get("refusal") or spoken), calls, reasoning or None, usage)
 
 
 def _chat_call(call: Mapping[str, Any]) -> ToolCall:

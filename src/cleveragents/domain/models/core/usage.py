@@ -19,6 +19,8 @@ _CACHED = (
     "prompt_tokens_details.cached_tokens",
     "input_tokens_details.cached_tokens",
     "input_token_details.cache_read",
+    "input_token_details.flex_cache_read",
+    "input_token_details.priority_cache_read",
     "cache_read_input_tokens",
 )
 _REASONING = (
@@ -26,6 +28,9 @@ _REASONING = (
     "completion_tokens_details.reasoning_tokens",
     "output_tokens_details.reasoning_tokens",
     "output_token_details.reasoning",
+    "output_token_details.flex_reasoning",
+    "output_token_details.priority_reasoning",
+    "output_tokens_details.thinking_tokens",
     "extra.reasoning_tokens",
 )
 

@@ -1,0 +1,62 @@
+"""Tell which dialect data is in, and read it without knowing that beforehand."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from cleveragents.codec.dialects.anthropic import ANTHROPIC
+from cleveragents.codec.dialects.chat import CHAT
+from cleveragents.codec.dialects.langchain import LANGCHAIN
+from cleveragents.codec.dialects.model import Answer, Dialect, Message
+from cleveragents.codec.dialects.pydantic_ai import PYDANTIC_AI
+from cleveragents.codec.dialects.responses import RESPONSES
+from cleveragents.domain.errors import ValidationError
+
+# The frameworks come first, because their messages hold their providers' blocks.
+_DIALECTS = (PYDANTIC_AI, LANGCHAIN, ANTHROPIC, CHAT, RESPONSES)
+
+
+def dialect_of_reply(data: object) -> Dialect | None:
+    """The dialect in which this is a whole reply, if any."""
+    return next((each for each in _DIALECTS if each.is_reply(data)), None) if isinstance(data, Mapping) else None
+
+
+def dialect_of_messages(messages: Iterable[object]) -> Dialect | None:
+    """The dialect of some messages. Roles and text alone count as OpenAI chat. None if there is no message."""
+    items = [item for item in messages if isinstance(item, Mapping)]
+    marked = next((each for each in _DIALECTS if any(map(each.marks, items))), None)
+    return marked or (CHAT if any(isinstance(item.get("role"), str) for item in items) else None)
+
+
+def read_reply(data: object) -> Answer:
+    """Read a whole reply in any dialect.
+
+    Raises:
+        ValidationError: It is a whole reply in none.
+    """
+    dialect = dialect_of_reply(data)
+    if dialect is None or not isinstance(data, Mapping):
+        raise ValidationError(
+            "reply has no shape that is known; pass a Reply, or a whole Chat Completion, Response or Anthropic Message"
+        )
+    return dialect.read_reply(data)
+
+
+def read_message(item: object) -> Message | None:
+    """Read one message in any dialect. None if it is no message."""
+    dialect = dialect_of_messages([item])
+    return dialect.read_message(item) if dialect and isinstance(item, Mapping) else None
+
+
+def since_last_reply(messages: Sequence[object]) -> list[Message]:
+    """The messages after the model's last one, oldest first. Earlier ones are not read."""
+    latest = []
+    for message in filter(None, map(read_message, reversed(messages))):
+        if message.role == "assistant":
+            break
+        latest.append(message)
+    return latest[::-1]
+
+
+def last_user_text(messages: Sequence[object]) -> str:
+    """What the user said last; empty if they said nothing."""
+    read = filter(None, map(read_message, reversed(messages)))
+    return next((message.text for message in read if message.role == "user"), "")
