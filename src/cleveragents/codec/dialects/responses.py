@@ -22,6 +22,7 @@ _RESULTS = ("output", "outputs", "results", "result", "tools")
 _HOSTED = ("web_search_call", "file_search_call", "code_interpreter_call", "image_generation_call", "mcp_call")
 _SAYS_SUCCESS = ("apply_patch_call_output", "program_output", "tool_search_output")
 _OTHER_ITEMS = ("reasoning", "program", "item_reference", "compaction", "reasoning_deadline", "current_time_reminder")
+_MCP_ITEMS = ("mcp_list_tools", "mcp_approval_request", "mcp_approval_response")
 _PARTS = ("input_text", "input_image", "input_file", "output_text")
 _BOOKKEEPING = ("type", "id", "call_id", "status", "execution", "caller", "created_by", "name", "namespace", "index")
 
@@ -53,7 +54,7 @@ def _marks(item: Data) -> bool:
     name = kind(item)
     if "role" in item:
         return any(kind(part) in _PARTS for part in mappings(item.get("content")))
-    return name in _OTHER_ITEMS or name.endswith(("_call", "_output")) or name.startswith("mcp_")
+    return name in _OTHER_ITEMS or name.endswith(("_call", "_output")) or name in _MCP_ITEMS
 
 
 def _read_item(item: Data) -> Message:
