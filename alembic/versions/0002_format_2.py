@@ -15,7 +15,7 @@ INDEXES = (
     "cleveragents_by_model ON cleveragents_entries (model, coalesce(started_at, created_at)) WHERE model IS NOT NULL",
     "cleveragents_questions ON cleveragents_entries (plan_id) WHERE asks IS NOT NULL",
     "cleveragents_value_users ON cleveragents_value_uses (value)",
-    "cleveragents_by_label ON cleveragents_labels (name, value, plan_id)",
+    "cleveragents_by_label ON cleveragents_labels (name, value)",
 )
 BATCH = 2000
 
@@ -103,8 +103,12 @@ def upgrade() -> None:
     )
     op.create_table(
         "cleveragents_labels",
-        *(sa.Column(name, key, nullable=False) for name in ("plan_id", "name", "value")),
-        sa.PrimaryKeyConstraint("plan_id", "name"),
+        sa.Column("plan_id", key, nullable=False),
+        sa.Column("position", sa.BigInteger, nullable=False),
+        sa.Column("name", key, nullable=False),
+        sa.Column("value", key, nullable=False),
+        sa.Column("given_at", sa.BigInteger, nullable=False),
+        sa.PrimaryKeyConstraint("plan_id", "position"),
         sqlite_with_rowid=False,
     )
     fill_turn_columns(sqlite)

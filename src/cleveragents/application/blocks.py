@@ -32,6 +32,7 @@ class Block:
         self.failed = False
         self.heads: dict[str, Head] = {}  # Of the plans that it has locked.
         self.heads_before: dict[str, Head] = {}
+        self.relabelled = False
         self._cache = cache
         self._spare: CachedPlan | None = None
 
@@ -69,7 +70,9 @@ class Block:
                     self.heads_before[plan_id] = plan.head
             plan.locked, plan.confirmed = True, False
             before = self.heads[plan_id] = plan.head
+            plan.relabelled = False
             result = work(plan)
+            self.relabelled |= plan.relabelled
             self.heads[plan_id] = plan.head
             self._cache.settle(plan)
             cached.in_use.release(self)
@@ -220,6 +223,10 @@ class Blocks(ForkAware):
     def _was_kept(self, block: Block) -> bool:
         """Any new head that is there proves it. A missing plan does not: another may have deleted it."""
         changed = {plan_id: head for plan_id, head in block.heads.items() if head != block.heads_before[plan_id]}
+        if block.relabelled and not changed:
+            raise StorageError(
+                "a commit went unanswered and may have been kept; it changed only labels, so run it again"
+            )
         grown = {plan_id: head for plan_id, head in changed.items() if head != EMPTY}
 
         def landed(plan_id: str, after: Head) -> bool:

@@ -47,6 +47,7 @@ class CachedPlan:
         self.in_use = FairLock()  # Held by the one caller that may read or change this object.
         self.locked = False  # Whether that caller also holds the plan's lock in the store.
         self.in_flight: Entry | None = None  # An entry on its way to the store, in case the answer is lost.
+        self.relabelled = False  # Whether the latest command changed labels, which the head does not show.
         self.counted_size = 0  # Its size when the cache last added it to the total.
         self._budget = budget
         self.reset()

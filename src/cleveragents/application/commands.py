@@ -120,7 +120,10 @@ def erase(plan: CachedPlan, decision_id: str) -> bool:
 
 def erase_plan(plan: CachedPlan) -> int:
     count = plan.head.undeleted
-    if plan.head != EMPTY:
+    if plan.head == EMPTY and plan.transaction.labels.of(plan.plan_id):
+        plan.relabelled = True
+        remove_plans(plan.transaction, [plan.plan_id])
+    elif plan.head != EMPTY:
         remove_plans(plan.transaction, [plan.plan_id])
     plan.reset()
     return count
@@ -132,6 +135,7 @@ def remove_plans(transaction: Transaction, plan_ids: Collection[str]) -> None:
         transaction.search.forget_plans(plan_ids)
         transaction.chunks.release_plans(plan_ids)
         transaction.values.release_plans(plan_ids)
+        transaction.labels.remove_plans(plan_ids)
         transaction.decisions.remove_plans(plan_ids)
 
 

@@ -1,10 +1,11 @@
 """What the application needs of a store. A store holds no rules: it keeps entries and finds them again."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from cleveragents.domain.ids import is_id
 from cleveragents.domain.journal import Change, Entry, Head
+from cleveragents.domain.labels import Label
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -90,6 +91,23 @@ class Catalog(Protocol):
         """Oldest first."""
 
 
+class LabelStore(Protocol):
+    """The labels of each plan, by name and in order of position."""
+
+    def of(self, plan_id: str) -> Mapping[str, Label]: ...
+
+    def of_page(self, plan_ids: Sequence[str]) -> Mapping[str, Mapping[str, Label]]:
+        """`of` for each plan of a page of `Catalog.plans`, in one statement."""
+
+    def put(self, plan_id: str, added: Mapping[str, Label], replaced: Mapping[str, Label]) -> None:
+        """Give a locked plan labels with new names, and new values for names that it has."""
+
+    def remove_plans(self, plan_ids: Collection[str]) -> None: ...
+
+    def unstarted_plans(self, among: Collection[str] | None = None) -> list[PlanRow]:
+        """The plans that have labels but no entry, with the times of their labels."""
+
+
 class ContextStore(Protocol):
     """The links between a plan's contexts."""
 
@@ -154,6 +172,9 @@ class Transaction(Protocol):
 
     @property
     def contexts(self) -> ContextStore: ...
+
+    @property
+    def labels(self) -> LabelStore: ...
 
     @property
     def chunks(self) -> SharedStore[bytes, bytes]:

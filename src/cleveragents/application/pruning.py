@@ -24,7 +24,8 @@ class Pruner:
             while page := store.catalog.plans(after, _PAGE):
                 found += [plan for plan in page if _is_idle(plan, since)]
                 after = page[-1].plan_id
-            return found
+            found += [plan for plan in store.labels.unstarted_plans() if _is_idle(plan, since)]
+            return sorted(found)
 
         return self._backend.read.consistent(read)
 
@@ -50,7 +51,7 @@ class Pruner:
             transaction.begin()
             transaction.lock(batch)
             # Checked again under the lock, so that a plan that has just woken up is spared.
-            present = transaction.catalog.plans_among(batch)
+            present = _plans_among(transaction, batch)
             idle = {plan.plan_id for plan in present if _is_idle(plan, since)}
             gone = idle | (tried - {plan.plan_id for plan in present})
             commands.remove_plans(transaction, idle)
@@ -63,10 +64,15 @@ class Pruner:
 
 
 def _erase_if_idle(plan: CachedPlan, since: int) -> bool:
-    is_idle = any(_is_idle(row, since) for row in plan.transaction.catalog.plans_among([plan.plan_id]))
+    is_idle = any(_is_idle(row, since) for row in _plans_among(plan.transaction, [plan.plan_id]))
     if is_idle:
         commands.erase_plan(plan)
     return is_idle
+
+
+def _plans_among(transaction: Transaction, plan_ids: Sequence[str]) -> list[PlanRow]:
+    started = transaction.catalog.plans_among(plan_ids)
+    return started + transaction.labels.unstarted_plans(set(plan_ids) - {plan.plan_id for plan in started})
 
 
 def _is_idle(plan: PlanRow, since: int) -> bool:

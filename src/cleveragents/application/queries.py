@@ -17,6 +17,7 @@ from cleveragents.domain import graph
 from cleveragents.domain.audit import Audit
 from cleveragents.domain.errors import CorruptRecordError, not_found
 from cleveragents.domain.journal import OUTCOME, Change, Entry, change_of, moment
+from cleveragents.domain.labels import values_of
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.results import Native, PlanSummary, VerificationReport
 from cleveragents.domain.nodes import Node, decisions_in
@@ -85,10 +86,18 @@ def basis(plan: CachedPlan, decision_id: str) -> list[Decision]:
 
 
 def plans(store: Transaction, after: str, limit: int) -> list[PlanSummary]:
+    page = store.catalog.plans(after, limit)
+    labels = store.labels.of_page([plan.plan_id for plan in page])
     try:
         return [
-            PlanSummary(plan_id=plan_id, count=count, first_at=moment(first), last_at=moment(last))
-            for plan_id, count, first, last in store.catalog.plans(after, limit)
+            PlanSummary(
+                plan_id=plan_id,
+                count=count,
+                first_at=moment(first),
+                last_at=moment(last),
+                labels=values_of(labels[plan_id]),
+            )
+            for plan_id, count, first, last in page
         ]
     except (TypeError, ValueError, OverflowError, OSError):
         raise CorruptRecordError("a plan's first or last entry is damaged; restore a backup") from None

@@ -114,7 +114,8 @@ def _under_lock(plan: CachedPlan, command: Callable[[CachedPlan], T], unanswered
     # The command is about to move the head, which is not confirmed again until the commit below.
     plan.locked, plan.confirmed = True, False
     for commit in unanswered:
-        if has_landed(transaction, plan.plan_id, commit.before, commit.after):
+        # The journal cannot tell of a command that left it as it was, such as labelling. That is safe to run again.
+        if commit.before != commit.after and has_landed(transaction, plan.plan_id, commit.before, commit.after):
             return commit.result_if_kept(plan)
     before = plan.head
     result = command(plan)

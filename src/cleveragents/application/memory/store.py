@@ -4,6 +4,7 @@ import threading
 from collections.abc import Collection
 
 from cleveragents.application.locks import FairLock, ForkAware
+from cleveragents.application.memory.labels import MemoryLabels
 from cleveragents.application.memory.repositories import MemoryCatalog, MemoryContexts, MemoryJournal, MemoryShared
 from cleveragents.application.memory.search import MemorySearch
 from cleveragents.application.memory.view import SharedState, View
@@ -61,6 +62,10 @@ class MemoryTransaction:
     @property
     def contexts(self) -> MemoryContexts:
         return MemoryContexts(self._view)
+
+    @property
+    def labels(self) -> MemoryLabels:
+        return MemoryLabels(self._view)
 
     @property
     def chunks(self) -> MemoryShared:

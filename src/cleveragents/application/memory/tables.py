@@ -1,10 +1,11 @@
 """The dicts that hold everything, and the layer in which a transaction keeps its changes until it commits."""
 
-from collections.abc import Collection, Iterator, MutableMapping
+from collections.abc import Collection, Iterator, Mapping, MutableMapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 from cleveragents.domain.journal import Entry
+from cleveragents.domain.labels import Label
 
 K = TypeVar("K")
 M = TypeVar("M")
@@ -32,6 +33,7 @@ class Tables:
     chunk_uses: MutableMapping[Place, Collection[bytes]] = field(default_factory=dict)
     values: MutableMapping[str, Shared] = field(default_factory=dict)
     value_uses: MutableMapping[Place, Collection[str]] = field(default_factory=dict)
+    labels: MutableMapping[str, Mapping[str, Label]] = field(default_factory=dict)
 
     def layered(self) -> "Tables":
         """Tables that read as these do, but whose changes nobody else sees."""

@@ -41,7 +41,7 @@ class AuditingMethods:
         return self._backend.write.change_plan_of(wanted, lambda plan: commands.erase(plan, wanted))
 
     def delete_plan(self, plan_id: str) -> int:
-        """Erase a plan, name and all.
+        """Erase a plan, name, labels and all.
 
         Args:
             plan_id: The plan.

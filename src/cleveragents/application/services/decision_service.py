@@ -14,6 +14,7 @@ from cleveragents.application.runs import answers
 from cleveragents.application.runs.run import Run
 from cleveragents.application.runs.state import RunState
 from cleveragents.application.services.auditing import AuditingMethods
+from cleveragents.application.services.labelling import LabellingMethods
 from cleveragents.application.services.reading import ReadingMethods
 from cleveragents.application.services.snapshot_store import JournalSnapshots, SnapshotStore
 from cleveragents.codec import encoding
@@ -39,7 +40,7 @@ __all__ = [
 ]
 
 
-class DecisionService(ReadingMethods, AuditingMethods):
+class DecisionService(ReadingMethods, LabellingMethods, AuditingMethods):
     """Records decisions and answers questions about them: in memory, or through a `UnitOfWork`.
 
     Safe to share between threads and across a fork. A call that returns has committed, unless it is inside

@@ -40,6 +40,9 @@ def dump(backend: Backend, plan_id: str, write: Callable[[dict[str, Any]], objec
 
 
 def _records(store: Transaction, plan_id: str) -> Iterator[dict[str, Any]]:
+    # Labels come first, so that a file that is cut short cannot lose them and still verify.
+    for name, label in store.labels.of(plan_id).items():
+        yield {"label": name, "text": label.value, "given_at": label.given_at}
     sent: set[bytes] = set()
     sent_values: set[str] = set()
     for entry in all_entries(store.decisions, plan_id):

@@ -6,6 +6,7 @@ from typing import Any
 from cleveragents.application import commands, queries
 from cleveragents.application.backend import Backend
 from cleveragents.application.cached_plan import CachedPlan
+from cleveragents.application.labelling import join_labels
 from cleveragents.application.ports import all_entries
 from cleveragents.application.recent_contexts import RecentContexts
 from cleveragents.application.transfer.records import (
@@ -14,6 +15,7 @@ from cleveragents.application.transfer.records import (
     ChunkRecord,
     EntryRecord,
     HeaderRecord,
+    LabelRecord,
     ValueRecord,
     delta_header,
     missing_chunk,
@@ -32,6 +34,7 @@ from cleveragents.domain.errors import (
     ValidationError,
 )
 from cleveragents.domain.journal import EMPTY, ERASED, RECORDED, Entry, Kind
+from cleveragents.domain.labels import check_label, check_label_count
 from cleveragents.domain.models.core.results import VerificationReport
 from cleveragents.domain.settings import MIB, Settings
 
@@ -49,9 +52,12 @@ def load(backend: Backend, records: Iterable[Any], settings: Settings) -> tuple[
 
     def restore(plan: CachedPlan) -> int:
         known = plan.head
+        held = plan.transaction.labels.of(plan_id)
+        labels = {name: (label.value, label.given_at) for name, label in held.items()}
         commands.erase_plan(plan)
         allowance = Allowance(settings.max_expansion)
-        _store(plan, stream, settings, allowance)
+        _store(plan, _without_labels(stream, labels), settings, allowance)
+        join_labels(plan, labels)
         allowance.start_again()
         report = _verify(plan, header.head, settings, allowance)
         if not report.ok or report.head != header.head:
@@ -79,6 +85,20 @@ def _read_header(record: Any) -> HeaderRecord:
     if isinstance(record.get("version"), int) and not 1 <= record["version"] <= VERSION:
         raise ValidationError(f"this release reads export formats 1 to {VERSION} only; upgrade cleveragents")
     return validated(HeaderRecord, record)
+
+
+def _without_labels(records: Iterator[Any], labels: dict[str, tuple[str, int]]) -> Iterator[Any]:
+    """The other records. Each label joins `labels`, where of two values for a name the one given later stands."""
+    for record in records:
+        if not (isinstance(record, dict) and "label" in record):
+            yield record
+            continue
+        label = validated(LabelRecord, record)
+        name, value = check_label(label.label, label.text)
+        _, held_since = labels.get(name, ("", -1))
+        if label.given_at > held_since:
+            labels[name] = value, label.given_at
+        check_label_count(len(labels))
 
 
 def _store(plan: CachedPlan, records: Iterator[Any], settings: Settings, allowance: Allowance) -> None:

@@ -1,4 +1,4 @@
-"""The JSON objects of an export: a header, then entries, each after the chunks and values that it is first to need."""
+"""The JSON objects of an export: a header, labels, then entries, each after the chunks and values that it needs."""
 
 from base64 import b64decode
 from collections.abc import Callable
@@ -46,6 +46,12 @@ class HeaderRecord(_Record):
     version: int
     plan_id: str
     head: str
+
+
+class LabelRecord(_Record):
+    label: str
+    text: str
+    given_at: Count
 
 
 class ChunkRecord(_Record):

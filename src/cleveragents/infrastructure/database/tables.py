@@ -114,9 +114,13 @@ def metadata_for(dialect: str) -> sa.MetaData:
     sa.Table(
         "cleveragents_labels",
         metadata,
-        *(sa.Column(name, key, nullable=False) for name in ("plan_id", "name", "value")),
-        sa.PrimaryKeyConstraint("plan_id", "name"),
-        index("by_label", "name", "value", "plan_id"),
+        # Not keyed by name: beside the longest plan id, it would overflow a PostgreSQL index entry.
+        *place(),
+        sa.Column("name", key, nullable=False),
+        sa.Column("value", key, nullable=False),
+        sa.Column("given_at", sa.BigInteger, nullable=False),
+        sa.PrimaryKeyConstraint("plan_id", "position"),
+        index("by_label", "name", "value"),
         sqlite_with_rowid=False,
     )
     if sqlite:
@@ -147,6 +151,7 @@ chunks = _on_sqlite["cleveragents_chunks"]
 chunk_uses = _on_sqlite["cleveragents_chunk_uses"]
 values = _on_sqlite["cleveragents_values"]
 value_uses = _on_sqlite["cleveragents_value_uses"]
+labels = _on_sqlite["cleveragents_labels"]
 upkeep = _on_sqlite["cleveragents_upkeep"]
 given_ids = _on_postgres["cleveragents_given_ids"]
 unindexed = _on_postgres["cleveragents_unindexed"]

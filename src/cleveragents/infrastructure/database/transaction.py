@@ -11,6 +11,7 @@ from cleveragents.domain.errors import StorageError
 from cleveragents.infrastructure.database.catalog_repository import CatalogRepository
 from cleveragents.infrastructure.database.context_repository import ContextRepository
 from cleveragents.infrastructure.database.executor import Executor
+from cleveragents.infrastructure.database.label_repository import LabelRepository
 from cleveragents.infrastructure.database.repositories import DecisionRepository
 from cleveragents.infrastructure.database.shared_repository import CHUNKS, VALUES, SharedRepository
 
@@ -36,6 +37,10 @@ class Transaction(ABC):
     @property
     def contexts(self) -> ContextRepository:
         return ContextRepository(self.sql)
+
+    @property
+    def labels(self) -> LabelRepository:
+        return LabelRepository(self.sql)
 
     @property
     def chunks(self) -> SharedRepository:

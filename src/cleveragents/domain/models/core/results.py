@@ -1,10 +1,11 @@
 """What calls about a whole plan return."""
 
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
+from cleveragents.domain.frozen import NO_KEYS, freeze
 from cleveragents.domain.models.core.base import FrozenModel
 
 
@@ -14,7 +15,10 @@ class PlanSummary(FrozenModel):
     plan_id: str = Field(description="The plan's name.")
     count: int = Field(description="How many decisions it has, without the deleted ones.")
     first_at: datetime = Field(description="When its first decision was recorded, in UTC.")
-    last_at: datetime = Field(description="When it last changed in any way, in UTC.")
+    last_at: datetime = Field(description="When it last changed in any way but its labels, in UTC.")
+    labels: Annotated[dict[str, str], AfterValidator(freeze)] = Field(
+        default=NO_KEYS, description="What `label_plan` gave it, read-only. A tag has an empty value."
+    )
 
 
 class VerificationReport(FrozenModel):

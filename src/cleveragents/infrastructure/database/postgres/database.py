@@ -141,7 +141,9 @@ class PostgresDatabase(Database):
             return self.failure(f"{problem}; see the grants in the production guide", ReadOnlyError)
         if state == "23505" and ("cleveragents_by_decision" in problem or "cleveragents_given_ids" in problem):
             return duplicate(None)
-        if state == "40001" or (state == "23505" and "cleveragents_by_place" in problem):
+        if state == "40001" or (
+            state == "23505" and ("cleveragents_by_place" in problem or "cleveragents_labels" in problem)
+        ):
             return self.failure(OUTDATED_VIEW)
         if state == "22P05":
             encoding = connection.driver.info.parameter_status("server_encoding")
