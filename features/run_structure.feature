@@ -25,7 +25,7 @@ Feature: Sub-plans, branches and payments are redone rightly
       And its page is open
       When I click "#row-1" on the page
       Then the rows marked as its impact are 3 4
-      And "#impact" on the page reads "sourcing"
+      And "#impact" on the page reads "#0"
       When I click "#row-4" on the page
       Then the rows marked as its basis are 0 1 2 3
 
