@@ -14,11 +14,13 @@ from pydantic import BaseModel
 from cleveragents.application.conversation import labels
 from cleveragents.application.conversation.mapping import Utterance, utterance_of_text, utterances_of_reply
 from cleveragents.application.conversation.place import OutOfDate, Place
+from cleveragents.application.conversation.plain_loop import PlainLoop, plain_messages, read_answer
 from cleveragents.application.redaction import Redactor
+from cleveragents.codec.clients import is_omitted, request_keywords
+from cleveragents.codec.dialects import last_user_text
 from cleveragents.codec.encoding import check_continued
 from cleveragents.domain.arguments import validated
 from cleveragents.domain.errors import DecisionNotFoundError, ValidationError
-from cleveragents.domain.messages import last_user_text
 from cleveragents.domain.models.core.continued import Continued
 from cleveragents.domain.models.core.decision import Decision, DecisionType
 from cleveragents.domain.models.core.turn import Reply, Timing, TurnMetadata
@@ -67,6 +69,7 @@ class Conversation:
         self.svc, self.plan_id, self.actor = svc, plan_id, actor
         self._redactor = Redactor(svc.settings)
         self._place = Place(svc, plan_id, self._redactor, thread)
+        self._loop = PlainLoop(svc, self._place, self._redactor, self.user, self.result)
         self._may_be_rolled_back = False
         self._actors_before: dict[str, str | None] = {}  # By the id of each handoff.
         self._last_model: str | None = None
@@ -101,7 +104,9 @@ class Conversation:
             The decision, which is the new `prompt`.
         """
         context = self._redactor.context(context)
-        return self._change(lambda: self._record_prompt(text, context, metadata))
+        prompt = self._change(lambda: self._record_prompt(text, context, metadata))
+        self._loop.told_prompt_id = prompt.decision_id
+        return prompt
 
     def turn(
         self,
@@ -120,27 +125,42 @@ class Conversation:
         Args:
             messages: What the model was sent, or None for a call that the program made by itself. A `Continued`
                 adds messages to an earlier turn's request, and keeps the rest of that request.
-            reply: A `Reply`, or an assistant message in OpenAI's chat format.
-            model: The model's name.
+            reply: A whole Chat Completion, Response or Anthropic Message, or an assistant's message alone, as the
+                client returns it or as a dict. The tool results and user turns that are new in `messages` are then
+                recorded first. With a `Reply` they are left to `result` and `user`.
+            model: The model's name. The default is the one that a whole reply gives.
             metadata: Keys of your own, for the turn's first decision.
             started_at: When the request was sent, with a time zone. The default is the reply's `timing`.
             ended_at: When the reply was complete, likewise.
             native: The reply in its provider's own form, for `get_native`. The default is the reply's `native`.
-            **request: The rest of the request, such as `tools`. Each joins the context unless it is None.
+            **request: The rest of the request, such as `tools`. Each that is set joins the context, apart from
+                credentials and a client's transport options.
 
         Returns:
             A decision for each call, or else one response.
 
         Raises:
-            ValidationError: A time has no zone, the end is before the start, or a `Continued` comes with
-                another model or more of the request.
+            ValidationError: The reply's shape is unknown, a time has no zone, the end is before the start, or a
+                `Continued` comes with another model or more of the request.
         """
+        answer = None
         if not isinstance(reply, Reply):
-            reply = Reply.from_chat(reply)
+            answer = read_answer(reply)
+            request = {name: value for name, value in request.items() if name != "input" or value is not messages}
+            reply, messages, metadata = (
+                answer.reply,
+                plain_messages(messages),
+                None if is_omitted(metadata) else metadata,
+            )
+            if (model is None or is_omitted(model)) and not isinstance(messages, Continued):
+                model = reply.served_by
         if times := _given(started_at=started_at, ended_at=ended_at):
             reply = reply.model_copy(update={"timing": validated(Timing, dict(reply.timing or ()) | times)})
-        request = _given(**request)
-        decisions = self._change(lambda: self._record_turn(messages, model, request, reply, metadata, native))
+        request = request_keywords(request, from_client=answer is not None)
+        record = partial(self._change, partial(self._record_turn, messages, model, request, reply, metadata, native))
+        if answer:
+            self._check_with_store()
+        decisions = self._loop.record(messages, request, answer, record) if answer else record()
         self._last_model = model
         return decisions
 
@@ -161,7 +181,7 @@ class Conversation:
         about_turn = TurnMetadata.of_model_call(model, Reply()).to_metadata()
 
         def record() -> Decision:
-            occasion = self._occasion_of_request(messages, model, _given(**request))
+            occasion = self._occasion_of_request(messages, model, request_keywords(request, from_client=False))
             with self.svc.transaction():
                 decision = self._record(occasion, Utterance(DecisionType.ERROR_RECOVERY, "(no reply)"), about_turn)
                 return self.result(decision, error=error)
@@ -195,8 +215,11 @@ class Conversation:
 
         Raises:
             ValidationError: No call with this id is waiting.
-            BusinessRuleViolation: The decision has an outcome already.
+            BusinessRuleViolation: The decision has an outcome already. One that `turn` found in the messages
+                is no error, and is kept.
         """
+        if found := self._loop.already_found(call, result, False if error else success):
+            return found
 
         def record() -> Decision:
             return self.svc.record_outcome(
@@ -397,7 +420,7 @@ class Conversation:
             context = _given(model=model, **request, messages=messages)
         place = self._place
         if not place.task:
-            self.user(last_user_text(messages or ()))
+            self._change(partial(self._record_prompt, last_user_text(messages or ()), None, None))
         if messages is None:
             return _Occasion(place.question, place.prompt, self.actor)
         said = last_user_text(messages[-1:])
