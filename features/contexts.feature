@@ -107,11 +107,11 @@ Feature: Snapshots and contexts
     Given I record "a" with context ["small"]
     Then a decision with any of these values is refused and changes nothing:
       | field   | value                                        | error           | naming                             |
-      | context | <lists that double 100 times>                | ValidationError | over the limit of 67,108,864 bytes |
-      | context | <a date beside lists that double 100 times>  | ValidationError | over the limit of 67,108,864 bytes |
-      | context | <dataclasses that double 100 times>          | ValidationError | over the limit of 67,108,864 bytes |
-      | context | <one dict with a 1 MB key, 40,000 times>     | ValidationError | over the limit of 67,108,864 bytes |
-      | context | <one integer of 4,000 digits, 100,000 times> | ValidationError | over the limit of 67,108,864 bytes |
+      | context | <lists that double 100 times>                | ValidationError | over the limit of 134,217,728 bytes |
+      | context | <a date beside lists that double 100 times>  | ValidationError | over the limit of 134,217,728 bytes |
+      | context | <dataclasses that double 100 times>          | ValidationError | over the limit of 134,217,728 bytes |
+      | context | <one dict with a 1 MB key, 40,000 times>     | ValidationError | over the limit of 134,217,728 bytes |
+      | context | <one integer of 4,000 digits, 100,000 times> | ValidationError | over the limit of 134,217,728 bytes |
 
   Scenario: No change to an old message of a long conversation goes unseen
     Given a service whose settings are max_context_bytes 30000
@@ -260,13 +260,13 @@ Feature: Snapshots and contexts
     And a new bare store has nothing under the hash "h"
 
   Scenario: Input past the default limits is refused
-    Given "64 MiB" stands for "x" repeated 67108864 times
+    Given "128 MiB" stands for "x" repeated 134217728 times
     And "8 MiB" stands for "x" repeated 8388608 times
     And "8 MiB of accents" stands for "é" repeated 4194304 times
     And "256 letters" stands for "p" repeated 256 times
     Then each of these attempts is refused and changes nothing:
       | attempt                                                                         | error           | naming     |
-      | record a decision with context <64 MiB>                                         | ValidationError | 67,108,864 |
+      | record a decision with context <128 MiB>                                        | ValidationError | 134,217,728 |
       | record a decision with rationale <8 MiB> and metadata {"k": <8 MiB of accents>} | ValidationError | 16,777,216 |
       | record a decision with context <lists nested 201 deep>                          | ValidationError | 200        |
       | record a decision with context <lists nested 100,000 deep>                      | ValidationError | 200        |

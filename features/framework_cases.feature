@@ -99,7 +99,7 @@ Feature: Recorders follow each framework's own ways of working
       """
       prompt_definition: Hello
         tool_invocation: weather(city="Oslo") -> failed: *rejected*
-        tool_invocation: weather(city="Rome") -> failed: not run as asked*
+        tool_invocation: weather(city="Rome") -> not run as asked*
         tool_invocation: weather(city="Lima") -> sunny in Lima
         response: Sunny.
       """
@@ -171,7 +171,7 @@ Feature: Recorders follow each framework's own ways of working
     Then the agent's plan reads
       """
       prompt_definition: Hello
-        tool_invocation: book(seats=0) -> failed: not run as asked*
+        tool_invocation: book(seats=0) -> not run as asked*
         tool_invocation: book(seats=5) -> {'count': 5}
         response: Booked.
       """

@@ -407,7 +407,7 @@ Feature: Record a framework's runs with one added line
       | OpenAI Agents | , recorded without a plan id | 12    |
 
   Scenario Outline: A failure to record stops the run before a tool runs unrecorded
-    Given a service that refuses contexts over 100 bytes
+    Given a service that refuses whatever mentions "Rome"
     And an agent on <framework> with retry
     And its model answers "A secret trip" with
       | text  | calls              |
@@ -424,7 +424,7 @@ Feature: Record a framework's runs with one added line
       | OpenAI Agents |
 
   Scenario Outline: With on_error="log" the agent goes on, and the log shows no content
-    Given a service that refuses contexts over 100 bytes
+    Given a service that refuses whatever mentions "Rome"
     And an agent on <framework>, whose recorder only logs failures
     And its model answers "A secret trip" with
       | text  | calls              |

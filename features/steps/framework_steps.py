@@ -83,9 +83,14 @@ def step_agent(context, framework, extras, no_plan, logs):
 use_step_matcher("parse")
 
 
-@given("a service that refuses contexts over {size:d} bytes")
-def step_small_service(context, size):
-    context.svc = cleveragents.DecisionService(cleveragents.Settings(max_context_bytes=size))
+@given('a service that refuses whatever mentions "{word}"')
+def step_refusing_service(context, word):
+    def redact(text):
+        if word in text:
+            raise RuntimeError(text)
+        return text
+
+    context.svc = cleveragents.DecisionService(cleveragents.Settings(redact=redact))
     context.add_cleanup(context.svc.close)
 
 

@@ -100,7 +100,9 @@ def turns_match_exchanges(context):
         seen = {name: value for name, value in seen.items() if name not in ("stream", "stream_options")}
         recorded = context.svc.get_context(turn.decision_id)
         assert recorded == seen, (recorded, seen)
-        assert turn.metadata["response_id"] == context.svc.get_native(turn.decision_id).reply["id"] == exchange.sent["id"]
+        assert (
+            turn.metadata["response_id"] == context.svc.get_native(turn.decision_id).reply["id"] == exchange.sent["id"]
+        )
         assert (turn.metadata["model"], turn.metadata["served_by"]) == (seen["model"], "served-1")
         assert (turn.usage.input_tokens, turn.usage.output_tokens, turn.usage.cached_tokens) == (50, 12, 30), turn.usage
 

@@ -71,6 +71,10 @@ class HeldOutcomes(ForkAware):
             self._release(decision_id)
 
     @property
+    def holds_any(self) -> bool:
+        return bool(self._held)
+
+    @property
     def is_closed(self) -> bool:
         return self._closed.is_set()
 

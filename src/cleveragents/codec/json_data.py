@@ -62,8 +62,12 @@ def decode(data: str | bytes) -> Any:
     return from_json(data, allow_inf_nan=False, cache_strings="keys")
 
 
+class TooLarge(ValidationError):
+    """A value is over its limit in bytes."""
+
+
 def too_large(name: str, limit: int) -> ValidationError:
-    return ValidationError(
+    return TooLarge(
         f"{name} is over the limit of {limit:,} bytes; shorten it, "
         "or raise max_context_bytes or max_decision_bytes in Settings"
     )

@@ -16,7 +16,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     max_context_bytes: int = Field(
-        default=64 * MIB, gt=0, le=LARGEST_VALUE, description="The largest context, in bytes of JSON."
+        default=128 * MIB, gt=0, le=LARGEST_VALUE, description="The largest context, in bytes of JSON."
     )
     max_decision_bytes: int = Field(
         default=16 * MIB,

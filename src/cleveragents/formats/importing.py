@@ -12,7 +12,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from cleveragents.application.conversation.conversation import Conversation
+from cleveragents.application.conversation.conversation import ExactConversation
 from cleveragents.application.redaction import Redactor
 from cleveragents.application.services.decision_service import DecisionService
 from cleveragents.domain.errors import BusinessRuleViolation, ValidationError
@@ -181,7 +181,7 @@ def _holds(svc: DecisionService, plan_id: str, fingerprint: int) -> bool:
 
 def _record(svc: DecisionService, run: Run, plan_id: str, progress: Progress | None) -> int:
     with svc.transaction():
-        conversation = Conversation(svc, plan_id, actor=run.transcript.actor, resume=False)
+        conversation = ExactConversation(svc, plan_id, actor=run.transcript.actor, resume=False)
         task = run.transcript.record_task(conversation)
         # From its first write the transaction holds the plan, so nobody can slip in after this check.
         if task.sequence_number != 0:

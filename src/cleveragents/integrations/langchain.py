@@ -29,15 +29,9 @@ from cleveragents.domain.messages import last_user_text, text_of
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import Reply, ToolCall
 from cleveragents.domain.texts import join_text
-from cleveragents.integrations.recording import (
-    OnError,
-    Recorder,
-    Request,
-    Result,
-    Service,
-    Track,
-    token_usage,
-)
+from cleveragents.integrations.recording.exchange import Request, Result, Results, token_usage
+from cleveragents.integrations.recording.recorder import OnError, Recorder, Service
+from cleveragents.integrations.recording.track import Track
 
 # The other fields (ids, usage, artifacts, response headers) are not sent to the model.
 _SENT_FIELDS = ("role", "name", "status", "tool_calls", "invalid_tool_calls", "tool_call_id", "additional_kwargs")
@@ -99,7 +93,8 @@ class DecisionRecorder(Recorder, BaseCallbackHandler):
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **event: Any) -> None:
         if span := self._leave(run_id):
             track = span.agent.track
-            with self.guard(track):
+            # A middleware may have swallowed a failure to record. The run must not end as if all were well.
+            with self.guard(track) if event.get("parent_run_id") is None else self.harmless(track):
                 # Unknown tools, rejected calls and structured output get a result although no tool runs.
                 messages = outputs.get("messages") if isinstance(outputs, dict) else None
                 if isinstance(messages, list) and track.is_waiting:
@@ -155,17 +150,19 @@ class DecisionRecorder(Recorder, BaseCallbackHandler):
 
     def on_tool_end(self, output: Any, *, run_id: UUID, **event: Any) -> None:
         if (span := self._leave(run_id)) and span.call and span.owns_call:
-            with self.guard(span.agent.track):
+            with self.harmless(span.agent.track):
                 _finish(span.agent, span.call, output)
 
     def on_tool_error(self, error: BaseException, *, run_id: UUID, **event: Any) -> None:
         if (span := self._leave(run_id)) and span.call and span.owns_call:
             # LangGraph pauses and jumps by raising errors. They are told by name, since it need not be installed.
             kinds = {kind.__name__ for kind in type(error).__mro__}
-            with self.guard(span.agent.track):
+            with self.harmless(span.agent.track):
                 if "ParentCommand" in kinds:
                     _finish(span.agent, span.call, error.args[0])
-                elif "GraphBubbleUp" not in kinds:
+                elif "GraphBubbleUp" in kinds:
+                    span.agent.track.release(span.call)
+                else:
                     span.agent.track.finish(span.call, Result.raised(error))
 
     def _enter(self, run_id: UUID, event: Mapping[str, Any], inputs: Any = None) -> _Span:
@@ -277,11 +274,11 @@ def _layout(kind: type[BaseMessage]) -> tuple[str, tuple[str, ...]]:
     return role, tuple(name for name in _SENT_FIELDS if name in kind.model_fields)
 
 
-def _reply(generation: Generation) -> tuple[Reply, dict[str, Result]]:
+def _reply(generation: Generation) -> tuple[Reply, Results]:
     """The reply, and the results of the tools that the provider ran itself."""
     message = generation.message if isinstance(generation, ChatGeneration) else None
     if not isinstance(message, AIMessage):
-        return Reply(generation.text), {}
+        return Reply(generation.text), []
     is_plain = isinstance(message.content, str) and not message.additional_kwargs
     blocks: list[Any] = [] if is_plain else message.content_blocks
     made = [b for b in blocks if b["type"] == "server_tool_call"] + message.tool_calls + message.invalid_tool_calls
@@ -302,13 +299,13 @@ def _reply(generation: Generation) -> tuple[Reply, dict[str, Result]]:
     parts = [block["text"] for block in blocks if block["type"] == "text"]
     text = join_text("", parts) if "".join(parts) == message.text else str(message.text)
     text = text or message.additional_kwargs.get("refusal") or ""
-    return Reply(text, calls, reasoning or None, usage), results
+    return Reply(text, calls, reasoning or None, usage), results.items()
 
 
-def _results(messages: Sequence[Any]) -> dict[str, Result]:
+def _results(messages: Sequence[Any]) -> Results:
     """The results since the model's last message. Earlier turns may have used the same call ids."""
     latest = takewhile(lambda message: not isinstance(message, AIMessage), reversed(messages))
-    return {message.tool_call_id: _result(message) for message in latest if isinstance(message, ToolMessage)}
+    return [(message.tool_call_id, _result(message)) for message in latest if isinstance(message, ToolMessage)][::-1]
 
 
 def _result(message: ToolMessage) -> Result:

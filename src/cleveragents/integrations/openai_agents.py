@@ -35,7 +35,9 @@ from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import Reply, ToolCall
 from cleveragents.domain.texts import join_text
 from cleveragents.integrations import openai_runner
-from cleveragents.integrations.recording import Recorder, Request, Result, Track, logger, token_usage
+from cleveragents.integrations.recording.exchange import Request, Result, Results, token_usage
+from cleveragents.integrations.recording.recorder import Recorder, logger
+from cleveragents.integrations.recording.track import Track
 
 _ARGUMENT_FIELDS = ("arguments", "input", "action", "actions", "operation", "queries", "code")
 _RESULT_FIELDS = ("output", "outputs", "results", "result", "tools")
@@ -117,11 +119,11 @@ class DecisionRecorder(Recorder, RunHooks[Any]):
             return
         if call := await self._call(run, context):
             del run.calls[context.tool_call_id]
-            await self.in_thread(run.track, lambda: run.track.finish(call.decision, _outcome(call, tool, result)))
+            await self.harmlessly(run.track, lambda: run.track.finish(call.decision, _outcome(call, tool, result)))
 
     async def on_handoff(self, context: RunContextWrapper[Any], from_agent: Agent[Any], to_agent: Agent[Any]) -> None:
         def record(run: _AgentRun) -> None:
-            waiting = list(run.track.conversation.waiting.values())
+            waiting = run.track.unfinished()
             calls = [d for d in waiting if run.handoffs.get(run.track.call_of(d).name) == to_agent.name] or waiting
             if calls:
                 run.track.finish(calls[0], Result({"assistant": to_agent.name}, True))
@@ -264,7 +266,7 @@ def _request(agent: Agent[Any], system: str | None, items: list[Any], sent: Mapp
         user_text=last_user_text(items),
         user_spoke=any(item.get("role") == "user" for item in latest),
         has_history=len(latest) < len(items),
-        results=lambda: _results(latest),
+        results=lambda: _results(reversed(latest)),
     )
 
 
@@ -298,10 +300,10 @@ def _is_from_model(item: Mapping[str, Any]) -> bool:
     return item.get("role") == "assistant" or str(item.get("type")).endswith(("_call", "reasoning"))
 
 
-def _reply(response: ModelResponse) -> tuple[Reply, dict[str, Result]]:
+def _reply(response: ModelResponse) -> tuple[Reply, Results]:
     """The reply, and the results of the hosted tools, which fire no hook."""
     items: list[dict[str, Any]] = storable(response.output)
-    texts, thoughts, calls, results = [], [], [], _results(items)
+    texts, thoughts, calls, results = [], [], [], list(_results(items))
     for item in items:
         if item["type"] == "message":
             texts += [part.get("text") or part.get("refusal") or "" for part in item["content"]]
@@ -314,7 +316,7 @@ def _reply(response: ModelResponse) -> tuple[Reply, dict[str, Result]]:
             if not item.get("call_id"):
                 error = text_of(item.get("error")) or None
                 success = False if error else {"completed": True, "failed": False}.get(item.get("status") or "")
-                results[item["id"]] = Result(_first(item, _RESULT_FIELDS), success, error)
+                results.append((item["id"], Result(_first(item, _RESULT_FIELDS), success, error)))
     counts = response.usage
     cached, reasoning = (
         counts.input_tokens_details.cached_tokens,
@@ -324,9 +326,9 @@ def _reply(response: ModelResponse) -> tuple[Reply, dict[str, Result]]:
     return Reply(join_text("", texts), calls, join_text("\n\n", thoughts) or None, usage), results
 
 
-def _results(items: Iterable[Mapping[str, Any]]) -> dict[str, Result]:
+def _results(items: Iterable[Mapping[str, Any]]) -> Results:
     outputs = (item for item in items if str(item.get("type")).endswith("_output") and item.get("call_id"))
-    return {item["call_id"]: Result(_first(item, _RESULT_FIELDS)) for item in outputs}
+    return [(item["call_id"], Result(_first(item, _RESULT_FIELDS))) for item in outputs]
 
 
 def _first(item: Mapping[str, Any], names: Iterable[str]) -> Any:

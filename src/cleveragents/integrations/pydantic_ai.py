@@ -36,7 +36,9 @@ from cleveragents.domain.messages import parse_arguments
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import Reply, ToolCall
 from cleveragents.domain.texts import join_text
-from cleveragents.integrations.recording import Recorder, Request, Result, Track, token_usage
+from cleveragents.integrations.recording.exchange import Request, Result, Results, token_usage
+from cleveragents.integrations.recording.recorder import Recorder
+from cleveragents.integrations.recording.track import Track
 
 # These fields of a message's parts are not sent to the model.
 _UNSENT = frozenset({"timestamp", "metadata", "dynamic_ref", "ui_visibility", "answered_by"})
@@ -125,7 +127,7 @@ class DecisionRecorder(Recorder, AbstractCapability[Any]):
     async def on_tool_validate_error(
         self, ctx: RunContext[Any], *, call: ToolCallPart, error: Exception, **_: Any
     ) -> Any:
-        await self.in_thread(self._track, self._track.settle, {call.tool_call_id: Result.raised(error)})
+        await self.in_thread(self._track, self._track.settle, [(call.tool_call_id, Result.raised(error))])
         raise error
 
     async def wrap_tool_execute(
@@ -140,12 +142,13 @@ class DecisionRecorder(Recorder, AbstractCapability[Any]):
                 value = await handler(args)
         except (ApprovalRequired, CallDeferred, SkipToolExecution):
             # The result is still to come, and a later request will show it.
+            track.release(decision)
             raise
         except BaseException as error:
-            await self.in_thread(track, track.finish, decision, Result.raised(error))
+            await self.harmlessly(track, track.finish, decision, Result.raised(error))
             raise
         returned = value.return_value if isinstance(value, ToolReturn) else value
-        await self.in_thread(track, lambda: track.finish(decision, Result(_as_told(returned), True)))
+        await self.harmlessly(track, lambda: track.finish(decision, Result(_as_told(returned), True)))
         return value
 
     async def wrap_output_process(self, ctx: RunContext[Any], *, output: Any, handler: Any, **_: Any) -> Any:
@@ -272,7 +275,7 @@ def _user_text(content: Any) -> str:
     return content if isinstance(content, str) else join_text("\n", map(text, content))
 
 
-def _reply(response: ModelResponse) -> tuple[Reply, dict[str, Result]]:
+def _reply(response: ModelResponse) -> tuple[Reply, Results]:
     """The reply, and the results of the tools that the provider ran itself."""
     calls = [_call(part) for part in response.parts if isinstance(part, BaseToolCallPart)]
     counts = response.usage
@@ -300,15 +303,15 @@ def _latest_parts(messages: Sequence[ModelMessage]) -> list[Any]:
     return [part for message in latest for part in message.parts]
 
 
-def _results(messages: Sequence[ModelMessage]) -> dict[str, Result]:
+def _results(messages: Sequence[ModelMessage]) -> Results:
     return _results_in(_latest_parts(messages))
 
 
-def _results_in(parts: Sequence[Any]) -> dict[str, Result]:
-    return {
-        part.tool_call_id: Result(_as_told(part.content), True)
-        if part.outcome == "success"
-        else Result(None, False, part.model_response_str(wrap_if_error=False))
-        for part in parts
-        if isinstance(part, BaseToolReturnPart)
-    }
+def _results_in(parts: Sequence[Any]) -> Results:
+    return [(part.tool_call_id, _result(part)) for part in parts if isinstance(part, BaseToolReturnPart)]
+
+
+def _result(part: BaseToolReturnPart) -> Result:
+    if part.outcome == "success":
+        return Result(_as_told(part.content), True)
+    return Result(None, False, part.model_response_str(wrap_if_error=False))

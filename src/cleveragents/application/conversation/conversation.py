@@ -7,20 +7,23 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from pydantic import BaseModel
 
+from cleveragents.application import commands
 from cleveragents.application.conversation import labels
 from cleveragents.application.conversation.mapping import Utterance, utterance_of_text, utterances_of_reply
+from cleveragents.application.conversation.mending import Mender
 from cleveragents.application.conversation.place import OutOfDate, Place
 from cleveragents.application.conversation.plain_loop import PlainLoop, plain_messages, read_answer
 from cleveragents.application.redaction import Redactor
 from cleveragents.codec.clients import is_omitted, request_keywords
 from cleveragents.codec.dialects import last_user_text
-from cleveragents.codec.encoding import check_continued
+from cleveragents.codec.encoding import check_continued, outcome_content
 from cleveragents.domain.arguments import validated
 from cleveragents.domain.errors import DecisionNotFoundError, ValidationError
+from cleveragents.domain.journal import Content
 from cleveragents.domain.models.core.continued import Continued
 from cleveragents.domain.models.core.decision import Decision, DecisionType
 from cleveragents.domain.models.core.turn import Reply, Timing, TurnMetadata
@@ -33,13 +36,14 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class _Occasion:
+class Occasion:
     """What the decisions of one turn share. The context has been through `Redactor.context`."""
 
     question: str
     parent: Decision | None
     actor: str | None
     context: Any = None
+    depends_on: Sequence[str] | None = None  # If not what the conversation's next decision rests on.
 
 
 class Conversation:
@@ -47,7 +51,8 @@ class Conversation:
 
     Every method commits before it returns, and raises what `DecisionService.record_decision` raises. Use an
     instance from one thread at a time. After a rollback, a correction or a deletion, it carries on from what is
-    stored, as a new one would.
+    stored, as a new one would. Half a character is replaced, and what is over a limit is left out, so that the rest of
+    a turn or result is not lost; `metadata["altered"]` or `outcome.is_altered` then says so.
 
     Args:
         svc: The service to record with.
@@ -56,6 +61,8 @@ class Conversation:
         thread: A name that tells this conversation from others in the plan.
         resume: Whether to carry on after the thread's latest turn. If not, the task is a new root.
     """
+
+    _mends = True
 
     def __init__(
         self,
@@ -102,9 +109,11 @@ class Conversation:
 
         Returns:
             The decision, which is the new `prompt`.
+
+        Raises:
+            ValidationError: The context or metadata is not JSON data.
         """
-        context = self._redactor.context(context)
-        prompt = self._change(lambda: self._record_prompt(text, context, metadata))
+        prompt = self._mended_prompt(text, context, metadata)
         self._loop.told_prompt_id = prompt.decision_id
         return prompt
 
@@ -157,7 +166,9 @@ class Conversation:
         if times := _given(started_at=started_at, ended_at=ended_at):
             reply = reply.model_copy(update={"timing": validated(Timing, dict(reply.timing or ()) | times)})
         request = request_keywords(request, from_client=answer is not None)
-        record = partial(self._change, partial(self._record_turn, messages, model, request, reply, metadata, native))
+        if native is not None:
+            reply = reply.model_copy(update={"native": native})
+        record = partial(self._with_mending, self._record_turn, messages, model, request, reply, metadata)
         if answer:
             self._check_with_store()
         decisions = self._loop.record(messages, request, answer, record) if answer else record()
@@ -165,7 +176,13 @@ class Conversation:
         return decisions
 
     def failure(
-        self, messages: Sequence[Any] | Continued, error: str, *, model: str | None = None, **request: Any
+        self,
+        messages: Sequence[Any] | Continued,
+        error: str,
+        *,
+        model: str | None = None,
+        partial: Reply | None = None,
+        **request: Any,
     ) -> Decision:
         """Record a request to which the model gave no reply. No later turn rests on it.
 
@@ -173,20 +190,24 @@ class Conversation:
             messages: What the model was sent.
             error: What went wrong.
             model: The model's name.
+            partial: What had arrived when a stream broke. Its text becomes the decision's rationale.
             **request: The rest of the request, as for `turn`.
 
         Returns:
             The decision, with the error as its outcome.
         """
-        about_turn = TurnMetadata.of_model_call(model, Reply()).to_metadata()
 
-        def record() -> Decision:
-            occasion = self._occasion_of_request(messages, model, request_keywords(request, from_client=False))
+        def record(
+            messages: Any, model: str | None, request: Mapping[str, Any], reply: Reply, metadata: Any
+        ) -> Decision:
+            occasion = self._occasion_of_request(messages, model, request)
+            said = Utterance(DecisionType.ERROR_RECOVERY, "(no reply)", {}, reply.text, reply.reasoning)
+            about_turn = {**(metadata or {}), **TurnMetadata.of_model_call(model, reply).to_metadata()}
             with self.svc.transaction():
-                decision = self._record(occasion, Utterance(DecisionType.ERROR_RECOVERY, "(no reply)"), about_turn)
-                return self.result(decision, error=error)
+                return self.result(self._record(occasion, said, about_turn, reply.native), error=error)
 
-        return self._change(record)
+        request = request_keywords(request, from_client=False)
+        return self._with_mending(record, messages, model, request, partial or Reply(), None)
 
     def result(
         self,
@@ -220,16 +241,12 @@ class Conversation:
         """
         if found := self._loop.already_found(call, result, False if error else success):
             return found
+        content = self._outcome(result, success, error, started_at, ended_at, native)
 
         def record() -> Decision:
-            return self.svc.record_outcome(
-                self._find(call).decision_id,
-                success=False if error is not None and success is None else success,
-                result=self._redactor.marked(result, "result"),
-                error=self._redactor.error(error),
-                started_at=started_at,
-                ended_at=ended_at,
-                native=self._redactor.native(native),
+            wanted = self._find(call).decision_id
+            return self.svc._backend.write.change_plan_of(
+                wanted, lambda plan: commands.record_outcome(plan, wanted, content), one_entry=True
             )
 
         done = self._change(record, call)
@@ -252,13 +269,13 @@ class Conversation:
         said = Utterance(DecisionType.SUBPLAN_SPAWN, labels.handoff_to(actor, self._redactor))
         mark = TurnMetadata(handoff=True).to_metadata()
         decision = self._change(
-            lambda: self._record(_Occasion("Who takes over?", self._find(under), actor), said, mark), under
+            lambda: self._record(Occasion("Who takes over?", self._find(under), actor), said, mark), under
         )
         self._actors_before[decision.decision_id], self.actor = self.actor, actor
         self._place.note_prompt(decision, said.chosen_option)
         return decision
 
-    def subagent(self, under: str | Decision, *, actor: str | None = None, resume: bool = False) -> Conversation:
+    def subagent(self, under: str | Decision, *, actor: str | None = None, resume: bool = False) -> Self:
         """Begin the conversation of an agent that a call runs.
 
         Args:
@@ -280,7 +297,7 @@ class Conversation:
 
     def branch(
         self, thread: str, *, under: Decision | None = None, actor: str | None = None, resume: bool = False
-    ) -> Conversation:
+    ) -> Self:
         """Begin a sub-agent that the program chose, such as a graph's node. End it with `join`.
 
         Args:
@@ -327,6 +344,69 @@ class Conversation:
         finally:
             self._may_be_rolled_back = self.svc.in_transaction
 
+    def _mended_prompt(self, text: str, context: Any, metadata: Mapping[str, Any] | None) -> Decision:
+        try:
+            return self._change(lambda: self._record_prompt(text, self._redactor.context(context), metadata))
+        except ValidationError:
+            mender = Mender(self.svc.settings)
+            mended_text, mended_context = mender.field(text, "text"), mender.context(context)
+            if not (self._mends and mender.notes):
+                raise
+        return self._mended_prompt(mended_text, mended_context, mender.marked(metadata))
+
+    def _with_mending(
+        self,
+        record: Callable[..., T],
+        messages: Any,
+        model: str | None,
+        request: Mapping[str, Any],
+        reply: Reply,
+        metadata: Mapping[str, Any] | None,
+    ) -> T:
+        """Record a request and its reply as they are, or else as much of them as can be stored."""
+        try:
+            return self._change(lambda: record(messages, model, request, reply, metadata))
+        except ValidationError:
+            mender = Mender(self.svc.settings)
+            if isinstance(messages, Continued):
+                sent = {**request, "messages": mender.context(messages)}
+            else:
+                sent = mender.context({**request, "messages": messages}) or {"messages": None}
+            mended = sent.pop("messages"), model, sent, mender.reply(reply), mender.marked(metadata)
+            if not (self._mends and mender.notes):
+                raise
+        return self._change(lambda: record(*mended))
+
+    def _outcome(
+        self,
+        result: Any,
+        success: bool | None,
+        error: str | None,
+        started_at: datetime | None,
+        ended_at: datetime | None,
+        native: Any,
+    ) -> Content:
+        def encoded(result: Any, error: str | None, native: Any, *, is_altered: bool) -> Content:
+            return outcome_content(
+                False if error is not None and success is None else success,
+                self._redactor.marked(result, "result"),
+                self._redactor.error(error),
+                self.svc.settings,
+                started_at=started_at,
+                ended_at=ended_at,
+                native_result=self._redactor.native(native),
+                is_altered=is_altered,
+            )
+
+        try:
+            return encoded(result, error, native, is_altered=False)
+        except ValidationError:
+            mender = Mender(self.svc.settings)
+            mended = mender.field(result, "result"), mender.field(error, "error"), mender.context(native, "native")
+            if not (self._mends and mender.notes):
+                raise
+        return encoded(*mended, is_altered=True)
+
     def _place_after_rollback(self) -> Place:
         if self._may_be_rolled_back:
             self._check_with_store()
@@ -350,16 +430,16 @@ class Conversation:
         place = self._place
         if place.task:
             kind = DecisionType.USER_INTERVENTION
-            occasion = _Occasion("What did the user say?", place.task, "user", context)
+            occasion = Occasion("What did the user say?", place.task, "user", context)
             if place.prompt and place.prompt is not place.task and not place.answered:
                 # No turn will hang under that prompt, yet the next one rests on it.
                 place.previous.append(place.prompt.decision_id)
         elif place.under:
             kind = DecisionType.SUBPLAN_SPAWN
-            occasion = _Occasion("What is the sub-agent's task?", place.under, self.actor, context)
+            occasion = Occasion("What is the sub-agent's task?", place.under, self.actor, context)
         else:
             kind = DecisionType.PROMPT_DEFINITION
-            occasion = _Occasion("What is the task?", None, "user", context)
+            occasion = Occasion("What is the task?", None, "user", context)
         said = utterance_of_text(kind, text)
         own = TurnMetadata(thread=None if place.task else place.thread)
         decision = self._record(occasion, said, {**(metadata or {}), **own.to_metadata()})
@@ -373,13 +453,12 @@ class Conversation:
         request: Mapping[str, Any],
         reply: Reply,
         metadata: Mapping[str, Any] | None,
-        native: Any,
     ) -> list[Decision]:
         occasion = self._occasion_of_request(messages, model, request)
         first, *others = utterances_of_reply(reply, self._redactor)
         about_turn = {**(metadata or {}), **TurnMetadata.of_model_call(model, reply).to_metadata()}
         with self.svc.transaction() if others else nullcontext():
-            decisions = [self._record(occasion, first, about_turn, reply.native if native is None else native)]
+            decisions = [self._record(occasion, first, about_turn, reply.native)]
             for said in others:
                 link = TurnMetadata(same_turn_as=Redacted(decisions[0].decision_id))
                 decisions.append(self._record(occasion, said, link.to_metadata()))
@@ -388,9 +467,7 @@ class Conversation:
         self._place.waiting |= {call.id: made for call, made in zip(reply.calls, decisions, strict=False) if call.id}
         return decisions
 
-    def _record(
-        self, occasion: _Occasion, said: Utterance, metadata: Mapping[str, Any], native: Any = None
-    ) -> Decision:
+    def _record(self, occasion: Occasion, said: Utterance, metadata: Mapping[str, Any], native: Any = None) -> Decision:
         marked = self._redactor.marked
         return self.svc.record_decision(
             self.plan_id,
@@ -401,7 +478,7 @@ class Conversation:
             rationale=said.rationale and marked(said.rationale, "rationale"),
             actor_reasoning=marked(said.actor_reasoning, "actor_reasoning"),
             context=occasion.context,
-            depends_on=self._place.dependencies(),
+            depends_on=self._place.dependencies() if occasion.depends_on is None else list(occasion.depends_on),
             actor=marked(occasion.actor, "actor"),
             metadata=self._redactor.metadata({**metadata, **said.metadata}),
             native=self._redactor.native(native),
@@ -409,7 +486,7 @@ class Conversation:
 
     def _occasion_of_request(
         self, messages: Sequence[Any] | Continued | None, model: str | None, request: Mapping[str, Any]
-    ) -> _Occasion:
+    ) -> Occasion:
         """This records the task too, if none was."""
         context: Any
         if isinstance(messages, Continued):
@@ -420,12 +497,12 @@ class Conversation:
             context = _given(model=model, **request, messages=messages)
         place = self._place
         if not place.task:
-            self._change(partial(self._record_prompt, last_user_text(messages or ()), None, None))
+            self._mended_prompt(last_user_text(messages or ()), None, None)
         if messages is None:
-            return _Occasion(place.question, place.prompt, self.actor)
+            return Occasion(place.question, place.prompt, self.actor)
         said = last_user_text(messages[-1:])
         question = labels.question_about(said, self._redactor) if said.strip() else place.question
-        return _Occasion(question, place.prompt, self.actor, self._redactor.context(context))
+        return Occasion(question, place.prompt, self.actor, self._redactor.context(context))
 
     def _check_continues(self, continued: Continued, model: str | None, request: Mapping[str, Any]) -> None:
         """A continued context keeps the rest of the earlier request, so it cannot show another."""
@@ -441,8 +518,8 @@ class Conversation:
         if isinstance(earlier, Mapping) and earlier.get("model", model) not in (model, self._redactor.text(model)):
             raise ValidationError("Continued keeps the earlier request's model; for another, pass all the messages")
 
-    def _child(self, under: Decision, actor: str | None, thread: str | None) -> Conversation:
-        child = Conversation(self.svc, self.plan_id, actor=actor, thread=thread, resume=False)
+    def _child(self, under: Decision, actor: str | None, thread: str | None) -> Self:
+        child = type(self)(self.svc, self.plan_id, actor=actor, thread=thread, resume=False)
         child._place.under = under
         self._place.subagents.append(child._place)
         return child
@@ -457,6 +534,12 @@ class Conversation:
                 "no call with this id is waiting for a result; record its turn first, and its result once"
             )
         return self._place.waiting[call]
+
+
+class ExactConversation(Conversation):
+    """For a run that is read from a file. Nothing is lost by refusing that, so nothing is mended."""
+
+    _mends = False
 
 
 def _given(**fields: Any) -> dict[str, Any]:

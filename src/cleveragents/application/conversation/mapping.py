@@ -24,11 +24,13 @@ class Utterance:
     actor_reasoning: str | None = None
 
 
-def utterance_of_text(decision_type: DecisionType, text: str, reasoning: str | None = None) -> Utterance:
+def utterance_of_text(
+    decision_type: DecisionType, text: str, reasoning: str | None = None, rationale: str = ""
+) -> Utterance:
     """A prompt or a response. A chosen option may not be blank, so blank text moves to the metadata."""
     if text.strip():
-        return Utterance(decision_type, text, actor_reasoning=reasoning)
-    return Utterance(decision_type, NO_TEXT, TurnMetadata(blank_text=text).to_metadata(), actor_reasoning=reasoning)
+        return Utterance(decision_type, text, {}, rationale, reasoning)
+    return Utterance(decision_type, NO_TEXT, TurnMetadata(blank_text=text).to_metadata(), rationale, reasoning)
 
 
 def utterances_of_reply(reply: Reply, redactor: Redactor) -> list[Utterance]:
@@ -76,7 +78,12 @@ def read_reply(turn: Sequence[Decision]) -> Reply:
 
 def is_prompt(decision: Decision) -> bool:
     """Whether a model's turns may hang under it."""
-    return decision.decision_type in _PROMPTS
+    return decision.decision_type in _PROMPTS and not is_event(decision)
+
+
+def is_event(decision: Decision) -> bool:
+    """Whether it records something beside the conversation, such as a person's review of a call."""
+    return "event" in decision.metadata and TurnMetadata.from_metadata(decision.metadata).event is not None
 
 
 def is_handoff(decision: Decision) -> bool:

@@ -32,6 +32,7 @@ class Place:
         prompt: Its latest prompt.
         answered: Whether the model has replied since.
         question: What the next turn answers.
+        turn: The decisions of the model's last turn, as they were when it was recorded or read.
         previous: The ids that the next decision rests on, apart from sub-agents.
         subagents: The places of the sub-agents begun since the last turn.
         waiting: The calls that have no result, by call id.
@@ -51,6 +52,7 @@ class Place:
         self.prompt: Decision | None = None
         self.answered = False
         self.question = labels.WHAT_NEXT
+        self.turn: list[Decision] = []
         self.previous: list[str] = []
         self.subagents: list[Place] = []
         self.waiting: dict[str, Decision] = {}
@@ -70,7 +72,7 @@ class Place:
         self._checked_until = prompt.sequence_number + 1
 
     def note_turn(self, turn: Sequence[Decision], tools: Sequence[str]) -> None:
-        self.answered = True
+        self.answered, self.turn = True, list(turn)
         self.previous = [decision.decision_id for decision in turn]
         self.subagents, self._finished = [], {}
         self.question = labels.question_after(tools, self._redactor)
@@ -81,6 +83,10 @@ class Place:
             if waiting.decision_id == call.decision_id:
                 self._finished[call_id] = self.waiting.pop(call_id).decision_id
                 break
+
+    def stop_waiting_for(self, call: Decision) -> None:
+        """Its outcome is held, so the plan does not have it yet."""
+        self.waiting = {key: each for key, each in self.waiting.items() if each.decision_id != call.decision_id}
 
     def resume(self, earliest: int) -> None:
         """Carry on with the latest stored conversation of this thread, which began at `earliest` or later."""

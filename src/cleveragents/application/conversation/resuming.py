@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import dropwhile, takewhile
 from typing import TYPE_CHECKING
 
-from cleveragents.application.conversation.mapping import is_prompt, is_subagent, turn_id
+from cleveragents.application.conversation.mapping import is_event, is_prompt, is_subagent, turn_id
 from cleveragents.domain.errors import DecisionNotFoundError
 from cleveragents.domain.models.core.decision import Decision, DecisionType
 from cleveragents.domain.models.core.turn import TurnMetadata
@@ -89,7 +89,8 @@ class StoredConversation:
         foreign_parents: set[str | None] = set()
         for decision in self._decisions_newest_first():
             is_foreign = decision.parent_decision_id in foreign_parents and not self._is_task(decision)
-            if is_foreign or decision.is_superseded or decision.decision_type == DecisionType.ERROR_RECOVERY:
+            is_aside = decision.decision_type == DecisionType.ERROR_RECOVERY or is_event(decision)
+            if is_foreign or decision.is_superseded or is_aside:
                 continue
             from_root = reversed(self.svc.get_path_to_root(decision.decision_id))
             path = list(dropwhile(lambda ancestor: not self._is_task(ancestor), from_root))

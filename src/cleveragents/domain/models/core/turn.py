@@ -31,6 +31,7 @@ Text = InstanceOf[str]
 # Some model servers number their calls.
 CallId = Annotated[Text, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
 CorrectedPart = Literal["arguments", "result"]
+EventKind = Literal["review", "guardrail", "failure", "paused", "resumed", "gap"]
 
 _MILLISECOND = timedelta(milliseconds=1)
 _LONGEST_MS = timedelta(days=36_500) / _MILLISECOND
@@ -169,6 +170,10 @@ class TurnMetadata(MetadataModel):
     )
     thread: Any = Field(default=None, description="On a task, the name that tells conversations in one plan apart.")
     handoff: StrictBool | None = Field(default=None, description="True if another agent takes over here.")
+    event: EventKind | None = Field(default=None, description="What it records, if that is no prompt, turn or call.")
+    altered: InstanceOf[list[Any]] | None = Field(
+        default=None, description="What had to be replaced or left out before it could be stored, in words."
+    )
     unanswered_messages: InstanceOf[list[Any]] | None = Field(
         default=None, description="On an imported task, the messages that no turn followed, and so no context holds."
     )
@@ -245,6 +250,7 @@ class TurnMetadata(MetadataModel):
             arguments=None if self.tool is None else self.arguments,
             corrected=self.corrected,
             blank_text=self.blank_text,
+            altered=self.altered,
             unanswered_messages=self.unanswered_messages,
         )
 

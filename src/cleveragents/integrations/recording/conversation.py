@@ -1,0 +1,56 @@
+"""A `Conversation` with what only a recorder needs: events, and outcomes that outlast a busy store."""
+
+from contextlib import nullcontext
+from datetime import datetime
+from typing import Any
+
+from cleveragents.application.conversation.conversation import Conversation, Occasion
+from cleveragents.application.conversation.mapping import utterance_of_text
+from cleveragents.application.conversation.mending import Mender
+from cleveragents.domain.errors import StorageError, ValidationError
+from cleveragents.domain.models.core.decision import Decision
+from cleveragents.domain.models.core.turn import TurnMetadata
+from cleveragents.integrations.recording.events import Event
+from cleveragents.integrations.recording.exchange import Result
+
+
+class RecordedConversation(Conversation):
+    @property
+    def last_turn(self) -> list[Decision]:
+        return self._place.turn
+
+    def finish(self, call: Decision, result: Result, started_at: datetime | None, ended_at: datetime | None) -> None:
+        """If this raises `StorageError`, the outcome is held, and written as soon as the store takes it."""
+        content = self._outcome(result.value, result.success, result.error, started_at, ended_at, result.native)
+        try:
+            done = self.svc._backend.held_outcomes.record(call.decision_id, content)
+        except StorageError:
+            self._place.stop_waiting_for(call)
+            raise
+        self._place.note_result(done)
+
+    def event(self, event: Event, under: Decision | None) -> Decision:
+        """Record it under that decision, or else under the prompt."""
+        try:
+            return self._change(lambda: self._record_event(event, under, {}))
+        except ValidationError:
+            mender = Mender(self.svc.settings)
+            texts = {name: mender.field(getattr(event, name), name) for name in ("what", "actor", "reason", "error")}
+            mended = event._replace(details=mender.context(event.details), **texts)
+            if not mender.notes:
+                raise
+        return self._change(lambda: self._record_event(mended, under, mender.marked(None)))
+
+    def _record_event(self, event: Event, under: Decision | None, metadata: dict[str, Any]) -> Decision:
+        parent, context = under or self._place.prompt, self._redactor.context(event.details)
+        said = utterance_of_text(event.decision_type, event.what, rationale=event.reason)
+        # What concerns one call does not rest on the calls beside it.
+        occasion = Occasion(event.question, parent, event.actor, context, depends_on=[] if under else None)
+        with self.svc.transaction() if event.error else nullcontext():
+            decision = self._record(occasion, said, metadata | TurnMetadata(event=event.kind).to_metadata())
+            if event.error:
+                error = self._redactor.error(event.error)
+                decision = self.svc.record_outcome(decision.decision_id, success=False, error=error)
+        if event.steers:
+            self._place.previous = [*self._place.previous, decision.decision_id]
+        return decision

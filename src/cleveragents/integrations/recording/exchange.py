@@ -1,0 +1,69 @@
+"""What a recorder tells a track, in no framework's terms."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from itertools import takewhile
+from typing import Any, NamedTuple, Self, TypeAlias
+
+from cleveragents.domain.messages import last_user_text
+from cleveragents.domain.texts import join_text
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Result(NamedTuple):
+    """What came of a tool call."""
+
+    value: Any = None
+    success: bool | None = None
+    error: str | None = None
+    native: Any = None
+    """The result in the framework's own form, where that has more than `value`."""
+
+    @classmethod
+    def raised(cls, error: BaseException) -> Self:
+        # A cancellation's message is left out, since it describes the event loop and not the tool.
+        message = str(error) if isinstance(error, Exception) else ""
+        return cls(None, False, join_text(": ", filter(None, [type(error).__name__, message])))
+
+
+Results: TypeAlias = Iterable[tuple[str | None, Result]]
+"""Call ids with their results, in the order of the messages. Ids may be empty or repeated."""
+
+
+@dataclass
+class Request:
+    """One request to a model."""
+
+    context: dict[str, Any]
+    """The keywords for ``Conversation.turn``."""
+    actor: str | None = None
+    user_text: str = ""
+    """The last thing that the user said."""
+    user_spoke: bool = False
+    """Whether the user said it after the model's last message."""
+    has_history: bool = False
+    """Whether the model has spoken before."""
+    results: Callable[[], Results] = list
+    """Gives the tool results after the model's last message."""
+    started_at: datetime = field(default_factory=now)
+
+    @classmethod
+    def from_chat(cls, context: dict[str, Any], actor: str | None, results: Callable[[], Results]) -> Self:
+        """For a context whose messages have roles."""
+        messages = context["messages"]
+        latest = list(takewhile(lambda message: message.get("role") != "assistant", reversed(messages)))
+        user_spoke = any(message.get("role") == "user" for message in latest)
+        return cls(context, actor, last_user_text(messages), user_spoke, len(latest) < len(messages), results)
+
+
+def token_usage(
+    input_tokens: int, output_tokens: int, cached: int | None, reasoning: int | None
+) -> dict[str, int] | None:
+    """Token counts under the names that every recorder uses; None if the model gave none."""
+    extra = {"cached_tokens": cached, "reasoning_tokens": reasoning}
+    counts = {"input_tokens": input_tokens, "output_tokens": output_tokens} | {k: n for k, n in extra.items() if n}
+    return counts if any(counts.values()) else None

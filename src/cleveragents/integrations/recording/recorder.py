@@ -1,0 +1,159 @@
+"""A recorder's settings, and what it does when recording fails."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from typing import TYPE_CHECKING, Literal, ParamSpec, TypeAlias, TypeVar
+
+from cleveragents.application.services.decision_service import DecisionService
+from cleveragents.domain.errors import CleverAgentsError, ValidationError
+from cleveragents.integrations.recording.conversation import RecordedConversation
+from cleveragents.integrations.recording.track import AgentRun, Track
+
+if TYPE_CHECKING:
+    from cleveragents.application.services.async_service import AsyncDecisionService
+
+logger = logging.getLogger("cleveragents")
+Service: TypeAlias = "DecisionService | AsyncDecisionService"
+OnError: TypeAlias = Literal["raise", "log"]
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+
+
+class Recorder:
+    """What every framework's `DecisionRecorder` shares: its settings, and what it does when recording fails."""
+
+    def __init__(self, svc: Service, plan_id: str | None = None, *, on_error: OnError = "raise") -> None:
+        if on_error not in ("raise", "log"):
+            raise ValidationError(f'on_error is {on_error!r}; use "raise" or "log"')
+        if plan_id is not None and not (isinstance(plan_id, str) and plan_id.strip()):
+            raise ValidationError("plan_id must be text that is not blank; leave it out to use the thread or run id")
+        self.svc: DecisionService = getattr(svc, "sync", svc)  # type: ignore[arg-type]
+        if not isinstance(self.svc, DecisionService):
+            raise ValidationError(f"svc is a {type(svc).__name__}; pass a DecisionService or an AsyncDecisionService")
+        self.plan_id, self.on_error = plan_id, on_error
+
+    def begin(
+        self, run_id: str, thread: str | None, *, lasting: bool, labels: Mapping[str, str] | None = None
+    ) -> Track:
+        """Start to follow a run.
+
+        Args:
+            run_id: The framework's id for the run.
+            thread: The framework's id for the conversation, if it has one.
+            lasting: The thread outlives the run, so even a request with no history is a later turn of it.
+            labels: The run's user, tags and metadata, for the plan.
+
+        Returns:
+            The track that records the run's turns.
+        """
+        plan_id = self.plan_id or thread or run_id
+        thread = None if thread == plan_id else thread
+        return Track(
+            AgentRun(self.svc, plan_id, stops_on_error=self.on_error == "raise", labels=dict(labels or {})),
+            lambda resume: RecordedConversation(self.svc, plan_id, thread=thread, resume=resume),
+            lasting,
+        )
+
+    def can_nest_in(self, track: Track) -> bool:
+        """Tell whether a run that a tool begins belongs in the plan of the agent that called the tool.
+
+        Args:
+            track: The calling agent's track.
+
+        Returns:
+            True if the service is the same and this recorder names no other plan.
+        """
+        return self.svc is track.run.svc and self.plan_id in (None, track.run.plan_id)
+
+    @contextmanager
+    def guard(self, track: Track | None = None) -> Iterator[None]:
+        """Raise or log an error of the block, as `on_error` says.
+
+        Args:
+            track: The run's track. Once it has failed, every later block raises the same error.
+
+        Returns:
+            A context manager.
+
+        Raises:
+            Exception: Whatever the block raised, if `on_error` is "raise".
+        """
+        # Frameworks retry a step that raised, or show the error to the model. The run must stop all the same.
+        if track and track.run.failure:
+            raise track.run.failure
+        try:
+            yield
+        except Exception as error:
+            if self.on_error == "raise":
+                if track:
+                    track.run.failure = error
+                raise
+            _note_gap(track, error)
+
+    @contextmanager
+    def harmless(self, track: Track) -> Iterator[None]:
+        """Like `guard`, for recording what has already taken effect, such as a tool's result. It never raises.
+
+        The framework would take the step for failed, and run it again. So the run is stopped at its next step instead.
+
+        Args:
+            track: The run's track.
+
+        Returns:
+            A context manager.
+        """
+        try:
+            yield
+        except Exception as error:
+            _note_gap(track, error)
+            if self.on_error == "raise":
+                track.run.failure = track.run.failure or error
+
+    async def in_thread(self, track: Track, work: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T | None:
+        """Record off the event loop, and to the end even if the run is cancelled meanwhile.
+
+        Args:
+            track: The run's track.
+            work: The function that records. It runs under `guard`.
+            *args: Its arguments.
+            **kwargs: Its keyword arguments.
+
+        Returns:
+            What `work` returned, or None if it failed and that was logged.
+        """
+        return await _off_the_loop(self.guard(track), lambda: work(*args, **kwargs))
+
+    async def harmlessly(self, track: Track, work: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T | None:
+        """`in_thread`, under `harmless` in place of `guard`.
+
+        Args:
+            track: The run's track.
+            work: The function that records.
+            *args: Its arguments.
+            **kwargs: Its keyword arguments.
+
+        Returns:
+            What `work` returned, or None if it failed.
+        """
+        return await _off_the_loop(self.harmless(track), lambda: work(*args, **kwargs))
+
+
+async def _off_the_loop(guard: AbstractContextManager[None], work: Callable[[], _T]) -> _T | None:
+    def guarded() -> _T | None:
+        with guard:
+            return work()
+        return None
+
+    return await asyncio.shield(asyncio.get_running_loop().run_in_executor(None, guarded))
+
+
+def _note_gap(track: Track | None, error: Exception) -> None:
+    # Only our own errors are sure not to quote recorded content.
+    detail = f": {error}" if isinstance(error, CleverAgentsError) else ""
+    logger.error("A step of an agent was not recorded. %s%s", type(error).__name__, detail)
+    if track:
+        track.run.gaps.append(type(error).__name__)

@@ -1,0 +1,297 @@
+"""One agent's part in one run: when it begins a task, and which decision each thing that happens belongs to."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from cleveragents.application.conversation.labels import handoff_to
+from cleveragents.application.conversation.mapping import read_text
+from cleveragents.application.redaction import Redactor
+from cleveragents.application.services.decision_service import DecisionService
+from cleveragents.codec.storable import storable
+from cleveragents.domain.errors import StorageError, ValidationError
+from cleveragents.domain.models.core.decision import Decision
+from cleveragents.domain.models.core.turn import Reply, Timing, ToolCall
+from cleveragents.integrations.recording import events
+from cleveragents.integrations.recording.calls import Call, Calls
+from cleveragents.integrations.recording.conversation import RecordedConversation
+from cleveragents.integrations.recording.exchange import Request, Result, Results, now
+
+logger = logging.getLogger("cleveragents")
+
+
+@dataclass
+class AgentRun:
+    """What the tracks of one run share."""
+
+    svc: DecisionService
+    plan_id: str
+    stops_on_error: bool
+    labels: dict[str, str]
+    failure: Exception | None = None
+    gaps: list[str] = field(default_factory=list)  # The causes of failures to record, until the plan says so.
+    # Parallel tools and sub-agents report from several threads, and read each other's conversations.
+    lock: threading.RLock = field(default_factory=threading.RLock)
+
+
+class Track:
+    """Its conversation is opened on first use, since that reads the plan."""
+
+    def __init__(
+        self, run: AgentRun, open_conversation: Callable[[bool], RecordedConversation], lasting: bool = True
+    ) -> None:
+        self.run = run
+        self.user_input: str | None = None
+        """What the user said, where the run's input shows it. Its first request may be a router's or a summariser's."""
+        self._lasting = lasting
+        self._may_resume = True
+        self._open = open_conversation
+        self._opened: RecordedConversation | None = None
+        self._parent: Track | None = None
+        self._calls = Calls()
+        self._redactor = Redactor(run.svc.settings)
+        self._greeted = False
+        self._resumed = True
+        """True until the run records a turn of its own; till then its sub-agents may be paused ones."""
+
+    @property
+    def conversation(self) -> RecordedConversation:
+        with self.run.lock:
+            if self._opened is None:
+                # A call whose outcome is still held would look as if it had not run.
+                self.run.svc._backend.held_outcomes.flush()
+                self._opened = self._open(self._may_resume)
+                self._calls = Calls(self._opened.last_turn)
+            return self._opened
+
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self._calls.unfinished())
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether a request can bring nothing new, and nothing stands in its way."""
+        return self._greeted and not self.is_waiting and not self.run.svc._backend.held_outcomes.holds_any
+
+    def unfinished(self) -> list[Decision]:
+        """The calls that are known to lack a result. This never blocks."""
+        return [call.decision for call in self._calls.unfinished()]
+
+    def waiting(self, call_id: str) -> Decision | None:
+        """The first of `unfinished` with this id."""
+        return next((call.decision for call in self._calls.unfinished() if call.made.id == call_id), None)
+
+    def call_of(self, decision: Decision) -> ToolCall:
+        """The call that a decision records: as it was made if this run made it, else as it is stored."""
+        call = self._calls.of(decision)
+        return call.made if call else decision.call or ToolCall("")
+
+    def asked(self, request: Request) -> None:
+        """Record what a request shows: the user's turn that began the run, and results no hook reported."""
+        with self.run.lock:
+            self._before_more_effects()
+            if not self._greeted:
+                self._greet(request)
+            self.conversation.actor = request.actor
+            if self.is_waiting:
+                self.settle(request.results())
+            self.mark_gaps()
+
+    def answered(self, request: Request, reply: Reply, results: Results = ()) -> list[Decision]:
+        """Record a turn, and the ``results`` of the calls that the provider ran itself."""
+        timing = reply.timing or Timing(started_at=request.started_at, ended_at=max(now(), request.started_at))
+        reply, results = reply.model_copy(update={"timing": timing}), list(results)
+        with self.run.lock:
+            self.asked(request)
+            self._resumed = False
+            done = {call_id for call_id, _ in results}
+            # With nothing left to run, the text is the answer, and no rationale for the calls.
+            answer = reply.text if reply.calls and all(call.id in done for call in reply.calls) else ""
+            turn = self._turn(reply.model_copy(update={"text": ""}) if answer else reply, request)
+            self.settle(results)
+            if answer:
+                turn += self._turn(Reply(answer, finish_reason=reply.finish_reason), request)
+            return turn
+
+    def failed(self, request: Request, error: BaseException | str, partial: Reply | None = None) -> None:
+        """Record a request that got no whole reply. ``partial`` is what a broken stream had brought."""
+        # A client's message can quote its key or address, so only the kind of failure is kept.
+        status = getattr(error, "status_code", None)
+        kind = error if isinstance(error, str) else type(error).__name__
+        summary = kind + (f" (status {status})" if isinstance(status, int) else "")
+        timing = Timing(started_at=request.started_at, ended_at=max(now(), request.started_at))
+        with self.run.lock:
+            self.asked(request)
+            partial = (partial or Reply()).model_copy(update={"timing": timing})
+            self.conversation.failure(error=summary, partial=partial, **request.context)
+
+    def claim_at_once(self, made: ToolCall) -> Decision | None:
+        """``claim`` for the usual case, in which there is nothing to read or write. This never blocks."""
+        if not self.run.lock.acquire(blocking=False):
+            return None
+        try:
+            call = self._calls.match(made)
+            return self._start(call) if call and call.is_exact and not self._is_edited(call, made) else None
+        finally:
+            self.run.lock.release()
+
+    def claim(self, made: ToolCall, task: Callable[[], str] = str) -> Decision:
+        """The decision for a tool that is about to run. A retried, edited or unasked call gets its own."""
+        with self.run.lock:
+            text = "" if self._greeted or made.id else task()
+            if text:
+                self._greet(Request({}, None, text, user_spoke=True))
+            conversation = self.conversation
+            if call := self._calls.match(made):
+                self._greeted = True
+                if not self._is_edited(call, made):
+                    return self._start(call)
+                self.finish(call.decision, Result("not run as asked: its arguments were changed"))
+            self._before_more_effects()
+            if not self._greeted:
+                self._greet(Request({}, None, task(), has_history=True))
+            self.mark_gaps()
+            (decision,) = conversation.turn(None, Reply(calls=[made]))
+            self._calls.add(call := Call(decision, made, is_exact=True))
+            return self._start(call)
+
+    def release(self, decision: Decision) -> None:
+        """The tool stopped without a result, as to wait for a person. It may be claimed again, and is timed anew."""
+        if call := self._calls.of(decision):
+            call.started_at = None
+
+    def finish(self, decision: Decision, result: Result) -> None:
+        """A busy store does not make this fail: the outcome is held, and the run stops before it does more."""
+        ended_at = now()
+        with self.run.lock:
+            call = self._calls.of(decision)
+            started_at = call.started_at if call else None
+            if call:
+                call.is_finished = True
+            result = result._replace(value=storable(result.value), native=storable(result.native))
+            try:
+                self.conversation.finish(decision, result, started_at, started_at and max(started_at, ended_at))
+            except StorageError as error:
+                logger.warning("The outcome of decision %s is held for later: %s", decision.decision_id, error)
+
+    def settle(self, results: Results) -> None:
+        """Record those of the results whose calls still lack one."""
+        with self.run.lock:
+            self.conversation  # noqa: B018 (opening it reads the stored calls)
+            for call, result in list(self._calls.answered_by(results)):
+                self.finish(call.decision, result)
+
+    def reviewed(
+        self, call: Decision, verdict: events.Verdict, reason: str = "", arguments: Any = None, actor: str = "user"
+    ) -> Decision:
+        """Record what a person said to a call. A rejected call did not fail, so its success stays unknown."""
+        with self.run.lock:
+            self._greeted = True
+            self.release(call)
+            review = self.conversation.event(events.review(verdict, reason, storable(arguments), actor), call)
+            if verdict == "rejected":
+                self.finish(call, Result("not run: it was rejected"))
+            return review
+
+    def blocked(self, what: Decision | None, guardrail: str, reason: str = "", details: Any = None) -> Decision:
+        """Record that a guardrail stopped an answer, a call that has no result yet, or with None the run itself."""
+        with self.run.lock:
+            event = self.conversation.event(events.guardrail(guardrail, reason, storable(details)), what)
+            if what and self.run.svc.get_decision(what.decision_id).outcome is None:
+                self.release(what)
+                self.finish(what, Result(None, False, f"blocked by the guardrail {guardrail}"))
+            return event
+
+    def happened(self, event: events.Event, task: Callable[[], str] = str) -> Decision:
+        """Record an event of the run as a whole, such as `events.failure`. ``task`` is for a run that has none yet."""
+        with self.run.lock:
+            if not self._greeted:
+                self._greet(Request({}, None, task(), has_history=event.kind == "resumed"))
+            return self.conversation.event(event._replace(details=storable(event.details)), None)
+
+    def mark_gaps(self) -> None:
+        """Say in the plan that steps are missing here, if any are. Call it at the end of a run too."""
+        with self.run.lock:
+            if self.run.gaps and self._greeted:
+                self.conversation.event(events.gap(self.run.gaps), None)
+                self.run.gaps = []
+
+    def handoff(self, call: Decision, actor: str) -> None:
+        with self.run.lock:
+            self.conversation.handoff(call, actor)
+
+    def subagent(self, call: Decision) -> Track:
+        """The track of an agent that one of this track's tools runs."""
+        return Track(self.run, lambda _: self.conversation.subagent(call, resume=self._resumed))
+
+    def branch(self, name: str, under: Decision | None) -> Track:
+        """The track of an agent that the program runs, such as a subgraph."""
+        track = Track(self.run, lambda _: self.conversation.branch(name, under=under, resume=self._resumed))
+        track._parent = self
+        return track
+
+    def join(self) -> None:
+        with self.run.lock:
+            if self._parent and self._opened:
+                self._parent.conversation.join(self._opened)
+
+    def _before_more_effects(self) -> None:
+        if self.run.stops_on_error:
+            self.run.svc._backend.held_outcomes.flush()
+
+    def _start(self, call: Call) -> Decision:
+        call.started_at = now()
+        return call.decision
+
+    def _turn(self, reply: Reply, request: Request) -> list[Decision]:
+        turn = self.conversation.turn(reply=reply, **request.context)
+        self._calls.begin_turn(Call(*pair, is_exact=True) for pair in zip(turn, reply.calls, strict=False))
+        return turn
+
+    def _is_edited(self, call: Call, made: ToolCall) -> bool:
+        """Whether a person or middleware has changed the arguments that the model gave."""
+        asked = call.made.arguments
+        if not (made.id and isinstance(asked, dict) and isinstance(made.arguments, dict)):
+            return False
+        return bool(asked != (made.arguments if call.is_exact else self._redactor.data(made.arguments, "arguments")))
+
+    def _greet(self, request: Request) -> None:
+        """Record the user's turn that began the run, unless the run takes up an earlier one."""
+        if self._parent and not self._parent._greeted:
+            self._parent._greet(request)
+        if self.user_input is not None:
+            request = replace(request, user_text=self.user_input, user_spoke=True)
+        self._may_resume = self._lasting or request.has_history
+        conversation, text = self.conversation, request.user_text
+        conversation.actor = request.actor
+        outer = self._parent.conversation.prompt if self._parent else None
+        if not conversation.prompt:
+            repeats_outer = outer and self._says(outer, text)
+            conversation.user(handoff_to(request.actor or "a sub-agent", self._redactor) if repeats_outer else text)
+            self._resumed = False
+        # A run that is tried again after a failure repeats the user's turn.
+        elif request.user_spoke and not outer and (conversation.answered or not self._says(conversation.prompt, text)):
+            conversation.user(text)
+            self._resumed = False
+        self._greeted = True
+        self._label_plan()
+
+    def _label_plan(self) -> None:
+        labels, self.run.labels = self.run.labels, {}
+        try:
+            if labels:
+                self.run.svc.label_plan(self.run.plan_id, labels)
+        except ValidationError:
+            # Frameworks allow metadata of any size, and one such value should not cost the others or the run.
+            for name, value in labels.items():
+                try:
+                    self.run.svc.label_plan(self.run.plan_id, {name: value})
+                except ValidationError as error:
+                    logger.warning("Some of a run's metadata was not kept as a label: %s", error)
+
+    def _says(self, prompt: Decision, text: str) -> bool:
+        return read_text(prompt) in (text, self._redactor.text(text))
