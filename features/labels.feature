@@ -152,3 +152,22 @@ Feature: A plan has labels
     And I label the plan with {"user": "bob"}
     Then with the connection cut before its commit, ending the block says that it changed only labels, so run it again
     And the labels of "plan" are {"user": "ada", "urgent": ""}
+
+  @sqlite
+  Scenario: The command line shows labels as text
+    Given I label the plan with {"note": "\u001b[2J"}
+    When I type: cleveragents plans
+    Then its output has "user=ada, urgent, note=\x1b[2J"
+    When I type: cleveragents plans --json
+    Then its output has ""labels":{"user":"ada","urgent":"","
+
+  @memory
+  Scenario: A report shows labels as text, with credentials masked
+    Given the laptop order, with a failure and a correction
+    And I label the plan "order-17" with {"user": "ada", "urgent": "", "note": "<b>hi</b>"}
+    And I label the plan "order-17" with {"old": "was hunter2-Zq81", "password": "hunter2-Zq81"}
+    When I write its page
+    Then the page's file holds "<bdi>user=ada</bdi>"
+    And the page's file holds "<bdi>urgent</bdi>"
+    And the page's file holds "note=&lt;b&gt;hi&lt;/b&gt;"
+    And the page's file lacks "hunter2-Zq81"

@@ -19,7 +19,7 @@ from cleveragents.presentation.steps import is_dimmed
 from cleveragents.presentation.terminal.details import detail_lines, moment
 from cleveragents.presentation.terminal.mermaid import mermaid_lines
 from cleveragents.presentation.terminal.rows import excerpt, has_failed, numbers_in, reference, row
-from cleveragents.presentation.terminal.text import Screen, cells, escape, pad
+from cleveragents.presentation.terminal.text import Screen, cells, escape, pad, wrap
 from cleveragents.presentation.terminal.tree import read_nodes, tree_lines
 
 if TYPE_CHECKING:
@@ -149,6 +149,9 @@ def _plan_table(summaries: list[PlanSummary], screen: Screen) -> Iterator[str]:
     for plan in summaries:
         name = screen.paint(escape(plan.plan_id), "cyan")
         yield f"{moment(plan.first_at)}  {moment(plan.last_at)}  {plan.count:9}  {name}"
+        labels = ", ".join(f"{key}={value}" if value else key for key, value in plan.labels.items())
+        if labels:
+            yield from (screen.paint(f"  {line}", "dim") for line in wrap(labels, screen.width - 2))
 
 
 def _search_rows(svc: DecisionService, found: list[Decision], text: str, screen: Screen) -> Iterator[str]:

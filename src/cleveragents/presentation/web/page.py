@@ -16,6 +16,7 @@ import jinja2
 from cleveragents.domain.models.core.turn import TurnMetadata
 from cleveragents.formats.private_file import private_file
 from cleveragents.presentation.steps import is_waiting
+from cleveragents.presentation.terminal.text import escape
 from cleveragents.presentation.unsafe_characters import UNSAFE_IN_JAVASCRIPT
 from cleveragents.presentation.web.masking import Masker
 from cleveragents.presentation.web.reading import read_plan
@@ -51,6 +52,7 @@ class ReportSummary:
 
 class _MaskedPlan(NamedTuple):
     name: str
+    labels: list[tuple[str, str]]
     data: dict[str, Any]
     problems: tuple[str, ...]
 
@@ -90,12 +92,17 @@ def write_report(
 
         def pack() -> _MaskedPlan:
             name = masker.mask(plan_id)
+            labels = [
+                (escape(masker.mask(key)), escape(masker.mask(value)))
+                for key, value in masker.mask_fields(reading.labels).items()
+            ]
             data = pack_plan(svc, reading, masker, contexts=contexts, progress=next(listeners, None))
-            return _MaskedPlan(name, data, problems=tuple(map(masker.mask, dict.fromkeys(reading.problems))))
+            return _MaskedPlan(name, labels, data, problems=tuple(map(masker.mask, dict.fromkeys(reading.problems))))
 
-        name, data, problems = masker.everywhere(pack)
+        name, labels, data, problems = masker.everywhere(pack)
         page = _render(
             plan_id=name,
+            labels=labels,
             problems=problems[:_PROBLEMS_SHOWN],
             **_totals(reading.decisions),
             problem_count=len(problems),

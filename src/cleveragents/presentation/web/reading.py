@@ -25,6 +25,7 @@ class Reading:
     head: str | None = None
     decisions: list[Decision] = field(default_factory=list)
     links: dict[str, Links] = field(default_factory=dict)
+    labels: dict[str, str] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     settled: bool = True
     """False if the plan kept changing, so that the decisions may run past the head."""
@@ -68,6 +69,7 @@ def _read_once(svc: DecisionService, plan_id: str) -> Reading:
     decisions = reading.attempt(lambda: svc.list_decisions(plan_id))
     reading.decisions = _salvage(svc, plan_id, reading) if decisions is None else decisions
     reading.links = reading.attempt(lambda: svc.get_links(plan_id)) or {}
+    reading.labels = reading.attempt(lambda: svc.get_labels(plan_id)) or {}
     reading.settled = reading.head == reading.attempt(lambda: svc.get_head(plan_id))
     return reading
 
