@@ -181,7 +181,7 @@ Feature: Importing chats and ATIF trajectories
         | no messages    | {"messages": []}                                        | has no messages                               |
         | role           | [{"role": "user"}, {"role": "SECRET"}]                  | messages[1].role should be 'system'           |
         | call           | [{"role": "assistant", "tool_calls": [{"id": "SECRET"}]}] | messages[0].tool_calls[0] names no tool     |
-        | foreign calls  | [{"role": "assistant", "content": [{"type": "tool_use"}]}] | Anthropic's format                         |
+        | tool_use       | [{"role": "assistant", "content": [{"type": "tool_use"}]}] | has a tool_use that names no tool          |
         | version        | {"schema_version": "ATIF-v2.0"}                         | schema_version should be ATIF-v1.0 to         |
         | reformatted    | [{"format": "cleveragents"}]                            | this export has been reformatted              |
         | no agent       | {"schema_version": "ATIF-v1.8", "steps": []}            | agent is missing                              |

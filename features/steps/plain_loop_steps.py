@@ -1,18 +1,21 @@
 """Plain loops on the real clients."""
 
+import asyncio
 import json
 
 from behave import given, then, when
-from support.model_server import Call, CodeRun, ImageGeneration, ModelServer, Reply, Thinking, Usage, WebSearch
+from support.model_server import Call, CodeRun, ImageGeneration, ModelServer, Reply, Thinking, Usage, WebSearch, clients
 from support.plain_loop import PLAN, SECRET, Loop
 
-from cleveragents import Conversation, ValidationError
+from cleveragents import Conversation, ValidationError, export_plan, import_file
+from cleveragents.codec.dialects import read_reply
+from cleveragents.codec.storable import storable
 
 USAGE = Usage(input=50, output=12, cached=30)
 HOSTED = {"a search": WebSearch, "code": CodeRun, "image generation": ImageGeneration}
 
 
-def serve(context, script):
+def serve_script(context, script):
     context.provider = ModelServer(script).start()
     context.add_cleanup(context.provider.stop)
 
@@ -33,17 +36,17 @@ def turns(context):
 @given("a provider that asks for the weather in Oslo and Rome, and then answers twice")
 @given('a provider that asks for the weather in Oslo and Rome, both with the id "{call_id}"')
 def provider_of_weather(context, call_id=None):
-    serve(context, weather_script(call_id))
+    serve_script(context, weather_script(call_id))
 
 
 @given('a provider that asks for the weather in Oslo and Rome, both with the id ""')
 def provider_without_ids(context):
-    serve(context, weather_script(""))
+    serve_script(context, weather_script(""))
 
 
 @given('a provider that always answers "{text}"')
 def provider_of_one_answer(context, text):
-    serve(context, lambda request: Reply(text))
+    serve_script(context, lambda request: Reply(text))
 
 
 @given('a provider whose reply "{text}" is {how}')
@@ -53,12 +56,12 @@ def provider_that_stops(context, text, how):
         "cut off": Reply(text, cut_off=True),
         "filtered": Reply(text, filtered=True),
     }
-    serve(context, [replies[how]])
+    serve_script(context, [replies[how]])
 
 
 @given("a provider that runs {tool} twice, and fails the second time")
 def provider_with_tools(context, tool):
-    serve(context, [Reply("Done.", hosted=[HOSTED[tool]("one"), HOSTED[tool]("two", failed=True)])])
+    serve_script(context, [Reply("Done.", hosted=[HOSTED[tool]("one"), HOSTED[tool]("two", failed=True)])])
 
 
 @when('a plain {api} loop, {mode}, hears "{texts}"')
@@ -135,3 +138,70 @@ def unknown_reply(context, reply, words):
     else:
         raise AssertionError("the reply was taken")
     assert context.svc.list_decisions(PLAN) == []
+
+
+@then('the loop\'s ATIF steps are from "{sources}"')
+def atif_sources(context, sources):
+    export_plan(context.svc, PLAN, path := context.tmp / "loop.json", format="atif")
+    found = [step["source"] for step in json.loads(path.read_text())["steps"]]
+    assert found == sources.split(", "), found
+
+
+@when("the loop's plan is replaced by an import of its last request")
+def import_last_request(context):
+    (path := context.tmp / "request.json").write_text(json.dumps(context.provider.exchanges[-1].request.body))
+    context.svc.delete_plan(PLAN)
+    import_file(context.svc, path, plan_id=PLAN)
+
+
+@given('a provider that thinks "{thought}", says "{text}" and asks for the weather in Oslo')
+def provider_that_thinks(context, thought, text):
+    calls = [Call("weather", {"city": "Oslo"})]
+    serve_script(context, [Reply(text, thinking=Thinking(thought), calls=calls, usage=USAGE, model="served-1")])
+
+
+@when("{framework} asks it through {api}")
+def framework_asks(context, framework, api):
+    if framework == "Pydantic AI":
+        from pydantic_ai.direct import model_request
+        from pydantic_ai.messages import ModelRequest
+        from pydantic_ai.models import ModelRequestParameters
+        from pydantic_ai.native_tools import CodeExecutionTool, WebSearchTool
+
+        model = clients.pydantic_ai_model(context.provider, api)
+        # Pydantic AI drops Anthropic's calls of a tool that the request did not declare.
+        tools = ModelRequestParameters(native_tools=[WebSearchTool(), CodeExecutionTool()] if api == "messages" else [])
+        reply = asyncio.run(
+            model_request(model, [ModelRequest.user_text_prompt("Help")], model_request_parameters=tools)
+        )
+    else:
+        options = {"output_version": "v1"} if "standard blocks" in framework else {}
+        reply = clients.langchain_model(context.provider, api, **options).invoke("Help")
+    context.answer = read_reply(storable(reply))
+
+
+@then('the reader finds the thought "{thought}", the text "{text}" and the call {name} {arguments}')
+def reader_finds_parts(context, thought, text, name, arguments):
+    reply = context.answer.reply
+    found = reply.reasoning, reply.text, [(call.name, call.arguments) for call in reply.calls]
+    assert found == (thought, text, [(name, json.loads(arguments))]), reply
+
+
+@then('the reader finds that it ended with "{reason}", and the exchange\'s id, model and tokens')
+def reader_finds_facts(context, reason):
+    reply, usage = context.answer.reply, context.answer.reply.usage
+    found = reply.finish_reason, reply.response_id, reply.served_by
+    assert found == (reason, context.provider.exchanges[0].sent["id"], "served-1"), reply
+    assert (usage.input_tokens, usage.output_tokens, usage.cached_tokens) == (50, 12, 30), reply
+
+
+@then('the reader finds the text "{text}", ended with "{reason}"')
+def reader_finds_ending(context, text, reason):
+    assert (context.answer.reply.text, context.answer.reply.finish_reason) == (text, reason), context.answer.reply
+
+
+@then("the reader finds two calls, with a success and then a failure")
+def reader_finds_outcomes(context):
+    answer = context.answer
+    assert len(answer.reply.calls) == 2, answer
+    assert {index: result.success for index, result in answer.results.items()} == {0: True, 1: False}, answer

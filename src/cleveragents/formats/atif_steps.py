@@ -6,10 +6,10 @@ has that field's type. Otherwise it stays under ``extra``.
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from cleveragents.application.conversation.mapping import read_text
-from cleveragents.domain.messages import parse_arguments
+from cleveragents.codec.dialects import read_message
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import TurnMetadata
 from cleveragents.formats.atif_content import as_content
@@ -66,19 +66,38 @@ def agent_step(turn: Sequence[Decision]) -> tuple[Json, list[Json]]:
     return step | {"tool_calls": list(calls.values())}, results
 
 
-def message_step(message: Json) -> Json | None:
-    """The step of a message that no decision stands for; None for an item that is no chat message."""
-    content = as_content(message.get("content"))
-    match message.get("role"):
-        case "system" | "developer":
-            return {"source": "system", "message": content}
-        case "user":
-            return {"source": "user", "message": content}
-        case "tool" | "function":
-            return {"source": "system", "message": "", "observation": {"results": [{"content": content}]}}
-        case "assistant":
-            return present(source="agent", message=content, tool_calls=_chat_calls(message), is_copied_context=True)
-    return None
+class Told(NamedTuple):
+    """A step made of a message, with what tells whether a decision stands for it already.
+
+    Attributes:
+        step: The step.
+        text: What was said.
+        call_id: The id of its first call, or of the call that its result answers.
+    """
+
+    step: Json
+    text: str = ""
+    call_id: str | None = None
+
+
+def message_steps(message: Json) -> list[Told]:
+    """The steps of a message in any dialect: one for each result in it, and one for what is said."""
+    if not (said := read_message(message)):
+        return []
+    # Content that holds nothing but what is said is taken as it is, with its pictures.
+    is_plain = "role" in message and not (said.results or said.reasoning or said.calls)
+    content = as_content(message.get("content")) if is_plain else said.text
+    told = [Told({"source": "system", "message": said.instructions})] if said.instructions else []
+    for result in said.results:
+        observation = {"results": [{"content": as_content(result.value)}]}
+        told.append(Told({"source": "system", "message": "", "observation": observation}, call_id=result.call_id))
+    if said.role in ("system", "user"):
+        told.append(Told({"source": said.role, "message": content}, said.text))
+    elif said.role == "assistant":
+        calls = [_call(call.id, call.name, call.arguments) for call in said.calls if call.id is not None]
+        step = present(source="agent", message=content, tool_calls=calls or None, is_copied_context=True)
+        told.insert(0, Told(step, said.text, calls[0]["tool_call_id"] if calls else None))
+    return told
 
 
 def tool_definition(tool: Json) -> Json:
@@ -125,15 +144,6 @@ def _call(call_id: str, name: str, arguments: Any) -> Json:
     if not isinstance(arguments, dict):
         arguments = {} if arguments is None else {"value": arguments}
     return {"tool_call_id": call_id, "function_name": name, "arguments": arguments}
-
-
-def _chat_calls(message: Json) -> list[Json] | None:
-    calls = []
-    for call in message["tool_calls"] if isinstance(message.get("tool_calls"), list) else ():
-        match call:
-            case {"id": str(call_id), "function": {"name": str(name)} as function}:
-                calls.append(_call(call_id, name, parse_arguments(function.get("arguments"))))
-    return calls or None
 
 
 def _result(decision: Decision, call_id: str | None) -> Json:

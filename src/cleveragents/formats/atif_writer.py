@@ -7,19 +7,19 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any, BinaryIO
 
 from cleveragents.application.conversation.mapping import group_turns
 from cleveragents.application.services.decision_service import DecisionService
 from cleveragents.domain.errors import ResourceNotFoundError
-from cleveragents.domain.messages import text_of
 from cleveragents.domain.models.core.decision import Decision
-from cleveragents.formats.atif_content import as_content
 from cleveragents.formats.atif_schema import MAX_DEPTH
 from cleveragents.formats.atif_steps import (
     Json,
+    Told,
     agent_step,
-    message_step,
+    message_steps,
     present,
     prompt_step,
     tool_definition,
@@ -119,7 +119,7 @@ class _Trajectory:
 
     def finish(self) -> Json:
         self._catch_up([])
-        steps = self._steps + list(filter(None, map(message_step, self._closing)))
+        steps = self._steps + [told.step for message in self._closing for told in message_steps(message)]
         return present(
             schema_version="ATIF-v1.8",
             session_id=self._plan_id,
@@ -133,30 +133,29 @@ class _Trajectory:
     def _catch_up(self, messages: list[Json]) -> None:
         """Add what the model was told since its last turn, with each recorded prompt in its place."""
         messages = messages or self._seen or self._opening
-        told = new_messages(self._seen, messages) if self._seen or self._results else messages
+        new = new_messages(self._seen, messages) if self._seen or self._results else messages
         self._seen = messages
-        for message in told:
-            if (step := message_step(message)) and not self._is_repeat(message, step):
-                self._steps.append(self._take_prompt(message) | step)
+        for told in chain.from_iterable(map(message_steps, new)):
+            if not self._is_repeat(told):
+                self._steps.append(self._take_prompt(told) | told.step)
         self._steps += self._prompts
         self._prompts = []
 
-    def _take_prompt(self, message: Json) -> Json:
-        text = text_of(message.get("content")) if message.get("role") == "user" else None
+    def _take_prompt(self, told: Told) -> Json:
+        text = told.text if told.step["source"] == "user" else None
         index = next((i for i, prompt in enumerate(self._prompts) if prompt["message"] == text), None)
         return {} if index is None else self._prompts.pop(index)
 
-    def _is_repeat(self, message: Json, step: Json) -> bool:
+    def _is_repeat(self, told: Told) -> bool:
         """Whether a message only repeats a recorded turn or outcome, which has its step already."""
+        step = told.step
         if step["source"] == "agent":
-            if calls := step.get("tool_calls"):
-                return calls[0]["tool_call_id"] in self._calls
-            text = text_of(message.get("content"))
-            return not text or text in self._said
-        if (content := as_content(message.get("content"))) in self._observed:
+            return told.call_id in self._calls if "tool_calls" in step else not told.text or told.text in self._said
+        content = step["observation"]["results"][0]["content"] if "observation" in step else step["message"]
+        if content in self._observed:
             self._observed.remove(content)
             return True
-        return self._calls.get(str(message.get("tool_call_id")), False)
+        return told.call_id is not None and self._calls.get(told.call_id, False)
 
 
 def _observe(step: Json, result: Json) -> None:

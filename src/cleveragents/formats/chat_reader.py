@@ -1,10 +1,11 @@
-"""Read a chat in OpenAI's format."""
+"""Read a chat whose messages have roles, as those of OpenAI and Anthropic do."""
 
 from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, model_validator
 
+from cleveragents.codec.dialects import ANTHROPIC, CHAT, dialect_of_messages
 from cleveragents.domain.errors import ValidationError
 from cleveragents.domain.models.core.turn import Reply
 from cleveragents.formats.documents import at, keyword, utc_time
@@ -18,10 +19,9 @@ _MAPPED = (
 )  # fmt: skip
 
 
-def _no_foreign_calls(content: Any) -> Any:
-    parts = content if isinstance(content, list) else []
-    if any(isinstance(part, dict) and part.get("type") in ("tool_use", "tool_result") for part in parts):
-        raise ValueError("has tool parts in Anthropic's format; convert them to tool_calls and tool messages")
+def _calls_are_named(content: Any) -> Any:
+    if not all(call.name for call in ANTHROPIC.read_message({"role": "assistant", "content": content}).calls):
+        raise ValueError("has a tool_use that names no tool; give it a name")
     return content
 
 
@@ -46,7 +46,7 @@ class _Message(BaseModel):
     """Checks what the mapping relies on. The message itself is kept as it was given."""
 
     role: Annotated[Literal["system", "developer", "user", "assistant", "tool", "function"], BeforeValidator(keyword)]
-    content: Annotated[Any, AfterValidator(_no_foreign_calls)] = None
+    content: Annotated[Any, AfterValidator(_calls_are_named)] = None
     name: str | None = None
     tool_calls: list[_Call] | None = None
     function_call: _Function | None = None
@@ -71,14 +71,14 @@ def read_chat(place: str, chat: dict[str, Any]) -> Run:
     for index, (given, known) in enumerate(zip(chat["messages"], checked.messages, strict=True)):
         message, time = {**given, "role": known.role}, _time_of(given)
         normalised.append({**message, "timestamp": time} if time else message)
-        if known.role == "assistant":
+        said = (dialect_of_messages([message]) or CHAT).read_message(message)
+        if said.role == "assistant":
             where = f"{place}: messages[{index}]"
-            with at(where):
-                reply = Reply.from_chat(message)
+            reply = Reply(said.text, said.calls, said.reasoning or None)
             transcript.say(message, Turn(place=where, reply=reply, request=request, timestamp=time, actor=known.name))
-        elif known.role in ("tool", "function"):
-            call = transcript.claim(None if known.tool_call_id is None else str(known.tool_call_id), known.name)
-            transcript.answer(call, message, message.get("is_error"))
+            transcript.settle(said.results)
+        elif transcript.settle(said.results) and said.role == "tool":
+            transcript.pass_on(message)
         else:
             transcript.hear(message)
             if known.role == "user" and not transcript.events:

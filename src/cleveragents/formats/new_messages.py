@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from cleveragents.codec.contexts.growth import MESSAGES, added_items, messages_end
+from cleveragents.codec.dialects import read_message
 
 Message = dict[str, Any]
 
@@ -33,10 +34,7 @@ class ContextReader:
 def messages_in(context: Any) -> list[Message]:
     """The messages of a request or of a bare list. Any other context has none."""
     items = context.get("messages") if isinstance(context, dict) else context
-    messages: list[Message] = []
-    for item in items if isinstance(items, list) else ():
-        if isinstance(item, dict):
-            messages += [item] if "role" in item else _prompt_parts(item) or [item]
+    messages = [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
     if messages and isinstance(context, dict) and context.get("system"):
         messages.insert(0, {"role": "system", "content": context["system"]})
     return messages
@@ -47,27 +45,15 @@ def new_messages(earlier: list[Message], messages: list[Message]) -> list[Messag
     if messages[: len(earlier)] == earlier:
         return messages[len(earlier) :]
     # The history was trimmed or rewritten. What follows the last reply is new even if it was said before.
-    last_reply = max((i for i, message in enumerate(messages) if _is_reply(message)), default=len(messages))
-    known = set(map(json.dumps, earlier))
+    replies = (index for index in reversed(range(len(messages))) if _role(messages[index]) == "assistant")
+    last_reply, known = next(replies, len(messages)), set(map(json.dumps, earlier))
     return [
         message
         for index, message in enumerate(messages)
-        if index > last_reply or not (message.get("role") == "tool" or json.dumps(message) in known)
+        if index > last_reply or not (json.dumps(message) in known or _role(message) == "tool")
     ]
 
 
-def _prompt_parts(item: Message) -> list[Message]:
-    """Pydantic AI's messages have parts instead of a role."""
-    messages = []
-    for part in item["parts"] if isinstance(item.get("parts"), list) else ():
-        match part:
-            case {"part_kind": "system-prompt" | "user-prompt" as kind, "content": str(text)}:
-                messages.append({"role": kind.removesuffix("-prompt"), "content": text})
-    return messages
-
-
-def _is_reply(message: Message) -> bool:
-    match message:
-        case {"role": "assistant"} | {"type": "function_call"} | {"kind": "response"}:
-            return True
-    return False
+def _role(message: Message) -> str | None:
+    said = read_message(message)
+    return said.role if said else None

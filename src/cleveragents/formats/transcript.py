@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from cleveragents.application.conversation.conversation import Conversation
-from cleveragents.domain.messages import last_user_text
+from cleveragents.codec.dialects import ToolResult, last_user_text
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import Reply, TurnMetadata
 from cleveragents.formats.documents import at
@@ -123,6 +123,18 @@ class Transcript:
             return
         success = not is_error if isinstance(is_error, bool) else None
         call.turn.results[call.position] = ActionResult(message.get("content"), success)
+        self._history.append(message)
+
+    def settle(self, results: Iterable[ToolResult]) -> bool:
+        """Give each result to the call that waits for it, and tell whether every one had such a call."""
+        claimed = [(self.claim(result.call_id, result.name), result) for result in results]
+        for call, result in claimed:
+            if call:
+                call.turn.results[call.position] = ActionResult(result.value, result.success)
+        return all(call for call, _ in claimed)
+
+    def pass_on(self, message: Message) -> None:
+        """Add a message that holds only results that `settle` has placed."""
         self._history.append(message)
 
     def forget(self) -> None:

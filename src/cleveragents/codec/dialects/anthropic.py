@@ -1,5 +1,7 @@
 """Anthropic's Messages, in which thoughts, calls and results are blocks of a message's content."""
 
+from dataclasses import replace
+
 from cleveragents.codec.dialects.fields import (
     Data,
     blocks,
@@ -20,12 +22,8 @@ def _is_reply(data: Data) -> bool:
 
 
 def _read_reply(data: Data) -> Answer:
-    message = _read_message(data)
-    if data.get("stop_reason") == "refusal" and not message.text:
-        explanation = string(mapping(data.get("stop_details")).get("explanation"))
-        message = Message.from_pieces([message, Message("assistant", explanation)])
     return Answer.from_message(
-        message,
+        with_explanation(_read_message(data), data),
         data,
         usage=data.get("usage"),
         ending=data.get("stop_reason"),
@@ -34,11 +32,18 @@ def _read_reply(data: Data) -> Answer:
     )
 
 
+def with_explanation(message: Message, about: Data) -> Message:
+    """A refusal that has no text of its own takes the explanation that the provider gives beside it."""
+    if about.get("stop_reason") != "refusal" or message.text:
+        return message
+    return replace(message, text=string(mapping(about.get("stop_details")).get("explanation")), refused=True)
+
+
 def _marks(message: Data) -> bool:
-    return "role" in message and any(map(is_own_block, mappings(message.get("content"))))
+    return "role" in message and any(map(_is_own_block, mappings(message.get("content"))))
 
 
-def is_own_block(block: Data) -> bool:
+def _is_own_block(block: Data) -> bool:
     """Whether it is a thought, a call or a result in Anthropic's form."""
     is_thought = kind(block) == "redacted_thinking" or isinstance(block.get("thinking"), str)
     return is_thought or kind(block).endswith("tool_use") or _is_result(block)

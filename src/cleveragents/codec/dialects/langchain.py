@@ -38,10 +38,10 @@ def _read_reply(data: Data) -> Answer:
     message = _unwrapped(data)
     about = mapping(message.get("response_metadata"))
     return Answer.from_message(
-        _read_assistant(message),
+        anthropic.with_explanation(_read_assistant(message), about),
         data,
         usage=message.get("usage_metadata"),
-        ending=first(about, "finish_reason", "stop_reason", "stopReason", "done_reason") or responses.ending_of(about),
+        ending=responses.ending_of(about) or first(about, "finish_reason", "stop_reason", "stopReason", "done_reason"),
         served_by=first(about, "model_name", "model"),
         response_id=about.get("id") or _providers_id(string(message.get("id"))),
     )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from cleveragents.presentation.terminal.outline import compact_json, outline
+from cleveragents.presentation.terminal.outline import compact_json, outline, speaker
 from cleveragents.presentation.terminal.patience import gaps
 from cleveragents.presentation.terminal.text import Screen, clip, wrap
 
@@ -63,17 +63,13 @@ def _list_changes(before: list[Any], after: list[Any], path: str) -> Iterator[Ch
     for old, new in gaps(list(map(compact_json, before)), list(map(compact_json, after))):
         edited = 0
         for was, now in zip(old, new, strict=False):
-            if _kind(before[was]) != _kind(after[now]):
+            # A message from another role is a new message, not an edit of the old one.
+            if speaker(before[was]) != speaker(after[now]):
                 break
             yield from changes(before[was], after[now], f"{path}[{now}]")
             edited += 1
         yield from (Change(f"{path}[{was}]", "removed", before=before[was]) for was in old[edited:])
         yield from (Change(f"{path}[{now}]", "added", after=after[now]) for now in new[edited:])
-
-
-def _kind(item: Any) -> Any:
-    """A message from another role is a new message, not an edit of the old one."""
-    return item.get("role") if isinstance(item, dict) else None
 
 
 def _text_changes(before: list[str], after: list[str], screen: Screen) -> Iterator[str]:
