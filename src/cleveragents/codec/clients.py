@@ -43,7 +43,7 @@ def request_keywords(request: Mapping[str, Any], *, from_client: bool) -> dict[s
     Returns:
         Those that are set, less the client's transport options and credentials.
     """
-    kept = {}
+    kept: dict[str, Any] = {}
     for name, value in request.items():
         if value is None or name in _TRANSPORT or is_omitted(value):
             continue
