@@ -2,6 +2,7 @@
 Feature: A plain loop records itself with one line
   The real clients talk to a scripted server, and the loop calls only `turn(messages, reply, **request)`.
 
+  @memory
   Scenario Outline: The record is what the server saw and sent: <api>, <mode>
     Given a provider that asks for the weather in Oslo and Rome, and then answers twice
     When a plain <api> loop, <mode>, hears "What do I pack?" and "Thanks"
@@ -55,6 +56,7 @@ Feature: A plain loop records itself with one line
       | responses | same | not streamed           |
       | messages  |      | not streamed           |
 
+  @memory
   Scenario Outline: The same words said twice are two turns: <api>, <mode>
     Given a provider that always answers "Go on."
     When a plain <api> loop, <mode>, hears "Yes" and "Yes"
@@ -85,6 +87,7 @@ Feature: A plain loop records itself with one line
       | not streamed           |
       | restarted at each turn |
 
+  @memory
   Scenario Outline: A reply that is <how> keeps its text and says so: <api>
     Given a provider whose reply "I cannot" is <how>
     When a plain <api> loop, not streamed, hears "Help"
@@ -105,6 +108,7 @@ Feature: A plain loop records itself with one line
       | chat      | filtered  | content_filter |
       | responses | filtered  | content_filter |
 
+  @memory
   Scenario Outline: A tool that the provider ran has its outcome: <api>, <tool>
     Given a provider that runs <tool> twice, and fails the second time
     When a plain <api> loop, not streamed, hears "Help"
@@ -118,6 +122,23 @@ Feature: A plain loop records itself with one line
       | messages  | a search         | web_search       |
       | messages  | code             | code_execution   |
 
+  @memory
+  Scenario Outline: A hosted MCP call that a person has <verdict>
+    Given a provider that asks leave to call refund, and reports "Refunded" if it may
+    When a plain loop on Responses hears "Refund me", and the call is <verdict>
+    Then the loop's record is
+      | type              | choice    | result   |
+      | prompt_definition | Refund me |          |
+      | tool_invocation   | refund()  | <result> |
+      | user_intervention | <verdict> |          |
+      | response          | Done.     |          |
+
+    Examples:
+      | verdict  | result                   |
+      | approved | Refunded                 |
+      | rejected | not run: it was rejected |
+
+  @memory
   Scenario Outline: A reply of an unknown shape is refused, and nothing is recorded: <what>
     Then a turn with the reply <reply> is refused as "no shape that is known"
 

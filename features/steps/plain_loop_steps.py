@@ -4,7 +4,18 @@ import asyncio
 import json
 
 from behave import given, then, when
-from support.model_server import Call, CodeRun, ImageGeneration, ModelServer, Reply, Thinking, Usage, WebSearch, clients
+from support.model_server import (
+    Call,
+    CodeRun,
+    ImageGeneration,
+    McpApproval,
+    ModelServer,
+    Reply,
+    Thinking,
+    Usage,
+    WebSearch,
+    clients,
+)
 from support.plain_loop import PLAN, SECRET, Loop
 
 from cleveragents import Conversation, ValidationError, export_plan, import_file
@@ -205,3 +216,28 @@ def reader_finds_outcomes(context):
     answer = context.answer
     assert len(answer.reply.calls) == 2, answer
     assert {index: result.success for index, result in answer.results.items()} == {0: True, 1: False}, answer
+
+
+@given('a provider that asks leave to call {tool}, and reports "{output}" if it may')
+def provider_that_asks_leave(context, tool, output):
+    ran = {"type": "mcp_call", "id": "mcp_1", "approval_request_id": "leave_1", "server_label": "shop"}
+    ran |= {"name": tool, "arguments": "{}", "output": output, "status": "completed"}
+    text = {"type": "output_text", "text": "Done.", "annotations": []}
+    done = {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": [text]}
+
+    def script(request):
+        if request.number == 1:
+            return Reply(hosted=[McpApproval(tool, id="leave_1")])
+        return Reply(raw={"output": [ran, done] if request.body["input"][0]["approve"] else [done]})
+
+    serve_script(context, script)
+
+
+@when('a plain loop on Responses hears "{text}", and the call is {verdict}')
+def loop_with_approval(context, text, verdict):
+    loop = Loop(context.svc, context.provider, "responses", "with previous_response_id")
+    loop.messages = text
+    asked = loop.ask()
+    answer = {"type": "mcp_approval_response", "approval_request_id": asked.output[0].id}
+    loop.messages, loop.request["previous_response_id"] = [answer | {"approve": verdict == "approved"}], asked.id
+    loop.ask()

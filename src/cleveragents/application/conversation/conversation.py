@@ -76,7 +76,7 @@ class Conversation:
         self.svc, self.plan_id, self.actor = svc, plan_id, actor
         self._redactor = Redactor(svc.settings)
         self._place = Place(svc, plan_id, self._redactor, thread)
-        self._loop = PlainLoop(svc, self._place, self._redactor, self.user, self.result)
+        self._loop = PlainLoop(svc, self._place, self._redactor, self.user, self.result, self._record_review)
         self._may_be_rolled_back = False
         self._actors_before: dict[str, str | None] = {}  # By the id of each handoff.
         self._last_model: str | None = None
@@ -445,6 +445,12 @@ class Conversation:
         decision = self._record(occasion, said, {**(metadata or {}), **own.to_metadata()})
         place.note_prompt(decision, said.chosen_option)
         return decision
+
+    def _record_review(self, call: Decision, verdict: str, reason: str) -> None:
+        said = utterance_of_text(DecisionType.USER_INTERVENTION, verdict, rationale=reason)
+        occasion = Occasion("May this call run?", call, "user", depends_on=[])
+        review = self._record(occasion, said, TurnMetadata(event="review").to_metadata())
+        self._place.previous.append(review.decision_id)
 
     def _record_turn(
         self,

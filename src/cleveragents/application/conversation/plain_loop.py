@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from pydantic import BaseModel
 
 from cleveragents.application.conversation.mapping import is_handoff, read_text
+from cleveragents.application.conversation.mending import Mender
 from cleveragents.application.conversation.place import Place
 from cleveragents.application.redaction import Redactor
 from cleveragents.codec import dialects
 from cleveragents.codec.clients import as_sent
-from cleveragents.codec.dialects import Answer, Message, ToolResult
+from cleveragents.codec.dialects import Answer, Approval, Message, ToolResult
 from cleveragents.codec.json_data import decode
 from cleveragents.domain.models.core.continued import Continued
 from cleveragents.domain.models.core.decision import Decision
@@ -76,9 +77,10 @@ class PlainLoop:
         redactor: Redactor,
         user: Callable[[str], Decision],
         result: Callable[..., Decision],
+        review: Callable[[Decision, str, str], None],
     ) -> None:
         self._svc, self._place, self._redactor = svc, place, redactor
-        self._user, self._result = user, result
+        self._user, self._result, self._review = user, result, review
         self.told_prompt_id: str | None = None
         self._last: _Request | None = None
         self._found: dict[str, str] = {}  # The ids of the calls' decisions, by call id and by their own.
@@ -89,9 +91,11 @@ class PlainLoop:
         """Record in one commit what is new in the messages, the turn, and the results of the provider's own tools."""
         with self._svc.transaction():
             if self._place.task:
-                calls = [decision for decision in self._place.standing(self._place.previous) if decision.call]
+                calls = self._place.standing(each.decision_id for each in self._place.turn if each.call)
                 told = _since_turn(self._unseen(messages, request), len(calls))
-                self._settle(calls, [*(result for each in told for result in each.results), *answer.earlier_results])
+                results = [result for each in told for result in each.results]
+                results += self._rejections([approval for each in told for approval in each.approvals])
+                self._settle(calls, [*results, *answer.earlier_results])
                 for text in self._new_user_turns(told):
                     self._user(text)
                     self.told_prompt_id = None
@@ -150,7 +154,17 @@ class PlainLoop:
         return _Request(decision_id, context["messages"], context.get("previous_response_id"))
 
     def _redacted(self, messages: Sequence[Any]) -> Any:
-        return decode(self._redactor.context(messages)) if self._redactor.is_set else list(messages)
+        """The messages as they would be read back from the store."""
+        mended = Mender(self._svc.settings).context(list(messages)) or []
+        return decode(self._redactor.context(mended)) if self._redactor.is_set else mended
+
+    def _rejections(self, approvals: list[Approval]) -> list[ToolResult]:
+        """Record each approval or rejection. A rejected call did not fail, so its success stays unknown."""
+        waiting = self._place.waiting
+        for approval in approvals:
+            if call := waiting.get(approval.call_id or ""):
+                self._review(call, "approved" if approval.approved else "rejected", approval.reason)
+        return [ToolResult(each.call_id, "not run: it was rejected") for each in approvals if not each.approved]
 
     def _settle(self, last_turn: list[Decision], results: list[ToolResult]) -> None:
         """The calls that have a result take part too, so that calls with one id keep their order."""
