@@ -181,6 +181,13 @@ Feature: A plan waits for a person's answer
       Then correcting the question to "pay double" is refused, and points to answering it
       And only the latest question waits
 
+    Scenario: A corrected answer must be one of the options too
+      Given an order that needs approval, on the plain service
+      And the order runs and waits
+      And finance answers the question with "reject"
+      Then correcting the answer to "Approve" is refused, since it is no option
+      And running the order gives "reject"
+
     Scenario Outline: Of answers from several threads at once, one wins
       Given an order that needs approval, on the <kind> service
       And the order runs and waits

@@ -125,6 +125,12 @@ Feature: Correct one decision and redo only what depended on it
       And I run the plan
       Then the run ends in "Hooli at 5.0", and so does a run by another service
 
+    Scenario: A correction that does not fit the step's type is named, with the way on
+      Given the plan has been run
+      When I correct "quote" to "Agreed by phone" because "Cheaper"
+      And I try to run the plan
+      Then it is refused with a ValidationError naming "step 'quote' cannot be reused", and nothing changes
+
     Scenario: A step that is reused after its input ran again still follows later corrections
       Given the plan has been run
       When the input of "vendor" becomes ["Acme", "Hooli"]

@@ -115,6 +115,16 @@ Feature: Sub-plans, branches and payments are redone rightly
       And "welcome" has reused_from <sent>
       And the plan's effects are "sent"
 
+    Scenario: A step that another's revert has superseded can still be corrected, once
+      Given "logged" stands for <log>
+      When I correct "who" to "ada" because "Confirmed by phone"
+      And I correct "logged" to "withdrawn" because "Second thoughts"
+      And I try to correct "logged" to "again" because "Too late"
+      Then it is refused with a BusinessRuleViolation naming "superseded", and nothing changes
+      When I run the plan
+      Then the run ends in "withdrawn"
+      And the shop has just called nothing
+
     Scenario: A step cannot be both kept and repeated
       When I try to run the plan with keep ["welcome"] and repeat ["welcome"]
       Then it is refused with a ValidationError naming "both repeat and keep", and nothing changes

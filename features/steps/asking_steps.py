@@ -160,6 +160,16 @@ def correction_refused(context, option):
         raise AssertionError("it was accepted")
 
 
+@then('correcting the answer to "{option}" is refused, since it is no option')
+def correction_is_no_option(context, option):
+    try:
+        correct_answer(context, option)
+    except cleveragents.ValidationError as error:
+        assert "must be one of" in str(error), error
+    else:
+        raise AssertionError("it was accepted")
+
+
 @step('the answer is corrected to "{option}"')
 @step('the answer is corrected to "{option}" in {mode:w} mode')
 def correct_answer(context, option, mode="revert"):

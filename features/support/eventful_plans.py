@@ -26,7 +26,7 @@ class Node:
 
 
 class Event(NamedTuple):
-    kind: str  # revert, append, input, or restart.
+    kind: str  # revert, append, input, restart, or twice, for two reverts without a run between.
     which: int
     value: str
     mishaps: tuple  # For each run that goes wrong: after how many calls, and how.
@@ -58,7 +58,7 @@ def stories(most_steps, most_events):
     mishap = st.tuples(st.integers(0, 4), st.sampled_from(["killed before", "killed after", "fails"]))
     event = st.builds(
         Event,
-        st.sampled_from(["revert", "revert", "revert", "append", "input", "restart"]),
+        st.sampled_from(["revert", "revert", "twice", "append", "input", "restart"]),
         st.integers(0, 20),
         st.sampled_from(VALUES),
         st.lists(mishap, max_size=2).map(tuple),
@@ -172,14 +172,14 @@ class Story:
         for number, event in enumerate(events):
             chapter = Chapter()
             before = self._fresh()
-            corrected = self._let_happen(event, before, chapter) if number else None
+            corrected = self._let_happen(event, before, chapter) if number else ()
             called = self._run_to_the_end(event, chapter)
             after = self._fresh()
             chapter.fresh_result = after.final
             if corrected:
                 values = {key: step.value for key, step in after.steps.items()}
                 changed = {key for key, step in before.steps.items() if key in called or values.get(key) != step.value}
-                chapter.changed = {key for key in changed if key != corrected and not key.startswith(f"{corrected}.")}
+                chapter.changed = {key for key in changed if not f"{key}.".startswith(corrected)}
             self._take_stock(chapter)
             yield chapter
 
@@ -189,19 +189,22 @@ class Story:
         return program
 
     def _let_happen(self, event, now, chapter):
-        """The key of the step that it corrects, if it is a correction."""
+        """The keys of the steps that it corrects, each with a dot after it."""
         if event.kind == "restart":
             self.svc = self.backend.open()
-            return None
+            return ()
         if event.kind == "input":
             self.inputs[self.plan[event.which % len(self.plan)].key] = event.value
-            return None
-        key = list(now.steps)[event.which % len(now.steps)]
-        (*_, decision) = (each for each in self.svc.list_active(self.plan_id) if each.metadata["step"] == key)
-        chapter.impact = {each.metadata["step"] for each in self.svc.get_impact(decision.decision_id)}
-        self.svc.correct_decision(decision.decision_id, event.value, "No", mode=event.kind)
-        self.settled[key] = (now.arguments[key], event.value)
-        return key
+            return ()
+        places = [event.which, event.which * 7 + 1] if event.kind == "twice" else [event.which]
+        keys = [list(now.steps)[place % len(now.steps)] for place in places]
+        for key in keys:
+            (*_, decision) = (each for each in self.svc.list_decisions(self.plan_id) if each.metadata["step"] == key)
+            chapter.impact |= {each.metadata["step"] for each in self.svc.get_impact(decision.decision_id)}
+            mode = "append" if event.kind == "append" else "revert"
+            self.svc.correct_decision(decision.decision_id, event.value, "No", mode=mode)
+            self.settled[key] = (now.arguments[key], event.value)
+        return tuple(f"{key}." for key in keys)
 
     def _run_to_the_end(self, event, chapter):
         mishaps, leave, called = list(event.mishaps), {}, set()

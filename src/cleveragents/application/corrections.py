@@ -9,13 +9,14 @@ from cleveragents.application.cached_plan import CachedPlan
 from cleveragents.application.conversation.labels import describe_call
 from cleveragents.application.conversation.mapping import turn_id
 from cleveragents.application.redaction import Redactor
+from cleveragents.application.runs.correcting import check_correctable, masked_option
 from cleveragents.codec import encoding
 from cleveragents.domain.arguments import check_non_blank, check_text
-from cleveragents.domain.errors import BusinessRuleViolation, ValidationError
+from cleveragents.domain.errors import ValidationError
 from cleveragents.domain.journal import OUTCOME, RECORDED, SUPERSEDED, Content
 from cleveragents.domain.messages import parse_arguments
 from cleveragents.domain.models.core.decision import Decision, DecisionType
-from cleveragents.domain.models.core.step_metadata import StepMetadata, asks_a_person
+from cleveragents.domain.models.core.step_metadata import StepMetadata
 from cleveragents.domain.models.core.turn import ToolCall, TurnMetadata
 from cleveragents.domain.settings import Settings
 from cleveragents.domain.texts import Redacted
@@ -72,6 +73,7 @@ class _Answer:
     chosen_option: str
     call: TurnMetadata
     outcome: Content | None = None
+    option_number: int | None = None  # Of an answer among redacted options.
     is_redacted: bool = False
 
 
@@ -93,10 +95,12 @@ def correct(plan: CachedPlan, decision_id: str, correction_id: str, asked: Corre
         ValidationError: It has no such part to correct, or the correction cannot be stored.
     """
     original = plan.decision(decision_id)
-    commands.check_standing(original)
-    if asks_a_person(original.metadata):
-        raise BusinessRuleViolation(f"decision {decision_id} waits for an answer; give it with answer()", decision_id)
-    answer = _answer(original, asked, settings)
+    check_correctable(plan, original)
+    masked = masked_option(plan, original, asked.chosen_option) if asked.chosen_option else None
+    if masked:
+        answer = _Answer(masked[1], TurnMetadata(), is_redacted=True, option_number=masked[0])
+    else:
+        answer = _answer(original, asked, settings)
     own = _content(original, answer, asked, settings)
     content = commands.in_place_of(plan, decision_id, own)
     outdated = [original, *plan.impact_of(original)] if asked.mode == "revert" else []
@@ -104,7 +108,8 @@ def correct(plan: CachedPlan, decision_id: str, correction_id: str, asked: Corre
     if answer.outcome:
         plan.append(OUTCOME, correction_id, answer.outcome)
     for decision in outdated:
-        plan.append(SUPERSEDED, decision.decision_id, Content(link=correction_id))
+        if not decision.is_superseded:
+            plan.append(SUPERSEDED, decision.decision_id, Content(link=correction_id))
     return plan.decision(correction_id)
 
 
@@ -166,7 +171,8 @@ def _metadata(original: Decision, answer: _Answer) -> dict[str, Any]:
     inherited = stored.not_inherited().removed_from(original.metadata)
     step = StepMetadata.from_metadata(inherited)
     if step.fingerprint:
-        own = step.for_successor().model_copy(update={"choice_redacted": answer.is_redacted or None})
+        redaction = {"choice_redacted": answer.is_redacted or None, "option_number": answer.option_number}
+        own = step.for_successor().model_copy(update=redaction)
         inherited = step.removed_from(inherited) | own.to_metadata()
     if stored.tool is not None and original.decision_type == DecisionType.TOOL_INVOCATION:
         # A conversation that resumes must find the calls that were made beside this one.

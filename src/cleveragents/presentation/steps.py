@@ -8,6 +8,12 @@ if TYPE_CHECKING:
     from cleveragents.domain.models.core.decision import Decision
 
 
+def is_step(decision: Decision) -> bool:
+    from cleveragents.domain.models.core.step_metadata import StepMetadata  # `--help` must not load the models.
+
+    return StepMetadata.from_metadata(decision.metadata).fingerprint is not None
+
+
 def is_question(decision: Decision) -> bool:
     """Whether `run.ask` put it to a person. Its alternatives are then the options, and it has no choice."""
     from cleveragents.domain.models.core.step_metadata import asks_a_person  # `--help` must not load the models.

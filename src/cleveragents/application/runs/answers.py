@@ -32,7 +32,7 @@ def answer(
             f"decision {question_id} waits no more: {question.superseded_by} has answered or replaced it", question_id
         )
     options = question.alternatives_considered
-    number = _number_of(option, question, step) if options else None
+    number = option_number(option, question, step) if options else None
     stored = redactor.text(option) if number is None else options[number]
     masked_number = number if step.option_fingerprints else None
     fields = {
@@ -59,13 +59,16 @@ def option_fingerprint(plan_id: str, option: str) -> int:
     return arguments.fingerprint(plan_id, option, "option", LARGEST_VALUE)
 
 
-def _number_of(option: str, question: Decision, step: StepMetadata) -> int:
+def option_number(option: str, question: Decision, step: StepMetadata) -> int:
     """A redacted option is known by its real text, or by its stored text if no other option shares that."""
     options, real = question.alternatives_considered, step.option_fingerprints
     if real and (own := option_fingerprint(question.plan_id, option)) in real:
         return real.index(own)
     if option not in options:
-        raise ValidationError(f"option must be one of the {len(options)} alternatives_considered of the question")
+        raise ValidationError(
+            f"option must be one of the {len(options)} alternatives_considered of the question, "
+            f"which is decision {question.decision_id}"
+        )
     if real and options.count(option) > 1:
         raise ValidationError("redaction has made several options of the question look alike; give the real text")
     return options.index(option)

@@ -1,5 +1,6 @@
 """One attempt at a step: whether it is reused, refused or run. `kinds` has what each kind of step then records."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -25,6 +26,8 @@ from cleveragents.domain.models.core.decision import Decision, DecisionType
 from cleveragents.domain.models.core.step_metadata import Fingerprints, FunctionPrints, StepMetadata
 from cleveragents.domain.models.core.steps import Choice, Step, Unavailable
 
+logger = logging.getLogger("cleveragents")
+
 
 class StepCall(NamedTuple):
     """A step as its caller gave it."""
@@ -46,6 +49,7 @@ class Attempt(ABC):
     """One call of `decide`, `act` or `ask`: `begin`, then the function, then `finish` or `fail`."""
 
     irreversible = False
+    _has_warned = False
     records_intent: bool  # Whether `start` has something to record before the function is called.
 
     def __init__(self, state: RunState, call: StepCall, function: Function, passed: list[Step[Any]]) -> None:
@@ -151,7 +155,10 @@ class Attempt(ABC):
             by_a_person = last.decision.is_correction or last.decision.decision_type is DecisionType.USER_INTERVENTION
             if is_guarded or by_a_person or not isinstance(reuse.value, Unavailable):
                 return reuse
+            self._warn_once("only a redacted or partial form of its value is stored, in decision %s", last)
         if not is_guarded:
+            if last and last.decision.is_correction and difference:
+                self._warn_once(f"{difference}, so correction %s no longer applies", last)
             return None
         if last is None and known[-1].decision_id in workers.running:
             raise guard.still_running(self.key, known[-1].decision_id, is_certain=True)
@@ -240,6 +247,12 @@ class Attempt(ABC):
         self.caller.note_step(decision)
         return Step(value, decision, reused, on_read=lambda: self.state.scope.note_read(decision))
 
+    def _warn_once(self, reason: str, last: StoredAttempt) -> None:
+        """For the reasons that a caller would not expect. The key may be personal, so it is redacted."""
+        if not self._has_warned:
+            self._has_warned = True
+            logger.warning(f"Step %r runs again: {reason}", self.redactor.text(self.key), last.decision.decision_id)
+
     def _keys(self, parent: str | None, **more: Any) -> StepMetadata:
         keys = {"irreversible": self.irreversible or None, **more}
         is_nested = parent is not None and parent == self.place.outer_id
@@ -284,6 +297,12 @@ class Attempt(ABC):
             value = self.value_of(last) if self.can_restore(last) else Unavailable(self.key, decision_id)
         except NotWhole:
             value = Unavailable(self.key, decision_id)
+        except ValidationError as error:
+            raise ValidationError(
+                f"step {self.key!r} cannot be reused from decision {decision_id}: {error}. "
+                "Give it a value that fits with correct_decision(result=...)",
+                decision_id,
+            ) from None
         now = self._as_it_stands(plan, footprint)
         self.caller.passed.update(dict.fromkeys(now.used))
         place = self.place_after(now)

@@ -154,7 +154,7 @@ class Acting(Attempt):
         self.state.backend.held_outcomes.stop_expecting(self._own_id, partial(workers.running.discard, self._own_id))
 
     def value_of(self, attempt: StoredAttempt) -> Any:
-        return self.result_type.revived(attempt.data, attempt.footprint.types) if attempt.has_result else attempt.data
+        return self.result_type.revived(attempt.data, attempt.footprint.types)
 
     def matches_old_record(self, decision: Decision) -> bool:
         names = self.function.name, self.redactor.whole(self.function.name)

@@ -16,7 +16,7 @@ from cleveragents.presentation.cli import output
 from cleveragents.presentation.cli.effects import effects_behind, print_effects
 from cleveragents.presentation.cli.lookup import find_decision, login_name, open_service, require_plan
 from cleveragents.presentation.cli.options import Database, DecisionName, Yes
-from cleveragents.presentation.steps import is_waiting
+from cleveragents.presentation.steps import is_step, is_waiting
 from cleveragents.presentation.terminal.rows import numbered_rows, reference
 from cleveragents.presentation.terminal.text import clip, counted, escape
 
@@ -48,18 +48,20 @@ def correct(
         raise output.CommandError("neither OPTION nor --reason may be blank")
     with open_service(db) as svc:
         original = find_decision(svc, name)
-        if original.is_superseded:
+        # A superseded step may still be reused by a run, so the service judges whether it can be corrected.
+        if original.is_superseded and not is_step(original):
             successor = f"`cleveragents show {original.decision_id}` names what replaced it"
             raise output.CommandError(f"{reference(original)} is already superseded; {successor}")
         if is_waiting(original):
             raise output.CommandError(f"{reference(original)} has no answer to correct; use `cleveragents answer`")
 
         def affected() -> list[Decision]:
-            return [original, *svc.get_impact(original.decision_id)] if mode is Mode.revert else []
+            reached = [original, *svc.get_impact(original.decision_id)] if mode is Mode.revert else []
+            return [each for each in reached if not each.is_superseded]
 
         with output.working("Tracing forward"):
             shown = affected()
-            impact = shown[1:] if mode is Mode.revert else svc.get_impact(original.decision_id)
+            impact = svc.get_impact(original.decision_id)
             effects = effects_behind(svc, original, impact)
         _preview_correction(svc, original, option, shown)
         print_effects(svc, effects, output.screen())
