@@ -139,3 +139,11 @@ Feature: Sub-plans, branches and payments are redone rightly
       And each time, no effect happened twice unasked, and every effect is listed
       And each time, no step was called, asked or refused while it stood as it was
       And each time, one more run calls nothing and records nothing
+
+  Rule: A question does not outlive its reason
+
+    Scenario: A question stops waiting once its branch is left
+      Given an invoice of 1200, which needs approval because it is over 1000
+      Then 1 question about the invoice waits
+      When the invoice is run for 100 instead
+      Then 0 questions about the invoice wait

@@ -1,12 +1,15 @@
 """Random plans with nesting, branches, questions and effects, which are corrected, changed and killed."""
 
 import itertools
+from contextlib import suppress
 
 import hypothesis
 from behave import given, then, when
 from support.eventful_plans import Story, flattened, stories
 from support.phrases import PLAN, assert_same, names_of, views
 from support.values import split
+
+import cleveragents
 
 
 @when(
@@ -80,3 +83,19 @@ def check_listed_effects(context, names):
 @given("the page is to show the plan of the steps")
 def choose_page_plan(context):
     context.page_plan = PLAN
+
+
+@given("an invoice of {amount:d}, which needs approval because it is over 1000")
+@when("the invoice is run for {amount:d} instead")
+def run_invoice(context, amount):
+    run = context.svc.run(PLAN)
+    if run.decide("route", "Approval needed?", lambda due: "yes" if due > 1000 else "no", amount).value == "yes":
+        with suppress(cleveragents.WaitingError):
+            run.ask("approval", "Pay?", amount)
+
+
+@then("{count:d} question about the invoice waits")
+@then("{count:d} questions about the invoice wait")
+def count_questions(context, count):
+    for svc in views(context):
+        assert_same(len(svc.list_waiting(plan_id=PLAN)), count, "the count of waiting questions")

@@ -10,7 +10,7 @@ from cleveragents.domain.json_walk import map_json
 from cleveragents.domain.models.core.continued import Continued
 from cleveragents.domain.models.core.turn import Reply, TurnMetadata
 from cleveragents.domain.settings import Settings
-from cleveragents.domain.texts import Joined, join_text
+from cleveragents.domain.texts import Joined, Redacted, join_text
 
 _SHORTEST_LEFT_OUT = 256
 _PARTS_OF_A_DECISION = 4  # Its text, reasoning, arguments and metadata share one limit.
@@ -29,7 +29,7 @@ class Mender:
 
     def marked(self, metadata: Mapping[str, Any] | None) -> dict[str, Any]:
         """The metadata, with the notes."""
-        return {**(metadata or {}), **TurnMetadata(altered=list(dict.fromkeys(self.notes))).to_metadata()}
+        return {**(metadata or {}), **TurnMetadata(altered=[*map(Redacted, dict.fromkeys(self.notes))]).to_metadata()}
 
     def context(self, context: Any, name: str = "context") -> Any:
         """None if nothing of it fits."""
@@ -38,9 +38,9 @@ class Mender:
             return None if messages is None else Continued(context.decision_id, messages)
         return self._fitted(context, name, self._settings.max_context_bytes, "max_context_bytes")
 
-    def field(self, value: Any, name: str, sharing_with: int = 1) -> Any:
+    def field(self, value: Any, name: str) -> Any:
         """A part of a decision or an outcome. If nothing of it fits, a text says so."""
-        limit = self._settings.max_decision_bytes // (_PARTS_OF_A_DECISION * sharing_with)
+        limit = self._settings.max_decision_bytes // _PARTS_OF_A_DECISION
         fitted = self._fitted(value, name, limit, "max_decision_bytes")
         return "[left out: too large]" if fitted is None and value is not None else fitted
 

@@ -50,6 +50,7 @@ class Attempt(ABC):
 
     irreversible = False
     _has_warned = False
+    _is_other_work = False  # Than its last attempt, when it was last judged.
     records_intent: bool  # Whether `start` has something to record before the function is called.
 
     def __init__(self, state: RunState, call: StepCall, function: Function, passed: list[Step[Any]]) -> None:
@@ -149,6 +150,7 @@ class Attempt(ABC):
         last = self.state.history.stored(plan, known[-1].decision_id)
         is_guarded = self.irreversible or any(each.step is None or each.step.irreversible for each in known)
         difference = self.difference_from(plan, last) if last else None
+        self._is_other_work = difference is not None
         if last and last.has_value and not difference and self._may_return(plan, last, is_guarded):
             reuse = self._reuse(plan, last, last.footprint)
             # A masked value is worked out again, unless that would repeat an effect or overrule a person.
@@ -215,6 +217,8 @@ class Attempt(ABC):
             native_reply=footprint and footprint.as_native(),
         )
         decision = commands.record(plan, self.next_id(), draft, False, None, settings)
+        if self._is_other_work:
+            carrying.withdraw_questions(self.state.history, plan, self.prints.key, decision.decision_id)
         carrying.supersede_earlier(self.state.history, plan, self.prints.key, decision.decision_id)
         return decision
 

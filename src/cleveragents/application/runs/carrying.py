@@ -17,7 +17,7 @@ from cleveragents.codec.bodies import OUTCOME_FIELDS, read_body, write_body
 from cleveragents.domain.ids import new_id
 from cleveragents.domain.journal import OUTCOME, RECORDED, SUPERSEDED, Content
 from cleveragents.domain.models.core.decision import Decision
-from cleveragents.domain.models.core.step_metadata import StepMetadata
+from cleveragents.domain.models.core.step_metadata import StepMetadata, asks_a_person
 from cleveragents.domain.settings import Settings
 
 
@@ -61,6 +61,15 @@ def supersede_earlier(history: StepHistory, plan: CachedPlan, key: int, decision
     for known in history.attempts(key):
         if known.step and known.decision_id != decision_id and not plan.decision(known.decision_id).is_superseded:
             plan.append(SUPERSEDED, known.decision_id, Content(link=decision_id))
+
+
+def withdraw_questions(history: StepHistory, plan: CachedPlan, key: int, decision_id: str) -> None:
+    """Nobody should be asked what rests on a step that is now other work. If the run gets there, it asks anew."""
+    for known in history.attempts(key) if history.has_questions else ():
+        if known.step and not (earlier := plan.decision(known.decision_id)).is_superseded:
+            for dependent in plan.impact_of(earlier):
+                if asks_a_person(dependent.metadata):
+                    plan.append(SUPERSEDED, dependent.decision_id, Content(link=decision_id))
 
 
 def carry(

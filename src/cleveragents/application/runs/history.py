@@ -34,6 +34,7 @@ class StepHistory:
         self._keys: dict[str, int] = {}  # By decision id, likewise.
         self._blanked: dict[str, int] = {}  # The numbers of deleted decisions, until their erasure is read.
         self.corrected: dict[int, str] = {}  # By key, its latest correction.
+        self.has_questions = False
         self.asked_inside: set[str | None] = set()  # The steps inside which a person has been asked.
 
     def catch_up(self, plan: CachedPlan) -> None:
@@ -93,6 +94,7 @@ class StepHistory:
         self._attempts.setdefault(key, []).append(Known(change.recorded - 1, change.decision_id, step))
         if corrects and not step.reused_from:
             self.corrected[key] = change.decision_id
+        self.has_questions |= bool(step.awaits_answer)
         if step.awaits_answer and step.nested_step:
             self.asked_inside.add(change.link)
 
