@@ -4,9 +4,10 @@ from contextlib import nullcontext
 from datetime import datetime
 from typing import Any
 
-from cleveragents.application.conversation.conversation import Conversation, Occasion
+from cleveragents.application.conversation.conversation import Conversation
 from cleveragents.application.conversation.mapping import utterance_of_text
 from cleveragents.application.conversation.mending import Mender
+from cleveragents.application.conversation.scribe import Occasion
 from cleveragents.domain.errors import StorageError, ValidationError
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import TurnMetadata
