@@ -39,6 +39,14 @@ def prompt_step(decision: Decision) -> Json:
     return {"timestamp": _time(decision), "source": "user", "message": read_text(decision), "extra": extra}
 
 
+def event_step(decision: Decision) -> Json:
+    """An event is no turn of the user or the model, so the system reports it."""
+    error = decision.outcome.error if decision.outcome else None
+    what = f"{turn_metadata(decision).event}: {read_text(decision)}"
+    message = "\n".join(filter(None, (what, decision.rationale, error)))
+    return prompt_step(decision) | {"source": "system", "message": message}
+
+
 def agent_step(turn: Sequence[Decision]) -> tuple[Json, list[Json]]:
     """The step of one turn, and for each decision its result, which the step does not hold yet."""
     first = turn[0]

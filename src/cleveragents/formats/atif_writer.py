@@ -19,6 +19,7 @@ from cleveragents.formats.atif_steps import (
     Json,
     Told,
     agent_step,
+    event_step,
     message_steps,
     present,
     prompt_step,
@@ -67,7 +68,7 @@ class _Trajectory:
         self._results: dict[str, tuple[Json, Json]] = {}
         """Each decision's step and result, for a sub-agent to hang under."""
         self._prompts: list[Json] = []
-        """Held back until the next context shows what came before them."""
+        """These and events are held back until the next context shows what came before them."""
         self._opening: list[Json] = []
         self._closing: list[Json] = []
         self._contexts = ContextReader()
@@ -82,6 +83,9 @@ class _Trajectory:
         match first.metadata:
             case {"source": {"agent": {"name": str(name), "version": str(version)}}}:
                 self._agent = {"name": name, "version": version} | self._agent
+        if turn_metadata(first).event:
+            self._prompts.append(event_step(first))
+            return
         if first.decision_type in _PROMPTS and len(turn) == 1:
             self._prompts.append(prompt_step(first))
             self._opening = self._opening or messages_in(context)

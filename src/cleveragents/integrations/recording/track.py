@@ -15,7 +15,7 @@ from cleveragents.application.services.decision_service import DecisionService
 from cleveragents.codec.storable import storable
 from cleveragents.domain.errors import StorageError, ValidationError
 from cleveragents.domain.models.core.decision import Decision
-from cleveragents.domain.models.core.turn import Reply, Timing, ToolCall
+from cleveragents.domain.models.core.turn import BLOCKED_BY, EDITED, REJECTED, Reply, Timing, ToolCall
 from cleveragents.integrations.recording import events
 from cleveragents.integrations.recording.calls import Call, Calls
 from cleveragents.integrations.recording.conversation import RecordedConversation
@@ -150,7 +150,7 @@ class Track:
                 self._greeted = True
                 if not self._is_edited(call, made):
                     return self._start(call)
-                self.finish(call.decision, Result("not run as asked: its arguments were changed"))
+                self.finish(call.decision, Result(EDITED))
             self._before_more_effects()
             if not self._greeted:
                 self._greet(Request({}, None, task(), has_history=True))
@@ -194,7 +194,7 @@ class Track:
             self.release(call)
             review = self.conversation.event(events.review(verdict, reason, storable(arguments), actor), call)
             if verdict == "rejected":
-                self.finish(call, Result("not run: it was rejected"))
+                self.finish(call, Result(REJECTED))
             return review
 
     def blocked(self, what: Decision | None, guardrail: str, reason: str = "", details: Any = None) -> Decision:
@@ -203,7 +203,7 @@ class Track:
             event = self.conversation.event(events.guardrail(guardrail, reason, storable(details)), what)
             if what and self.run.svc.get_decision(what.decision_id).outcome is None:
                 self.release(what)
-                self.finish(what, Result(None, False, f"blocked by the guardrail {guardrail}"))
+                self.finish(what, Result(None, False, BLOCKED_BY + guardrail))
             return event
 
     def happened(self, event: events.Event, task: Callable[[], str] = str) -> Decision:

@@ -18,7 +18,15 @@ from cleveragents.presentation.cli.options import Database, DecisionName, Json, 
 from cleveragents.presentation.steps import is_dimmed
 from cleveragents.presentation.terminal.details import detail_lines, moment
 from cleveragents.presentation.terminal.mermaid import mermaid_lines
-from cleveragents.presentation.terminal.rows import excerpt, has_failed, numbers_in, reference, row
+from cleveragents.presentation.terminal.rows import (
+    excerpt,
+    has_failed,
+    numbers_in,
+    reference,
+    result_glimpse,
+    row,
+    with_rejections,
+)
 from cleveragents.presentation.terminal.text import Screen, cells, escape, pad, wrap
 from cleveragents.presentation.terminal.tree import read_nodes, tree_lines
 
@@ -162,9 +170,11 @@ def _search_rows(svc: DecisionService, found: list[Decision], text: str, screen:
     for name, decision in zip(names, found, strict=True):
         if not names_fit:
             yield screen.paint(name, "cyan")
-        yield (line := row(numbers_in(svc), decision, screen, "", pad(name, width + 1) if names_fit else " "))
+        lines = row(numbers_in(svc), decision, screen, "", pad(name, width + 1) if names_fit else " ")
+        yield from lines
         indent = " " * (width + 2 if names_fit else 2)
-        if not word.search(line) and (match := excerpt(decision, word, screen.width - len(indent))):
+        yield from result_glimpse(decision, screen, len(indent))
+        if not any(map(word.search, lines)) and (match := excerpt(decision, word, screen.width - len(indent))):
             yield indent + screen.paint(match, "dim")
 
 
@@ -176,14 +186,13 @@ class _LogRows:
         self._date = ""
 
     def of(self, decisions: Iterable[Decision]) -> Iterator[str]:
-        for decision in decisions:
+        for decision, is_rejected in with_rejections(decisions):
             date, _, clock = moment(decision.created_at).partition(" ")
             if date != self._date:
                 self._date = date
                 yield self._screen.paint(f"{date} (UTC)", "dim")
-            yield row(
-                self._number_of, decision, self._screen, clock + " ", f"#{decision.sequence_number:<{self._digits}}"
-            )
+            label = f"#{decision.sequence_number:<{self._digits}}"
+            yield from row(self._number_of, decision, self._screen, clock + " ", label, is_rejected=is_rejected)
 
 
 def _follow(svc: DecisionService, plan_id: str, first: int, *, results: bool) -> Iterator[Iterator[Decision]]:

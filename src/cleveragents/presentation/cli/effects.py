@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from cleveragents.presentation.cli import output
@@ -32,7 +33,8 @@ def print_effects(svc: DecisionService, effects: list[Decision], screen: Screen)
         steps = counted(len(effects), "irreversible step has", "irreversible steps have")
         output.say(f"\nA correction undoes no effect. {steps} run:")
         number_of = numbers_in(svc)
-        output.write(row(number_of, effect, screen, "  ", f"#{effect.sequence_number}") for effect in effects)
+        rows = (row(number_of, effect, screen, "  ", f"#{effect.sequence_number}") for effect in effects)
+        output.write(chain.from_iterable(rows))
 
 
 def _step_key(decision: Decision) -> int | None:

@@ -7,9 +7,17 @@ from datetime import datetime
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+from cleveragents.presentation.speech import facts, speech_of
 from cleveragents.presentation.steps import is_question, shown_choice
 from cleveragents.presentation.terminal.outline import compact_json, outline
-from cleveragents.presentation.terminal.rows import linked_decision, marks_text, numbers_in, reference
+from cleveragents.presentation.terminal.rows import (
+    MOST_LINES,
+    linked_decision,
+    marks_text,
+    numbers_in,
+    reference,
+    speech_label,
+)
 from cleveragents.presentation.terminal.text import Screen, cells, clip, wrap
 
 if TYPE_CHECKING:
@@ -34,6 +42,7 @@ def detail_lines(svc: DecisionService, decision: Decision, screen: Screen) -> It
         ("recorded", f"{moment(decision.created_at)} UTC"),
         ("question", decision.question),
         *_reasons(svc, decision),
+        *facts(decision).items(),
         ("parent", _link(svc, decision.parent_decision_id)),
         *(("depends on", _link(svc, other)) for other in decision.depends_on if other != decision.parent_decision_id),
         *(
@@ -56,8 +65,17 @@ def detail_lines(svc: DecisionService, decision: Decision, screen: Screen) -> It
 def step_lines(svc: DecisionService, decision: Decision, screen: Screen) -> Iterator[str]:
     """The question, the choice and the reasons for it, with long text cut short."""
     label = f"#{decision.sequence_number}"
-    yield from _heading(svc, decision, screen, label, clip(decision.question, 2 * screen.width))
-    yield from _field_lines(_reasons(svc, decision), screen, _BRIEF_LINES)
+    speech = speech_of(decision)
+    title = speech.heading if speech else decision.question
+    yield from _heading(svc, decision, screen, label, clip(title, 2 * screen.width))
+    fields = list(_reasons(svc, decision))
+    if speech:
+        # The heading names the actor, and says what an event's choice says.
+        shown = [("chose", decision.chosen_option), ("because", speech.text), ("error", speech.text)]
+        fields = [field for field in fields if field not in shown and (field[0] != "by" or decision.is_correction)]
+        most = max(MOST_LINES[speech.kind], _BRIEF_LINES)
+        yield from _field_lines([(speech_label(speech), speech.text)], screen, most)
+    yield from _field_lines(fields, screen, _BRIEF_LINES)
 
 
 def question_lines(svc: DecisionService, question: Decision, screen: Screen) -> Iterator[str]:

@@ -60,6 +60,18 @@ def wrap(text: str, width: int) -> Iterator[str]:
             yield line[start:]
 
 
+def clip_lines(text: str, width: int, most: int) -> list[str]:
+    """Escaped text as one paragraph of at most `most` lines. Its own line breaks could pass for further rows."""
+    # Only the start is read, so that a huge field costs no more than a short one.
+    head = text[: 8 * width * most]
+    rest = escape(" ".join(head.split())) + ("…" if len(head) < len(text) else "")
+    lines: list[str] = []
+    while len(lines) < most - 1 and cells(rest) > width:
+        lines.append(next(wrap(rest[: 8 * width], width)))
+        rest = rest[len(lines[-1]) :].lstrip()
+    return [*lines, clip(rest, width)]
+
+
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 

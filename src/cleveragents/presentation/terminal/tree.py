@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from cleveragents.presentation.speech import rejected_by
 from cleveragents.presentation.terminal.rows import NumberOf, row
 from cleveragents.presentation.terminal.text import Screen
 
@@ -33,12 +34,13 @@ class _Line(NamedTuple):
 
 
 def format_tree(svc: DecisionService, plan_id: str, *, width: int = 80) -> str:
-    """Draw a plan's decisions as a tree of plain text, one to a line.
+    """Draw a plan's decisions as a tree of plain text. A conversation shows who spoke and what they said.
 
     Args:
         svc: The service that holds the plan.
         plan_id: The plan.
-        width: The columns that a line may take. Questions and choices are shortened to fit.
+        width: The columns that a line may take. Questions and choices are shortened to fit, and what was said
+            is wrapped.
 
     Returns:
         The text, which is safe to print. It is empty for an unknown plan.
@@ -71,12 +73,20 @@ def numbers_among(nodes: list[Node]) -> NumberOf:
     return {node.decision.decision_id: node.decision.sequence_number for node in nodes}.get
 
 
+def rejected_among(nodes: list[Node]) -> set[str | None]:
+    return {rejected_by(node.decision) for node in nodes}
+
+
 def tree_lines(nodes: list[Node], screen: Screen) -> Iterator[str]:
     under, number_of = _branches(nodes), numbers_among(nodes)
+    rejected = rejected_among(nodes)
     pending = [_Line(root) for root in reversed(under.get(None, []))]
     while pending:
         decision, lead, guides = pending.pop()
-        yield row(number_of, decision, screen, lead, f"#{decision.sequence_number}")
+        label, is_rejected = f"#{decision.sequence_number}", decision.decision_id in rejected
+        # The line down to the first decision under this one passes the wrapped text.
+        passing = guides + "│" if decision.decision_id in under and len(guides) < 3 * _MOST_INDENTS else guides
+        yield from row(number_of, decision, screen, lead, label, guides=passing, is_rejected=is_rejected)
         for place, child in enumerate(reversed(under.get(decision.decision_id, []))):
             if len(guides) >= 3 * _MOST_INDENTS:
                 pending.append(_Line(child, f"{guides}under #{decision.sequence_number}: ", guides))

@@ -33,6 +33,13 @@ CallId = Annotated[Text, BeforeValidator(lambda given: str(given) if type(given)
 CorrectedPart = Literal["arguments", "result"]
 EventKind = Literal["review", "guardrail", "failure", "paused", "resumed", "gap"]
 
+REJECTED = "not run: it was rejected"
+"""The result of a call that a person refused."""
+EDITED = "not run as asked: its arguments were changed"
+"""The result of a call that another, with other arguments, took the place of."""
+BLOCKED_BY = "blocked by the guardrail "
+"""How the error of a blocked answer or call begins."""
+
 _MILLISECOND = timedelta(milliseconds=1)
 _LONGEST_MS = timedelta(days=36_500) / _MILLISECOND
 

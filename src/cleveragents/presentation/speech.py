@@ -1,0 +1,162 @@
+"""What every view says of a conversation's decisions: who spoke, what they said, and how that ended.
+
+Such a decision's question is made up by the library, so views leave it out. No key marks these decisions, and stored
+ones cannot gain one, so they are known by the question together with the type and the actor or call.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from cleveragents.domain.models.core.decision import Decision
+    from cleveragents.domain.models.core.turn import TurnMetadata
+
+_OF_TURN = re.compile(r'What next\?|What next after (?P<tools>.+)\?|What to do about "(?P<said>.*)"\?', re.DOTALL)
+_OF_USER = {("prompt_definition", "What is the task?"), ("user_intervention", "What did the user say?")}
+_ENDINGS = {"length": "cut off", "refusal": "refused", "content_filter": "filtered", "abandoned": "abandoned"}
+
+
+class Speech(NamedTuple):
+    """A decision as a line of a conversation.
+
+    Attributes:
+        kind: Whether it is said to a model, said by one, a tool call, or something that happened.
+        heading: Who spoke, and what they did unless they just spoke: "user", "agent calls".
+        text: What they said or called. It may be empty.
+    """
+
+    kind: Literal["prompt", "reply", "call", "event"]
+    heading: str
+    text: str = ""
+
+    @property
+    def lead(self) -> str:
+        """The heading as it stands before the text."""
+        return f"{self.heading}:" if self.text and self.kind != "call" else self.heading
+
+
+def speech_of(decision: Decision) -> Speech | None:
+    """None for a decision with a real question."""
+    kind, question, said = decision.decision_type.value, decision.question, decision.chosen_option
+    # A correction's actor is whoever corrected it, and not whose turn it is.
+    actor = None if decision.is_correction else decision.actor
+    if "event" in decision.metadata and (event := _event(decision, actor)):
+        return event
+    if (kind, question) in _OF_USER and (actor == "user" or decision.is_correction):
+        return Speech("prompt", "user", said)
+    if kind == "subplan_spawn" and question == "What is the sub-agent's task?":
+        return Speech("prompt", f"{actor or 'sub-agent'} is asked", said)
+    if kind == "subplan_spawn" and question == "Who takes over?" and _turn(decision).handoff:
+        return Speech("event", f"{actor} takes over") if actor else Speech("event", "agent", said)
+    return _model_turn(decision, actor or "agent") if _OF_TURN.fullmatch(question) else None
+
+
+def cue_of(decision: Decision) -> str:
+    """The words that a made-up question quotes: what the user said, or the tools that ran."""
+    found = _OF_TURN.fullmatch(decision.question)
+    return (found["tools"] or found["said"] or "") if found else ""
+
+
+def rejected_by(decision: Decision) -> str | None:
+    """The id of the call that this decision rejects. It tells a view that has loaded no results that none ran."""
+    rejects = decision.chosen_option == "rejected" and _turn(decision).event == "review"
+    return decision.parent_decision_id if rejects else None
+
+
+def setback(decision: Decision, *, is_rejected: bool = False) -> Literal["failed", "blocked", "not run"] | None:
+    """What kept a decision from working, if anything did."""
+    from cleveragents.domain.models.core.turn import BLOCKED_BY, EDITED, REJECTED  # `--help` must not load the models.
+
+    outcome = decision.outcome
+    if outcome and outcome.success is False:
+        return "blocked" if (outcome.error or "").startswith(BLOCKED_BY) else "failed"
+    if outcome and outcome.success is None and (is_rejected or outcome.result in (REJECTED, EDITED)):
+        return "not run"
+    return None
+
+
+def caveats(decision: Decision) -> Iterator[str]:
+    """The ways in which the text or result is not a whole, fresh answer."""
+    if not {"finish_reason", "from_cache", "altered"}.isdisjoint(decision.metadata):
+        turn = _turn(decision)
+        if turn.finish_reason in _ENDINGS:
+            yield _ENDINGS[turn.finish_reason]
+        if turn.from_cache:
+            yield "cached"
+        if turn.altered:
+            yield "altered"
+    if decision.outcome and decision.outcome.is_altered:
+        yield "result altered"
+
+
+def facts(decision: Decision) -> dict[str, str]:
+    """What is known of the model call and of the tool's run, by a short label."""
+    turn, outcome = _turn(decision), decision.outcome
+    # In format 1 a correction has all of the original's metadata, though no model made it.
+    waited = None if turn.duration_ms is None or decision.is_correction else timedelta(milliseconds=turn.duration_ms)
+    ran = outcome.ended_at - outcome.started_at if outcome and outcome.started_at and outcome.ended_at else None
+    known = {
+        "served by": turn.served_by,
+        "response id": turn.response_id,
+        "model took": _duration(waited),
+        "tool took" if decision.decision_type == "tool_invocation" else "took": _duration(ran),
+        "altered": "\n".join(map(str, turn.altered or ())),
+    }
+    return {label: value for label, value in known.items() if value}
+
+
+def _model_turn(decision: Decision, actor: str) -> Speech | None:
+    said = decision.chosen_option
+    match decision.decision_type.value:
+        case "response":
+            return Speech("reply", actor, said)
+        case "tool_invocation" if said.startswith(f"{_turn(decision).tool}("):
+            return Speech("call", f"{actor} calls", said)
+        case "tool_invocation" | "error_recovery" if decision.is_correction:
+            return Speech("reply", actor, said)
+        case "error_recovery" if said == "(no reply)" and decision.rationale.strip():
+            return Speech("reply", f"{actor} broke off", decision.rationale)
+        case "error_recovery" if said == "(no reply)":
+            return Speech("event", f"{actor} gave no reply", _error(decision))
+    return None
+
+
+def _event(decision: Decision, actor: str | None) -> Speech | None:
+    said, event = decision.chosen_option, _turn(decision).event
+    if event and decision.is_correction:
+        return Speech("prompt", "user", said)
+    match event:
+        case "review":
+            return Speech("prompt", f"{actor or 'user'} {said} the call", decision.rationale)
+        case "guardrail":
+            return Speech("event", f"blocked by {actor or 'a guardrail'}", decision.rationale)
+        case "failure":
+            return Speech("event", f"{actor or 'the run'} stopped", _error(decision))
+        case "paused":
+            return Speech("event", f"{actor or 'the run'} paused for a person")
+        case "resumed":
+            return Speech("prompt", f"{actor or 'user'} resumed the run", said)
+        case "gap":
+            return Speech("event", "gap in the record", _error(decision))
+    return None
+
+
+def _error(decision: Decision) -> str:
+    return (decision.outcome.error or "") if decision.outcome else ""
+
+
+def _turn(decision: Decision) -> TurnMetadata:
+    from cleveragents.domain.models.core.turn import TurnMetadata  # `--help` must not load the models.
+
+    return TurnMetadata.from_metadata(decision.metadata)
+
+
+def _duration(length: timedelta | None) -> str | None:
+    if length is None:
+        return None
+    seconds = length.total_seconds()
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:,.1f} s"
