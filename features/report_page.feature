@@ -186,3 +186,20 @@ Feature: Reading a plan's page in a browser
       And its page is open
       Then the page is under three times the final context plus 300 kB
       And the last context on the page equals what was recorded
+
+  Rule: A recorded run reads like the conversation
+
+    Scenario: The list shows who spoke, and all that the user said
+      Given the imported chat "trip", in which the user speaks three times
+      And its page is open
+      Then "#row-2" on the page reads "user, its code is ZFA04Y., agent calls, move"
+      And "#rows" on the page lacks "What"
+      And none of the user's words on the page is cut off
+
+    Scenario: Events, setbacks and what is known of a model call are shown
+      Given the run "rough", in which much goes wrong
+      And its page is open
+      Then "#rows" on the page reads "not run, user rejected the call, broke off, I will, cut off, cached"
+      And "#row-6" on the page reads "blocked"
+      When I click "#row-1 .choice" on the page
+      Then "#detail" on the page reads "served by, small-2026, response id, reply-1, model took, 1.5 s"

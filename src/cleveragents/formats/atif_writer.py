@@ -140,6 +140,8 @@ class _Trajectory:
         new = new_messages(self._seen, messages) if self._seen or self._results else messages
         self._seen = messages
         for told in chain.from_iterable(map(message_steps, new)):
+            while self._prompts and self._prompts[0]["source"] == "system":
+                self._steps.append(self._prompts.pop(0))
             if not self._is_repeat(told):
                 self._steps.append(self._take_prompt(told) | told.step)
         self._steps += self._prompts

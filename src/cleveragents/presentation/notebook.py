@@ -9,7 +9,7 @@ from html import escape
 from typing import TYPE_CHECKING
 
 from cleveragents.presentation import steps
-from cleveragents.presentation.speech import caveats, facts, setback, speech_of
+from cleveragents.presentation.speech import caveats, facts, quoted_user, setback, speech_of
 from cleveragents.presentation.unsafe_characters import UNSAFE
 
 if TYPE_CHECKING:
@@ -75,6 +75,7 @@ def _fields(decision: Decision) -> dict[str, str | None]:
     verdicts = {True: "succeeded", False: "failed", None: "success not stated"}
     result = outcome.result if outcome else None
     return {
+        "In answer to": quoted_user(decision) if speech_of(decision) else None,
         "Options" if steps.is_question(decision) else "Alternatives": _listed(decision.alternatives_considered),
         "Confidence": None if confidence is None else f"{round(confidence * 100, 1):g}%",
         "Rationale": decision.rationale,

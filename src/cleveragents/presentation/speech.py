@@ -61,6 +61,12 @@ def cue_of(decision: Decision) -> str:
     return (found["tools"] or found["said"] or "") if found else ""
 
 
+def quoted_user(decision: Decision) -> str | None:
+    """The start of what the user said, if the decision's question quotes it."""
+    found = _OF_TURN.fullmatch(decision.question)
+    return found["said"] if found else None
+
+
 def rejected_by(decision: Decision) -> str | None:
     """The id of the call that this decision rejects. It tells a view that has loaded no results that none ran."""
     rejects = decision.chosen_option == "rejected" and _turn(decision).event == "review"

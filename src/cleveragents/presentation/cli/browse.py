@@ -25,6 +25,8 @@ from cleveragents.presentation.terminal.rows import (
     reference,
     result_glimpse,
     row,
+    user_lines,
+    user_words,
     with_rejections,
 )
 from cleveragents.presentation.terminal.text import Screen, cells, escape, pad, wrap
@@ -183,7 +185,7 @@ class _LogRows:
 
     def __init__(self, svc: DecisionService, screen: Screen, digits: int) -> None:
         self._number_of, self._screen, self._digits = numbers_in(svc), screen, digits
-        self._date = ""
+        self._svc, self._date = svc, ""
 
     def of(self, decisions: Iterable[Decision]) -> Iterator[str]:
         for decision, is_rejected in with_rejections(decisions):
@@ -192,6 +194,7 @@ class _LogRows:
                 self._date = date
                 yield self._screen.paint(f"{date} (UTC)", "dim")
             label = f"#{decision.sequence_number:<{self._digits}}"
+            yield from user_lines(user_words(self._svc, decision), self._screen, " " * len(f"{clock} {label} "))
             yield from row(self._number_of, decision, self._screen, clock + " ", label, is_rejected=is_rejected)
 
 

@@ -53,7 +53,7 @@ def impact(name: DecisionName, db: Database = None, as_json: Json = False, wide:
         if as_json:
             output.write_json_array(affected)
             return
-        output.write(numbered_rows(svc, affected, output.screen(wide)))
+        output.write(numbered_rows(svc, affected, output.screen(wide), with_user=True))
         irreversible = sum(other.is_irreversible for other in affected)
         resting = counted(len(affected), "decision rests", "decisions rest")
         warning = f"; {counted(irreversible, 'is', 'are')} irreversible" if irreversible else ""

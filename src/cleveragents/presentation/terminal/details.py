@@ -17,6 +17,7 @@ from cleveragents.presentation.terminal.rows import (
     numbers_in,
     reference,
     speech_label,
+    user_words,
 )
 from cleveragents.presentation.terminal.text import Screen, cells, clip, wrap
 
@@ -41,6 +42,7 @@ def detail_lines(svc: DecisionService, decision: Decision, screen: Screen) -> It
         ("id", decision.decision_id),
         ("recorded", f"{moment(decision.created_at)} UTC"),
         ("question", decision.question),
+        ("user said", user_words(svc, decision)),
         *_reasons(svc, decision),
         *facts(decision).items(),
         ("parent", _link(svc, decision.parent_decision_id)),
@@ -73,6 +75,7 @@ def step_lines(svc: DecisionService, decision: Decision, screen: Screen) -> Iter
         # The heading names the actor, and says what an event's choice says.
         shown = [("chose", decision.chosen_option), ("because", speech.text), ("error", speech.text)]
         fields = [field for field in fields if field not in shown and (field[0] != "by" or decision.is_correction)]
+        yield from _field_lines([("user said", user_words(svc, decision))], screen, MOST_LINES["prompt"])
         most = max(MOST_LINES[speech.kind], _BRIEF_LINES)
         yield from _field_lines([(speech_label(speech), speech.text)], screen, most)
     yield from _field_lines(fields, screen, _BRIEF_LINES)

@@ -24,12 +24,15 @@ _LABEL_WIDTH = 60
 def mermaid_lines(nodes: list[Node]) -> Iterator[str]:
     number_of, rejected = numbers_among(nodes), rejected_among(nodes)
     yield "flowchart TD"
-    for decision, parent, sources in nodes:
+    for decision, parent, sources, user_said in nodes:
         node = f"d{decision.sequence_number}"
         stand_out = marks(number_of, decision, is_rejected=decision.decision_id in rejected)
         notes = [f"<i>{_label(mark.words)}</i>" for mark in stand_out]
         style = ":::superseded" if is_dimmed(decision) else ":::failed" if has_failed(decision) else ""
         yield f'  {node}["{"<br>".join([*_words(decision), *notes])}"]{style}'
+        if user_said:
+            lines = map(_label, clip_lines(user_said, _LABEL_WIDTH, MOST_LINES["prompt"]))
+            yield f'  u{decision.sequence_number}(["{"<br>".join(["user", *lines])}"]) --> {node}'
         if parent:
             yield f"  d{parent.sequence_number} --> {node}"
         yield from (f"  d{source.sequence_number} -.-> {node}" for source in sources if source is not parent)

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from cleveragents.domain.errors import DecisionNotFoundError
 from cleveragents.presentation import steps
-from cleveragents.presentation.speech import Speech, caveats, cue_of, rejected_by, setback, speech_of
+from cleveragents.presentation.speech import Speech, caveats, cue_of, quoted_user, rejected_by, setback, speech_of
 from cleveragents.presentation.terminal.outline import compact_json
-from cleveragents.presentation.terminal.text import Screen, cells, clip, clip_lines, escape
+from cleveragents.presentation.terminal.text import Screen, cells, clip, clip_lines, escape, pad
+from cleveragents.presentation.user_words import said_before
 
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
@@ -130,6 +131,24 @@ def _spoken(speech: Speech, room: int, tail_width: int) -> tuple[str, list[str]]
     return heading, clip_lines(f"{heading} {speech.text}", width, most)
 
 
+def user_words(svc: DecisionService, decision: Decision) -> str | None:
+    """`said_before`, for a view that does not hold the whole plan."""
+    if not quoted_user(decision):
+        return None
+    parent_id = decision.parent_decision_id
+    return said_before(svc, decision, linked_decision(svc, parent_id) if parent_id else None)
+
+
+def user_lines(said: str | None, screen: Screen, lead: str, guides: str = "") -> Iterator[str]:
+    """A message of the user's that is no decision, and so has no number."""
+    if said:
+        heading, (first, *more) = _spoken(
+            Speech("prompt", "user", said), max(screen.width - cells(lead), _LEAST_TEXT), 0
+        )
+        yield screen.paint(lead, "dim") + screen.paint(heading, "green") + first[len(heading) :]
+        yield from (screen.paint(pad(guides, cells(lead)), "dim") + line for line in more)
+
+
 def result_glimpse(decision: Decision, screen: Screen, indent: int) -> Iterator[str]:
     """A line with the start of what a conversation's call returned, for a view that has loaded results."""
     outcome, speech = decision.outcome, speech_of(decision)
@@ -164,10 +183,18 @@ def _choice_line(decision: Decision, screen: Screen, lead: str, label: str, tail
     return f"{lead}{label} {question} → {choice}"
 
 
-def numbered_rows(svc: DecisionService, decisions: Iterable[Decision], screen: Screen) -> Iterator[str]:
+def numbered_rows(
+    svc: DecisionService,
+    decisions: Iterable[Decision],
+    screen: Screen,
+    *,
+    with_user: bool = False,
+) -> Iterator[str]:
     number_of = numbers_in(svc)
     for decision in decisions:
         label = f"#{decision.sequence_number}"
+        if with_user:
+            yield from user_lines(user_words(svc, decision), screen, " " * (len(label) + 1))
         yield from row(number_of, decision, screen, "", label)
         yield from result_glimpse(decision, screen, len(label) + 1)
 

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from cleveragents.presentation.speech import rejected_by
-from cleveragents.presentation.terminal.rows import NumberOf, row
+from cleveragents.presentation.terminal.rows import NumberOf, row, user_lines
 from cleveragents.presentation.terminal.text import Screen
+from cleveragents.presentation.user_words import said_before
 
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
@@ -23,6 +24,8 @@ class Node(NamedTuple):
     decision: Decision
     parent: Decision | None
     dependencies: list[Decision]
+    user_said: str | None
+    """What the user said just before, if no decision records it."""
 
 
 class _Line(NamedTuple):
@@ -64,7 +67,8 @@ def read_nodes(svc: DecisionService, plan_id: str) -> list[Node]:
         parent, sources = bridged.get(decision.decision_id) or (decision.parent_decision_id, decision.depends_on)
         # A damaged link is left out, so that its decision is still drawn.
         dependencies = [earlier[source] for source in sources if source in earlier]
-        nodes.append(Node(decision, earlier.get(parent), dependencies))
+        above = earlier.get(parent)
+        nodes.append(Node(decision, above, dependencies, said_before(svc, decision, above)))
         earlier[decision.decision_id] = decision
     return nodes
 
@@ -78,11 +82,15 @@ def rejected_among(nodes: list[Node]) -> set[str | None]:
 
 
 def tree_lines(nodes: list[Node], screen: Screen) -> Iterator[str]:
+    said = {node.decision.decision_id: node.user_said for node in nodes if node.user_said}
     under, number_of = _branches(nodes), numbers_among(nodes)
     rejected = rejected_among(nodes)
     pending = [_Line(root) for root in reversed(under.get(None, []))]
     while pending:
         decision, lead, guides = pending.pop()
+        if words := said.get(decision.decision_id):
+            fork = lead.replace("└", "├")
+            yield from user_lines(words, screen, fork, fork.replace("├─", "│ ") if "├─" in fork[-3:] else guides)
         label, is_rejected = f"#{decision.sequence_number}", decision.decision_id in rejected
         # The line down to the first decision under this one passes the wrapped text.
         passing = guides + "│" if decision.decision_id in under and len(guides) < 3 * _MOST_INDENTS else guides

@@ -16,6 +16,8 @@ from cleveragents.domain.models.core.step_metadata import StepMetadata
 from cleveragents.domain.models.core.turn import TurnFacts, TurnMetadata
 from cleveragents.domain.nodes import outer_step_of
 from cleveragents.presentation import steps
+from cleveragents.presentation.speech import caveats, facts, setback, speech_of
+from cleveragents.presentation.user_words import said_before
 from cleveragents.presentation.web.contexts import ContextPacker
 from cleveragents.presentation.web.masking import Masker
 from cleveragents.presentation.web.reading import Reading
@@ -43,7 +45,7 @@ def pack_plan(
     packer = _Packer(reading, table, ContextPacker(svc, table))
     records = []
     for decision in reading.decisions:
-        record = packer.pack(decision)
+        record = packer.pack(decision) | packer.pack_speech(svc, decision, contexts=contexts)
         if contexts:
             record |= packer.pack_context(decision)
         records.append({name: cell for name, cell in record.items() if cell is not None})
@@ -101,6 +103,18 @@ class _Packer:
             record["error"] = self._cell(outcome.error)
         return record
 
+    def pack_speech(self, svc: DecisionService, decision: Decision, *, contexts: bool) -> dict[str, Any]:
+        speech = speech_of(decision)
+        if speech is None:
+            return {}
+        place = self._places.get(decision.parent_decision_id or "")
+        parent = None if place is None else self._reading.decisions[place]
+        return {
+            "speech": self._cell(speech.kind),
+            "said": None if speech.text == decision.chosen_option else self._table.add(speech.text),
+            "userSaid": self._cell(said_before(svc, decision, parent, contexts=contexts)),
+        }
+
     def pack_context(self, decision: Decision) -> dict[str, Any]:
         # Forget what the decision's own fields overlapped with, since only the context's forerunner matters.
         self._table.take_forerunner()
@@ -135,9 +149,13 @@ def _values(decision: Decision) -> dict[str, Any]:
     if digest:
         # Whole digests would be the larger part of a page of small decisions.
         del snapshot["hot_context_hash"]
+    speech, stopped = speech_of(decision), setback(decision)
     return {
         "type": decision.decision_type.value,
-        "question": decision.question,
+        "question": speech.heading if speech else decision.question,
+        "setback": None if stopped == "failed" else stopped,
+        "caveats": list(caveats(decision)),
+        "facts": facts(decision),
         "choice": steps.shown_choice(decision),
         "alternatives": list(decision.alternatives_considered),
         "rationale": decision.rationale,

@@ -7,6 +7,7 @@ function drawDetail(decision, basis, impact) {
     "div.sheet",
     drawHeading(decision),
     drawHistory(decision),
+    prose("The user said", "userSaid"),
     drawOptions(decision),
     prose("Rationale", "rationale"),
     prose("Model's reasoning", "reasoning"),
@@ -26,6 +27,8 @@ function drawDetail(decision, basis, impact) {
   byId("detail").scrollTop = 0;
 }
 
+const failureOf = (decision) => (read(decision, "setback") === "blocked" ? "Blocked" : "Failed");
+
 function drawHeading(decision) {
   const actor = read(decision, "actor");
   const question = read(decision, "question");
@@ -35,7 +38,8 @@ function drawHeading(decision) {
     actor && ["by ", element("bdi", marked(oneLine(actor)))],
     isTimed && moment(decision.time),
   ];
-  const stamps = decision.flags.map((flag) => badge(flag, FLAGS[flag].label));
+  const label = (flag) => (flag === "failed" ? failureOf(decision) : FLAGS[flag].label);
+  const stamps = [...decision.flags.map((flag) => badge(flag, label(flag))), ...caveatBadges(decision)];
   return element(
     "div.heading",
     element(
@@ -102,8 +106,8 @@ function drawOutcome(decision) {
   const [result, error] = [read(decision, "result"), read(decision, "error")];
   const verdict =
     success === undefined
-      ? element("span.aside", "success not stated")
-      : badge(success ? "succeeded" : "failed", success ? "Succeeded" : "Failed");
+      ? element("span.aside", read(decision, "setback") ?? "success not stated")
+      : badge(success ? "succeeded" : "failed", success ? "Succeeded" : failureOf(decision));
   return section(
     ["Outcome", verdict, decision.took > 0 && element("span.aside", `after ${duration(decision.took)}`)],
     error && element("div.panel.error", textBlock(error, "code")),
@@ -151,6 +155,7 @@ function drawRecord(decision) {
   const record = new Map([
     ["id", decision.id],
     ["recorded", new Date(decision.recorded).toISOString()],
+    ...(read(decision, "facts") ?? []),
     ...(digest ? [["context hash", `sha256:${digest}…`]] : []),
     ...(read(decision, "snapshot") ?? []),
   ]);

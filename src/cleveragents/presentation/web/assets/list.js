@@ -1,6 +1,8 @@
 // The tree and the timeline. Only the rows in view exist, so a plan's size does not slow the page.
 
 const ROW_HEIGHT = 32;
+const LINE_HEIGHT = 20;
+const MOST_LINES = 12;
 const SPARE_ROWS = 12;
 const INDENT = 18;
 const DEEPEST_INDENT = 10;
@@ -8,6 +10,8 @@ const DEEPEST_INDENT = 10;
 const list = {
   view: "tree",
   rows: [],
+  /** Where each row begins, and then where the last one ends. */
+  tops: [0],
   collapsed: new Set(),
   /** The test that a decision must pass to be listed; undefined when nothing is filtered. */
   filter: undefined,
@@ -51,9 +55,40 @@ function treeOrder() {
   return rows;
 }
 
+const isSaidToModel = (decision) => read(decision, "speech") === "prompt";
+const spoken = (decision) => read(decision, "said") ?? read(decision, "choice");
+const paragraph = (text) => text.slice(0, 4000).replace(/\s+/g, " ").trim();
+
+/** What a user said is wrapped. Rows out of view do not exist, so its lines are reckoned, erring on the long side. */
+function measureRow(decision, width) {
+  const text = isSaidToModel(decision) ? spoken(decision) : read(decision, "userSaid");
+  if (text === undefined) return (decision.height = ROW_HEIGHT);
+  const speaker = isSaidToModel(decision) ? read(decision, "question") : "user";
+  decision.columns ??= paragraph(`${speaker} ${text}`).replace(/[^\0-\u10ff]/g, "xx").length;
+  const branch = list.view === "timeline" ? 80 + width / 5 : Math.min(decision.indent, DEEPEST_INDENT) * INDENT;
+  const marks = decision.flags.length + (read(decision, "caveats")?.length ?? 0);
+  const room = Math.max(width - branch - 100 - 90 * marks, 100);
+  decision.lines = Math.min(Math.ceil((decision.columns * 8.2) / room), MOST_LINES);
+  return (decision.height = ROW_HEIGHT + (decision.lines - isSaidToModel(decision)) * LINE_HEIGHT);
+}
+
+/** The place of the row that lies at a height, or the number of rows if that is past the last. */
+function rowAt(height) {
+  let [low, high] = [0, list.rows.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (list.tops[middle + 1] > height) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
 function arrangeList() {
   list.rows = isNested() ? treeOrder() : decisions.filter(list.filter ?? Boolean);
-  Object.assign(byId("rows").style, { height: `${list.rows.length * ROW_HEIGHT}px`, paddingTop: 0 });
+  const width = byId("list").clientWidth;
+  list.tops = [0];
+  for (const decision of list.rows) list.tops.push(list.tops.at(-1) + measureRow(decision, width));
+  Object.assign(byId("rows").style, { height: `${list.tops.at(-1)}px`, paddingTop: 0 });
   const total = counted(decisions.length, "decision");
   byId("shown").textContent = list.filter ? `${number(list.rows.length)} of ${total}` : total;
   byId("clear").hidden = !list.filter;
@@ -62,8 +97,8 @@ function arrangeList() {
 
 function drawList() {
   const { scrollTop, clientHeight } = byId("list");
-  const first = Math.max(Math.floor(scrollTop / ROW_HEIGHT) - SPARE_ROWS, 0);
-  const last = Math.ceil((scrollTop + clientHeight) / ROW_HEIGHT) + SPARE_ROWS;
+  const first = Math.max(rowAt(scrollTop) - SPARE_ROWS, 0);
+  const last = rowAt(scrollTop + clientHeight) + 1 + SPARE_ROWS;
   drawRows(first, last);
   list.drawnAt = scrollTop;
 }
@@ -75,7 +110,7 @@ function drawRows(first, last) {
   const outdent = shallowest > DEEPEST_INDENT / 2 ? shallowest - (shallowest % 2) : 0;
   const rows = list.rows.slice(first, last).map((decision) => drawRow(decision, outdent));
   const empty = decisions.length ? "No decision matches." : "There is no decision to show.";
-  byId("rows").style.paddingTop = `${first * ROW_HEIGHT}px`;
+  byId("rows").style.paddingTop = `${list.tops[first]}px`;
   byId("rows").replaceChildren(...(list.rows.length ? rows : [element("p.empty", empty)]));
   byId("list").setAttribute("aria-activedescendant", `row-${list.selected?.sequence}`);
 }
@@ -99,17 +134,30 @@ function drawRow(decision, outdent) {
     element("span.relation", relation && icon(relation)),
     element("span.number", String(decision.sequence)),
     list.view === "timeline" ? drawTime(decision) : isNested() && drawBranch(decision, opens, outdent),
-    element(
-      "span.words",
-      element("span.choice", drawChoice(decision, choice)),
-      element("span.asked", marked(question)),
-    ),
+    decision.cells.speech === undefined
+      ? element("span.words", element("span.choice", drawChoice(decision, choice)), element("span.asked", marked(question)))
+      : drawSpeech(decision, question),
     closed && element("span.count", `+${number(decision.descendants)}`),
     closed && decision.hiddenFailures > 0 && badge("failed", `${number(decision.hiddenFailures)} inside`),
     badges(decision),
   );
   row.classList.add(read(decision, "type"), ...[relation, decision.dimmed && "dimmed"].filter(Boolean));
+  row.style.height = `${decision.height}px`;
   return row;
+}
+
+/** Who spoke and what they said, under what the user said before if that is no decision of its own. */
+function drawSpeech(decision, heading) {
+  const speaker = (name) => element("span.speaker", marked(name), " ");
+  function wrapped(name, text) {
+    const block = element("span.choice.wrapped", speaker(name), marked(paragraph(text)));
+    block.style.webkitLineClamp = decision.lines;
+    return block;
+  }
+  if (isSaidToModel(decision)) return element("span.speech", wrapped(heading, spoken(decision)));
+  const userSaid = read(decision, "userSaid");
+  const line = element("span.choice", speaker(heading), drawChoice(decision, oneLine(spoken(decision))));
+  return element("span.speech", userSaid && wrapped("user", userSaid), line);
 }
 
 /** A tool's name stands out from its arguments. */
@@ -145,9 +193,10 @@ function drawTime({ place, time, took = 0 }) {
 
 function scrollToSelected() {
   const pane = byId("list");
-  const top = list.rows.indexOf(list.selected) * ROW_HEIGHT;
-  const [above, below] = [pane.scrollTop - top, top + ROW_HEIGHT - pane.scrollTop - pane.clientHeight];
-  if (top < 0) return;
+  const place = list.rows.indexOf(list.selected);
+  if (place < 0) return;
+  const [top, bottom] = list.tops.slice(place, place + 2);
+  const [above, below] = [pane.scrollTop - top, bottom - pane.scrollTop - pane.clientHeight];
   if (Math.max(above, below) > 2 * ROW_HEIGHT) pane.scrollTop = top - pane.clientHeight / 2;
   else if (above > 0) pane.scrollTop -= above;
   else if (below > 0) pane.scrollTop += below;

@@ -170,7 +170,7 @@ function onKey(event) {
 function listen() {
   addEventListener("keydown", onKey);
   addEventListener("hashchange", followLink);
-  addEventListener("resize", () => (drawList(), drawStrip()));
+  addEventListener("resize", () => (arrangeList(), drawList(), drawStrip()));
   addEventListener("beforeprint", () => drawRows(0, list.rows.length));
   addEventListener("afterprint", drawList);
   matchMedia("(prefers-color-scheme: dark)").onchange = drawStrip;

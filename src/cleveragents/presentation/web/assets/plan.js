@@ -104,7 +104,7 @@ const fold = (text) =>
     .replace(/[\u0300-\u036f]/g, "")
     .toLowerCase();
 
-const SEARCHED = "type question choice alternatives rationale reasoning reason actor result error".split(" ");
+const SEARCHED = "type question userSaid choice alternatives rationale reasoning reason actor result error".split(" ");
 let searchIndex;
 
 function wordsIn(value) {
@@ -141,7 +141,7 @@ const linkTo = (decision) =>
 
 function badges(decision) {
   const words = {
-    failed: () => "failed",
+    failed: () => read(decision, "setback") ?? "failed",
     unsure: () => percent(decision.cells.confidence),
     waiting: () => "waiting",
     irreversible: () => "irreversible",
@@ -150,5 +150,12 @@ function badges(decision) {
     correction: () => (decision.corrects.erased ? "correction" : ["corrects ", linkTo(decision.corrects)]),
     superseded: () => (decision.supersededBy.erased ? "superseded" : ["see ", linkTo(decision.supersededBy)]),
   };
-  return decision.flags.map((flag) => badge(flag, words[flag]()));
+  return [...decision.flags.map((flag) => badge(flag, words[flag]())), ...caveatBadges(decision)];
+}
+
+/** The ways in which a decision is not a whole, fresh answer, short of having failed. */
+function caveatBadges(decision) {
+  const notRun = decision.cells.success !== false && read(decision, "setback");
+  const caveats = [notRun, ...(read(decision, "caveats") ?? [])].filter(Boolean);
+  return caveats.map((words) => element("span.badge.unsure", icon("unsure"), element("span", words)));
 }
