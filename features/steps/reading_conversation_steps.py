@@ -2,13 +2,13 @@ import json
 from datetime import UTC, datetime, timedelta
 
 from behave import given, then
+from support.valid_atif import export_atif
 
 import cleveragents
 from cleveragents import Conversation, Reply, Timing, ToolCall
 from cleveragents.integrations.recording import events
 from cleveragents.integrations.recording.exchange import Request
 from cleveragents.integrations.recording.recorder import Recorder
-from features.support.valid_atif import export_atif
 
 
 @given('the imported chat "{plan}", in which the user speaks three times')
@@ -79,7 +79,7 @@ def card_reads(context, number, plan, heading, text, absent):
 
 @then('the valid ATIF export of "{plan}" has these sources and first lines:')
 def atif_first_lines(context, plan):
-    steps = [[step["source"], step["message"].split("\n")[0]] for step in export_atif(context, plan)["steps"]]
+    steps = [[step.source, step.message.split("\n")[0]] for step in export_atif(context, plan).steps]
     assert steps == [row.cells for row in context.table], steps
 
 

@@ -148,7 +148,7 @@ function drawRow(decision, outdent) {
 
 /** Who spoke and what they said, under what the user said before if that is no decision of its own. */
 function drawSpeech(decision, heading) {
-  const speaker = (name) => element("span.speaker", marked(name), " ");
+  const speaker = (name) => element("span.who", marked(name), " ");
   function wrapped(name, text) {
     const block = element("span.choice.wrapped", speaker(name), marked(paragraph(text)));
     block.style.webkitLineClamp = decision.lines;
