@@ -82,26 +82,26 @@ Feature: A recorded run reads like the conversation
       Then its output has "<words>"
 
       Examples:
-        | command                     | words                       |
-        | log rough                   | pay(sum=90) [not run]       |
-        | tree rough --format mermaid | <i>not run</i>              |
-        | why rough:3                 | #1 clerk calls [not run]    |
-        | search card                 | [blocked] [cut off]         |
-        | show rough:1                | served by    small-2026     |
-        | show rough:1                | response id  reply-1        |
-        | show rough:1                | model took   1.5 s          |
+        | command                     | words                    |
+        | log rough                   | pay(sum=90) [not run]    |
+        | tree rough --format mermaid | <i>not run</i>           |
+        | why rough:3                 | #1 clerk calls [not run] |
+        | search card                 | [blocked] [cut off]      |
+        | show rough:1                | served by    small-2026  |
+        | show rough:1                | response id  reply-1     |
+        | show rough:1                | model took   1.5 s       |
 
     Scenario: An ATIF export passes no event off as a turn
       Then the valid ATIF export of "rough" has these sources and first lines:
-        | source | message                  |
-        | user   | Pay the bill             |
-        | agent  |                          |
+        | source | message                      |
+        | user   | Pay the bill                 |
+        | agent  |                              |
         | system | paused: (waits for a person) |
-        | system | review: rejected         |
-        | system | resumed: Go on           |
-        | agent  | (no reply)               |
-        | agent  | The card is              |
-        | system | guardrail: blocked       |
-        | agent  | Not paid                 |
-        | system | gap: (not recorded)      |
-        | system | failure: (failed)        |
+        | system | review: rejected             |
+        | system | resumed: Go on               |
+        | agent  | (no reply)                   |
+        | agent  | The card is                  |
+        | system | guardrail: blocked           |
+        | agent  | Not paid                     |
+        | system | gap: (not recorded)          |
+        | system | failure: (failed)            |

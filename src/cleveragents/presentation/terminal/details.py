@@ -68,6 +68,9 @@ def step_lines(svc: DecisionService, decision: Decision, screen: Screen) -> Iter
     """The question, the choice and the reasons for it, with long text cut short."""
     label = f"#{decision.sequence_number}"
     speech = speech_of(decision)
+    if said := user_words(svc, decision):
+        yield screen.paint("user", "bold")
+        yield from (*_field_lines([("said", said)], screen, MOST_LINES["prompt"]), "")
     title = speech.heading if speech else decision.question
     yield from _heading(svc, decision, screen, label, clip(title, 2 * screen.width))
     fields = list(_reasons(svc, decision))
@@ -75,7 +78,6 @@ def step_lines(svc: DecisionService, decision: Decision, screen: Screen) -> Iter
         # The heading names the actor, and says what an event's choice says.
         shown = [("chose", decision.chosen_option), ("because", speech.text), ("error", speech.text)]
         fields = [field for field in fields if field not in shown and (field[0] != "by" or decision.is_correction)]
-        yield from _field_lines([("user said", user_words(svc, decision))], screen, MOST_LINES["prompt"])
         most = max(MOST_LINES[speech.kind], _BRIEF_LINES)
         yield from _field_lines([(speech_label(speech), speech.text)], screen, most)
     yield from _field_lines(fields, screen, _BRIEF_LINES)
