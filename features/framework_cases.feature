@@ -172,6 +172,7 @@ Feature: Recorders follow each framework's own ways of working
       """
       prompt_definition: Hello
         tool_invocation: book(seats=0) -> not run as asked*
+          user_intervention: edited
         tool_invocation: book(seats=5) -> {'count': 5}
         response: Booked.
       """

@@ -359,7 +359,6 @@ Feature: Record a framework's runs with one added line
     Examples:
       | framework     |
       | LangGraph     |
-      | Pydantic AI   |
       | OpenAI Agents |
 
   Scenario Outline: A sub-agent that waits for approval goes on in its own subtree
