@@ -26,6 +26,14 @@ Feature: Reading, superseding and deleting decisions
     Then the plan's page with after 0 and limit 2 lists "b1, a1"
     And the plan's page with after 1 and limit 1 lists "b1"
 
+  Scenario: A basis shows its decisions as they stand now, also to a service that has read nothing
+    When I record an outcome for "a" with success false and error "Out of stock"
+    And I supersede "root" with "root2"
+    Then a new service's basis of "b" has each decision as it stands now
+    And a new service's basis of "a1" has each decision as it stands now
+    When I record 10 decisions with rationale "Later"
+    Then a new service's basis of "a1" has each decision as it stands now
+
   Scenario: Order follows the sequence, never the id
     When I record "late" with decision_id "01ARZ3NDEKTSV4RRFFQ69G5FAV" and parent_decision_id <root>
     Then the plan's page with after 6 lists "a11, late"

@@ -57,3 +57,9 @@ def check_outcome_date(context, name):
     for svc in views(context):
         decision = svc.get_decision(named(context, name))
         assert decision.outcome.recorded_at >= decision.created_at, decision
+
+
+@then("a new service's basis of {decision:Decision} has each decision as it stands now")
+def check_cold_basis(context, decision):
+    basis = context.backend.open().get_basis(decision(context))
+    assert basis and basis == [context.svc.get_decision(each.decision_id) for each in basis], basis

@@ -23,7 +23,7 @@ from cleveragents.domain.journal import (
     next_entry,
 )
 from cleveragents.domain.models.core.decision import Decision
-from cleveragents.domain.nodes import Listing, Node, for_reader, outer_step_of
+from cleveragents.domain.nodes import Listing, Node, decisions_in, for_reader, outer_step_of
 
 _BATCH = 2048
 _EMPTY_WEIGHT = 2500
@@ -183,10 +183,15 @@ class CachedPlan:
             latest = list(nodes.values())
         return [node for node in latest if isinstance(node, Decision)]
 
-    def earlier_than(self, decision: Decision) -> list[Node]:
-        if self._reads_apart(decision.sequence_number):
-            return list(self._load(0, self.history(decision.decision_id)[0].position)[0].values())
-        return list(islice(self.nodes().values(), decision.sequence_number))
+    def basis_of(self, decision: Decision) -> list[Decision]:
+        if not self._reads_apart(decision.sequence_number):
+            return graph.basis(decision, list(islice(self.nodes().values(), decision.sequence_number)))
+        earlier, _ = self._load(0, self.history(decision.decision_id)[0].position, results=False)
+        ids = [each.decision_id for each in graph.basis(decision, list(earlier.values()))]
+        # The earlier entries give the links. An outcome, a supersession or an erasure may have come at any time.
+        nodes: dict[str, Node] = {}
+        fold(nodes, self.plan_id, self.transaction.decisions.changes_of(ids), self._fetch_values)
+        return decisions_in(nodes[each] for each in ids)
 
     def trim(self) -> None:
         if self._weight + self.contexts.size > self._budget:

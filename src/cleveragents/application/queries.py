@@ -13,7 +13,6 @@ from cleveragents.application.recent_contexts import RecentContexts
 from cleveragents.codec import json_data, native
 from cleveragents.codec.bodies import damaged_entry
 from cleveragents.codec.decoding import fold, is_readable
-from cleveragents.domain import graph
 from cleveragents.domain.audit import Audit
 from cleveragents.domain.errors import CorruptRecordError, not_found
 from cleveragents.domain.journal import OUTCOME, Change, Entry, change_of, moment
@@ -81,8 +80,7 @@ def path_to_root(store: Transaction, decision_id: str) -> list[Decision]:
 
 
 def basis(plan: CachedPlan, decision_id: str) -> list[Decision]:
-    subject = plan.decision(decision_id)
-    return graph.basis(subject, plan.earlier_than(subject))
+    return plan.basis_of(plan.decision(decision_id))
 
 
 def plans(store: Transaction, after: str, limit: int) -> list[PlanSummary]:

@@ -15,7 +15,7 @@ from cleveragents.presentation.cli.options import Database, DecisionName, Json, 
 from cleveragents.presentation.terminal.details import step_lines
 from cleveragents.presentation.terminal.differences import change_lines, changes
 from cleveragents.presentation.terminal.outline import outline
-from cleveragents.presentation.terminal.rows import linked_decision, numbered_rows, reference
+from cleveragents.presentation.terminal.rows import numbered_rows, reference
 from cleveragents.presentation.terminal.text import Screen, counted
 
 if TYPE_CHECKING:
@@ -109,8 +109,7 @@ def _steps(svc: DecisionService, steps: list[Decision], hidden: int, screen: Scr
         if hidden and place == 1:
             yield from ("", screen.paint(f"… {hidden:,} more; --all shows them", "dim"))
         yield ""
-        # A basis may lack what was recorded after the decision that it leads to, such as a call's rejection.
-        yield from step_lines(svc, linked_decision(svc, step.decision_id) or step, screen)
+        yield from step_lines(svc, step, screen)
 
 
 def _kept_context(svc: DecisionService, name: str) -> Any:
