@@ -273,6 +273,7 @@ Feature: The record of a Pydantic AI run is true and complete
       | refuses the reply        | PermissionError |
       | replaces the reply       | no error        |
       | refuses the output       | PermissionError |
+      | replaces the output      | no error        |
       | refuses the run's result | PermissionError |
 
   @memory
@@ -381,3 +382,16 @@ Feature: The record of a Pydantic AI run is true and complete
       | messages  | a search        | succeeded |
       | messages  | a failed search | failed    |
       | messages  | failed code     | failed    |
+
+  @memory
+  Scenario: A request that a fallback capability takes over keeps its own error
+    Given a Pydantic AI shop on chat whose model gives a server error, then "Done."
+    And the shop falls back on the model "gpt-4o"
+    When the shop is asked "Hello"
+    Then the agent's plan reads
+      """
+      prompt_definition: Hello
+        error_recovery: (no reply) -> failed: * (status 500)
+        response: Done.
+      """
+    And the shop's last turn has the metadata {"model": "gpt-4o"}

@@ -18,6 +18,7 @@ REPLIES = {
     "a receipt": Reply(calls=[Call("receipt")]),
     "two refunds with empty ids": Reply(calls=[Call("refund", {"order": order}, "") for order in (7, 8)]),
     "two refunds with one id": Reply(calls=[Call("refund", {"order": order}, "same") for order in (7, 8)]),
+    "a server error": Reply(status=500),
     "a refusal": Reply(refusal="I will not."),
     "a filtered text": Reply("First you", filtered=True),
     "a text that is cut off": Reply("First you", cut_off=True),
@@ -68,6 +69,11 @@ def step_validator(context):
 @given("the shop lets its provider search and run code")
 def step_hosted(context):
     context.shop.offer_hosted_tools()
+
+
+@given('the shop falls back on the model "{model}"')
+def step_fallback(context, model):
+    context.shop.fall_back_on(model)
 
 
 @given("the shop's refunds need approval")

@@ -14,7 +14,7 @@ from pydantic_ai import (
     ToolReturn,
     capture_run_messages,
 )
-from pydantic_ai.capabilities import HandleDeferredToolCalls, Hooks, NativeTool
+from pydantic_ai.capabilities import HandleDeferredToolCalls, Hooks, ModelFallback, NativeTool
 from pydantic_ai.exceptions import SkipModelRequest, SkipToolExecution
 from pydantic_ai.messages import ModelResponse, TextPart
 from pydantic_ai.native_tools import CodeExecutionTool, WebSearchTool
@@ -67,6 +67,7 @@ HOOKS = {
     "refuses the reply": Hooks(after_model_request=raising(refuse)),
     "replaces the reply": Hooks(after_model_request=giving(stored_reply)),
     "refuses the output": Hooks(after_output_process=raising(refuse)),
+    "replaces the output": Hooks(after_output_process=giving(lambda: "Stored.")),
     "refuses the run's result": Hooks(after_run=raising(refuse)),
     "refuses valid arguments": Hooks(after_tool_validate=raising(retry)),
     "refuses before the tool": Hooks(before_tool_execute=raising(retry)),
@@ -87,6 +88,9 @@ class Shop:
 
     def offer_hosted_tools(self):
         self.capabilities += [NativeTool(WebSearchTool()), NativeTool(CodeExecutionTool())]
+
+    def fall_back_on(self, model):
+        self.capabilities.append(ModelFallback(clients.pydantic_ai_model(self.server, self.api, model=model)))
 
     def reject_rude_answers(self):
         def polite(output):

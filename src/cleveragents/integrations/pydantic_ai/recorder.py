@@ -10,10 +10,18 @@ from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 from pydantic_ai import AgentRunResult, CallToolsNode, ModelRequestNode, RunContext
-from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
-from pydantic_ai.exceptions import ApprovalRequired, CallDeferred, SkipModelRequest
+from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering, ModelFallback, RetryOnModelErrors
+from pydantic_ai.exceptions import (
+    ApprovalRequired,
+    CallDeferred,
+    ModelAPIError,
+    ModelRetry,
+    SkipModelRequest,
+    ToolRetryError,
+)
 from pydantic_ai.messages import ModelMessage, ModelResponse, ToolCallPart
 from pydantic_ai.models import ModelRequestContext
+from pydantic_ai.output import OutputContext
 
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.integrations.pydantic_ai.messages import read_call
@@ -55,6 +63,7 @@ class DecisionRecorder(Recorder, AbstractCapability[Any]):
     _turns: Turns
     _tools: Tools
     _history: list[ModelMessage] | None = None
+    _output: Any = None  # As it was before the hooks of other capabilities.
     _has_output = False
 
     @classmethod
@@ -63,7 +72,8 @@ class DecisionRecorder(Recorder, AbstractCapability[Any]):
 
     def get_ordering(self) -> CapabilityOrdering:
         # The recorder sits nearest the model, to see a reply before another capability rewrites or rejects it.
-        return CapabilityOrdering(position="innermost")
+        # These two are innermost as well, and would hide the error of an attempt that they repeat.
+        return CapabilityOrdering(position="innermost", wrapped_by=[ModelFallback, RetryOnModelErrors])
 
     async def for_run(self, ctx: RunContext[Any]) -> Self:
         recorder, outer = copy.copy(self), _running_call.get()
@@ -201,16 +211,31 @@ class DecisionRecorder(Recorder, AbstractCapability[Any]):
             execution.has_returned, execution.value = True, result
         return result
 
-    async def wrap_output_process(self, ctx: RunContext[Any], *, output: Any, handler: Any, **_: Any) -> Any:
+    async def wrap_output_process(
+        self, ctx: RunContext[Any], *, output_context: OutputContext, output: Any, handler: Any
+    ) -> Any:
         # An output function that runs another agent is Pydantic AI's handoff.
-        call = self._track.waiting(ctx.tool_call_id or "")
+        call, self._output = self._track.waiting(ctx.tool_call_id or ""), None
         try:
             with _running(self._track, call):
-                return await handler(output)
+                processed = await handler(output)
         except Exception as error:
-            if not ctx.partial_output:
+            if ctx.partial_output:
+                raise
+            if isinstance(error, ModelRetry | ToolRetryError) or not output_context.has_function or self._output:
                 await self._blocked(ctx, OUTPUT_CHECK, error, call)
+            elif call:
+                # The output function has failed, as a tool may.
+                self._turns.explained.append(error)
+                await self.harmlessly(self._track, self._track.finish, call, Result.raised(error))
             raise
+        if not ctx.partial_output:
+            await self._check_output(processed)
+        return processed
+
+    async def after_output_process(self, ctx: RunContext[Any], *, output: Any, **_: Any) -> Any:
+        self._output = output
+        return output
 
     async def on_run_error(self, ctx: RunContext[Any], *, error: BaseException) -> AgentRunResult[Any]:
         if not self._track.run.failure:
@@ -219,7 +244,8 @@ class DecisionRecorder(Recorder, AbstractCapability[Any]):
         raise error
 
     async def after_run(self, ctx: RunContext[Any], *, result: AgentRunResult[Any]) -> AgentRunResult[Any]:
-        self._has_output, turns, run = True, self._turns, self._track.run
+        self._has_output, self._output = True, result.output
+        turns, run = self._turns, self._track.run
         if run.failure:
             raise run.failure
         if self._track.is_waiting or run.gaps or turns.unanswered or turns.lacks_reply:
@@ -234,10 +260,16 @@ class DecisionRecorder(Recorder, AbstractCapability[Any]):
             if self._has_output:
                 await self._blocked(ctx, CAPABILITY, error)
             raise
+        await self._check_output(result.output)
         return result
 
+    async def _check_output(self, delivered: Any) -> None:
+        if isinstance(self._output, str) and isinstance(delivered, str) and self._output not in delivered:
+            await self.harmlessly(self._track, self._turns.output_replaced, delivered)
+
     async def _blocked(self, ctx: RunContext[Any], by: str, error: Exception, call: Decision | None = None) -> None:
-        if not (self._track.run.failure or self._turns.explains(error)):
+        # A hook may ask a model of its own, whose failure is no verdict.
+        if not (self._track.run.failure or isinstance(error, ModelAPIError) or self._turns.explains(error)):
             await self.harmlessly(self._track, self._turns.blocked, ctx, by, error, call)
 
     def _end(self, ctx: RunContext[Any], error: BaseException | None) -> None:

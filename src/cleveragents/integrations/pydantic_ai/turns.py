@@ -101,6 +101,11 @@ class Turns:
             self._track.blocked(decision, CAPABILITY, "The reply was replaced.", {"replacement": as_sent(response)})
         self._answer = None
 
+    def output_replaced(self, text: str) -> None:
+        if self._answer:
+            self._track.blocked(self._answer, CAPABILITY, "The answer was replaced.", {"replacement": text})
+            self._answer = None
+
     def asked_again(self, messages: Sequence[ModelMessage]) -> None:
         """Record that the last reply was turned down, where no hook saw why."""
         if self._turn:
