@@ -168,6 +168,7 @@ Feature: Steps take and give the values that programs really have
         | a time span     | "PT1H30M"                                                          |
         | a NumPy integer | 7                                                                  |
         | a NumPy matrix  | [[1, 2], [3, 4]]                                                   |
+        | a gappy Series  | {"name": null, "index": [0, 1], "data": [1.5, null]}               |
         | a DataFrame     | {"columns": ["item", "count"], "index": [0], "data": [["tea", 2]]} |
 
   Rule: A function never gets a masked value in place of the real one

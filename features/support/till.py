@@ -73,6 +73,7 @@ VALUES = {
     "a NumPy array with a gap": lambda: numpy.array([0.5, math.nan]),
     "a Series": lambda: pandas.Series([1, 2], ["tea", "jam"], name="count"),
     "a DataFrame": lambda: pandas.DataFrame({"item": ["tea"], "count": [2]}),
+    "a gappy Series": lambda: pandas.Series([1.5, None]),
     "a DataFrame with gaps and dates": _sales,
     "a model with binary data": lambda: Receipt(id="r_1", scan=b"\x89PNG"),
     "a model with a set of models": lambda: Basket(lines={Line(sku="tea"), Line(sku="jam")}),

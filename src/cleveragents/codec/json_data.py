@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import orjson
 from pydantic_core import from_json
 
-from cleveragents.codec.ordinary_types import NoJsonForm, json_form
+from cleveragents.codec.ordinary_types import NoJsonForm, json_form, with_nulls_for_missing
 from cleveragents.domain.errors import ValidationError
 from cleveragents.domain.models.core.continued import Continued
 from cleveragents.domain.settings import Settings
@@ -223,6 +223,6 @@ def _json_form(value: object) -> Any:
     if isinstance(value, Continued):
         raise _Refused("is a Continued, which stands for a whole context; pass it as context= itself")
     try:
-        return json_form(value)
+        return json_form(with_nulls_for_missing(value))
     except NoJsonForm as problem:
         raise _Refused(str(problem)) from None

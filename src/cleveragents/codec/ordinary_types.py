@@ -57,6 +57,14 @@ def dataclass_fields(value: Any) -> dict[str, Any]:
     return {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if hasattr(value, field.name)}
 
 
+def with_nulls_for_missing(value: Any) -> Any:
+    """In a pandas table, NaN means that a value is missing. Any other value is returned as it is."""
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(value, pandas.DataFrame | pandas.Series):
+        return value.astype(object).where(value.notna(), None)
+    return value
+
+
 def sorted_set(items: list[Any]) -> SortedSet:
     """`items` are already JSON data."""
     kinds = set(map(type, items))
