@@ -1,0 +1,79 @@
+"""A request to a model, as its context and what it shows of the conversation."""
+
+from collections.abc import Iterable, Mapping
+from itertools import takewhile
+from typing import Any
+
+from agents import Agent, FunctionTool, Handoff, Model, Tool
+
+from cleveragents.codec.credentials import without_credentials
+from cleveragents.codec.dialects import RESPONSES, Message, ToolResult
+from cleveragents.codec.storable import storable
+from cleveragents.integrations.openai_agents import runner
+from cleveragents.integrations.recording.exchange import Request, Result, Results
+
+
+def read_request(agent: Agent[Any], system: str | None, items: list[Any], sent: Mapping[str, Any]) -> Request:
+    schema, server = sent["output_schema"], sent["server_conversation_tracker"]
+    context = {
+        "model": _model_name(sent["model"]),
+        "settings": without_credentials(sent["model_settings"]) or None,
+        "tools": without_credentials([_tool(tool) for tool in (*sent["all_tools"], *sent["handoffs"])]) or None,
+        "output": schema.json_schema() if schema and not schema.is_plain_text() else None,
+        "prompt": storable(sent.get("prompt_config")),
+        "conversation_id": server and server.conversation_id,
+        "previous_response_id": server and server.previous_response_id,
+        "system": system,
+        "messages": items,
+    }
+    return request_for(context, agent.name, items)
+
+
+def request_for(context: dict[str, Any], actor: str, items: list[Any]) -> Request:
+    latest = since_last_reply(items)
+    said = (each.text for each in map(RESPONSES.read_message, reversed(items)) if each.role == "user")
+    return Request(
+        context,
+        actor=actor,
+        user_text=next(said, ""),
+        user_spoke=any(each.role == "user" for each in latest),
+        has_history=len(latest) < len(items),
+        results=lambda: results_of(result for each in latest for result in each.results),
+    )
+
+
+def since_last_reply(items: list[Any]) -> list[Message]:
+    newest_first = map(RESPONSES.read_message, reversed(items))
+    return list(takewhile(lambda each: each.role != "assistant", newest_first))[::-1]
+
+
+def results_of(results: Iterable[ToolResult]) -> Results:
+    return [(each.call_id, Result(each.value, each.success, each.error)) for each in results]
+
+
+def _model_name(model: Model) -> str:
+    name = getattr(model, "model", None)
+    return name if isinstance(name, str) else type(model).__name__
+
+
+def _tool(tool: Tool | Handoff[Any, Any]) -> dict[str, Any]:
+    if isinstance(tool, FunctionTool):
+        parameters, strict = tool.params_json_schema, tool.strict_json_schema
+        return {
+            "name": tool.name,
+            "description": tool.description,
+            "parameters": parameters,
+            "strict": strict,
+            "defer_loading": tool.defer_loading or None,
+            **runner.namespace_of(tool),
+        }
+    if isinstance(tool, Handoff):
+        return {
+            "name": tool.tool_name,
+            "description": tool.tool_description,
+            "parameters": tool.input_json_schema,
+        }
+    local = ("computer", "editor", "executor")
+    return {"name": tool.name} | {
+        k: v for k, v in vars(tool).items() if k not in local and k[0] != "_" and not callable(v)
+    }

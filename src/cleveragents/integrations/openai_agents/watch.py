@@ -1,0 +1,297 @@
+"""See what no hook reports: how a run ends, what its guardrails say, and what came of each request.
+
+The SDK's functions are wrapped for that, once. The wrappers pass on every argument, result and error as it is.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import wraps
+from typing import Any, NamedTuple, Protocol
+
+import agents.run
+from agents import (
+    InputGuardrail,
+    MaxTurnsExceeded,
+    Model,
+    OpenAIChatCompletionsModel,
+    OpenAIResponsesModel,
+    OutputGuardrail,
+    RunState,
+    Span,
+    ToolInputGuardrail,
+    ToolOutputGuardrail,
+    Trace,
+    get_current_span,
+    get_current_trace,
+)
+
+from cleveragents.integrations.openai_agents import runner
+from cleveragents.integrations.openai_agents.attempts import Attempt, WatchedChunks
+
+_Function = Callable[..., Any]
+_wrapping = threading.Lock()
+_wrappers: set[_Function] = set()
+current: ContextVar[Watch | None] = ContextVar("cleveragents_openai_run", default=None)
+
+
+class Trip(NamedTuple):
+    """A guardrail's refusal."""
+
+    guardrail: str
+    details: Any
+    message: str = ""
+
+
+class Follower(Protocol):
+    """The record of one run."""
+
+    async def tool_blocked(self, data: Any, trip: Trip) -> None: ...
+
+    async def ended(self, error: BaseException | None) -> None: ...
+
+
+class Joiner:
+    """Hooks that follow a run even if it ends before any hook fires."""
+
+    async def _join(self, watch: Watch) -> Follower | None:
+        raise NotImplementedError
+
+
+@dataclass
+class Watch:
+    """One call of the runner."""
+
+    agent_name: str
+    input: Any
+    options: Mapping[str, Any]
+    outer: Watch | None = field(default_factory=current.get)
+    spans: list[Span[Any]] = field(default_factory=lambda: list(runner.enclosing_spans()))
+    followers: dict[Any, Any] = field(default_factory=dict)  # By their hooks.
+    joining: asyncio.Lock = field(default_factory=asyncio.Lock)
+    trace: Trace | None = None
+    trips: list[Trip] = field(default_factory=list)
+    reviews: list[runner.Review] | Exception = field(default_factory=list)
+    asking: object = None  # The span in which the runner asks the model.
+    attempts: list[Attempt] = field(default_factory=list)
+
+    @property
+    def state(self) -> RunState[Any] | None:
+        return self.input if isinstance(self.input, RunState) else None
+
+    async def all_followers(self) -> list[Follower]:
+        if isinstance(hooks := self.options.get("hooks"), Joiner):
+            await hooks._join(self)
+        return list(self.followers.values())
+
+    def expect_request(self, model: Model) -> None:
+        _wrap_model(type(model))
+        self.asking, self.attempts = get_current_span(), []
+
+
+def install() -> None:
+    _wrap(agents.run.AgentRunner, "run", _watch_run)
+    _wrap(agents.run, "start_streaming", _watch_streamed_run)
+    for guardrail in (InputGuardrail, OutputGuardrail):
+        _wrap(guardrail, "run", _watch_guardrail)
+    for tool_guardrail in (ToolInputGuardrail, ToolOutputGuardrail):
+        _wrap(tool_guardrail, "run", _watch_tool_guardrail)
+    # A model of the program's own may pass its requests on to one of these.
+    for model in (OpenAIChatCompletionsModel, OpenAIResponsesModel):
+        _wrap_model(model)
+
+
+def _wrap_model(model: type) -> None:
+    for name, wrapper in (
+        ("get_response", _watch_response),
+        ("stream_response", _watch_stream),
+        ("_fetch_response", _watch_provider),
+    ):
+        if owner := next((each for each in model.__mro__ if name in vars(each)), None):
+            _wrap(owner, name, wrapper)
+
+
+def _wrap(owner: object, name: str, wrapper: Callable[[_Function], _Function]) -> None:
+    with _wrapping:
+        if (original := getattr(owner, name, None)) is None:
+            raise runner.unreadable()
+        if original not in _wrappers:
+            _wrappers.add(wrapped := wraps(original)(wrapper(original)))
+            setattr(owner, name, wrapped)
+
+
+def _watch_run(original: _Function) -> _Function:
+    async def run(self: Any, starting_agent: Any, input: Any, **options: Any) -> Any:
+        try:
+            return await _watched(
+                Watch(getattr(starting_agent, "name", ""), input, options),
+                original(self, starting_agent, input, **options),
+            )
+        finally:
+            # The SDK keeps a run's data out of the traceback of an error that it has redacted.
+            del self, starting_agent, input, options
+
+    return run
+
+
+def _watch_streamed_run(original: _Function) -> _Function:
+    def start_streaming(**options: Any) -> Awaitable[Any]:
+        given = options["run_state"] if options["is_resumed_state"] else options["starting_input"]
+        return _watched(Watch(options["starting_agent"].name, given, options), original(**options))
+
+    return start_streaming
+
+
+async def _watched(watch: Watch, run: Awaitable[Any]) -> Any:
+    is_hooked = watch.options.get("hooks") is not None
+    if is_hooked and watch.state:
+        try:
+            watch.reviews = runner.reviews_in(watch.state)
+        except Exception as error:
+            watch.reviews = error  # The recorder raises or logs it, as it was told to.
+    token = current.set(watch)
+    try:
+        result = await run
+    except (Exception, asyncio.CancelledError) as error:
+        if is_hooked:
+            await _end(watch, error)
+        raise
+    else:
+        if is_hooked and await _end(watch, _unraised_error(watch.options.get("streamed_result"))):
+            raise asyncio.CancelledError
+        return result
+    finally:
+        current.reset(token)
+        del watch, run
+
+
+def _unraised_error(stream: Any) -> Exception | None:
+    """A streamed run leaves some errors for its reader to raise."""
+    if stream is None or stream.final_output is not None or stream.interruptions:
+        return None
+    is_over = stream.max_turns is not None and stream.current_turn > stream.max_turns
+    return stream._stored_exception or (MaxTurnsExceeded("") if is_over else None)
+
+
+async def _end(watch: Watch, error: BaseException | None) -> bool:
+    """Returns whether the run was cancelled meanwhile. Its record is finished all the same."""
+
+    async def tell() -> None:
+        for follower in await watch.all_followers():
+            await follower.ended(error)
+
+    telling, was_cancelled = asyncio.create_task(tell()), False
+    while not telling.done():
+        try:
+            await asyncio.wait([telling])
+        except asyncio.CancelledError:
+            was_cancelled = True
+    # The run's own error matters more than one in recording it.
+    if not telling.cancelled() and (failure := telling.exception()) and error is None:
+        raise failure
+    return was_cancelled
+
+
+def _watch_guardrail(original: _Function) -> _Function:
+    async def run(self: Any, *args: Any, **kwargs: Any) -> Any:
+        result = await original(self, *args, **kwargs)
+        # It is recorded when the run ends, since a tool could start while the verdict waited for the store.
+        if (watch := current.get()) and result.output.tripwire_triggered:
+            watch.trace = watch.trace or get_current_trace()
+            watch.trips.append(Trip(self.get_name(), result.output.output_info))
+        return result
+
+    return run
+
+
+def _watch_tool_guardrail(original: _Function) -> _Function:
+    async def run(self: Any, data: Any) -> Any:
+        verdict = await original(self, data)
+        if (watch := current.get()) and verdict.behavior["type"] != "allow":
+            trip = Trip(self.get_name(), verdict.output_info, verdict.behavior.get("message", ""))
+            for follower in await watch.all_followers():
+                await follower.tool_blocked(data, trip)
+        return verdict
+
+    return run
+
+
+def _asking() -> Watch | None:
+    """The run that this request is for. A guardrail or a tool may ask a model too, from a span of its own."""
+    watch = current.get()
+    if watch is None or watch.asking is None:
+        return None
+    spans = (span for span in runner.enclosing_spans() if span.span_data.type not in ("response", "generation"))
+    return watch if next(spans, None) is watch.asking else None
+
+
+@contextmanager
+def _attempt() -> Iterator[Attempt | None]:
+    """None for a request that is not recorded, or that one model passes on to another."""
+    watch = _asking()
+    if watch is None or (watch.attempts and watch.attempts[-1].ended_at is None):
+        yield None
+        return
+    watch.attempts.append(attempt := Attempt())
+    try:
+        yield attempt
+    except BaseException as error:
+        attempt.end(error)
+        raise
+    attempt.end(None)
+
+
+def _watch_response(original: _Function) -> _Function:
+    async def get_response(*args: Any, **kwargs: Any) -> Any:
+        with _attempt() as attempt:
+            response = await original(*args, **kwargs)
+            if attempt:
+                attempt.response = response
+            return response
+
+    return get_response
+
+
+def _watch_stream(original: _Function) -> _Function:
+    async def watched(events: Any) -> AsyncIterator[Any]:
+        with _attempt() as attempt:
+            try:
+                async for event in events:
+                    if attempt:
+                        attempt.saw_event(event)
+                    yield event
+            finally:
+                if close := getattr(events, "aclose", None):
+                    await close()
+
+    def stream_response(*args: Any, **kwargs: Any) -> Any:
+        if not _asking():
+            return original(*args, **kwargs)
+        try:
+            return watched(original(*args, **kwargs))
+        except Exception:
+            with _attempt():
+                raise
+
+    return stream_response
+
+
+def _watch_provider(original: _Function) -> _Function:
+    """The SDK drops the provider's finish reason and the name of the model that answered."""
+
+    async def fetch_response(*args: Any, **kwargs: Any) -> Any:
+        watch = _asking()
+        fetched = await original(*args, **kwargs)
+        if watch and watch.attempts:
+            if isinstance(fetched, tuple):
+                response, chunks = fetched
+                return response, WatchedChunks(chunks, watch.attempts[-1])
+            watch.attempts[-1].saw_whole(fetched)
+        return fetched
+
+    return fetch_response
