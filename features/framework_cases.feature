@@ -232,12 +232,13 @@ Feature: Recorders follow each framework's own ways of working
         tool_invocation: explode() -> failed: KeyError: 'fuse'
       """
 
-  Scenario: A rejection after a saved state is the call's result
+  Scenario: A rejection after a saved state is a person's decision
     When a OpenAI Agents program with "a saved state and a rejection" is recorded
     Then the agent's plan reads
       """
       prompt_definition: Hello
-        tool_invocation: refund() -> *not approved*
+        tool_invocation: refund() -> not run: it was rejected
+          user_intervention: rejected
         response: Sorry.
       """
 

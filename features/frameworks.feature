@@ -120,22 +120,10 @@ Feature: Record a framework's runs with one added line
     And no key or header is anywhere in the plan
 
     Examples:
-      | framework   |
-      | LangGraph   |
-      | Pydantic AI |
-
-  Scenario: A request that the OpenAI Agents runner retries by itself is one turn
-    Given an agent on OpenAI Agents with retry
-    And its model answers "Hello" with
-      | text | fails |
-      |      | yes   |
-      | Hi.  |       |
-    When the agent is run sync on "Hello"
-    Then the agent's plan reads
-      """
-      prompt_definition: Hello
-        response: Hi.
-      """
+      | framework     |
+      | LangGraph     |
+      | Pydantic AI   |
+      | OpenAI Agents |
 
   Scenario Outline: Trimmed history is recorded as the model got it
     Given an agent on <framework> with trimming

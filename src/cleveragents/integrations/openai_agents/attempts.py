@@ -15,7 +15,7 @@ from cleveragents.codec.dialects.responses import ending_of
 from cleveragents.codec.storable import storable
 from cleveragents.domain.models.core.turn import Timing
 from cleveragents.integrations.openai_agents import runner
-from cleveragents.integrations.recording.exchange import now
+from cleveragents.integrations.recording.exchange import now, token_usage
 
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 _COUNTS = ("input_tokens", "output_tokens", "total_tokens", "input_tokens_details", "output_tokens_details")
@@ -64,8 +64,14 @@ class Attempt:
 
     def end(self, error: BaseException | None) -> None:
         self.ended_at = now()
-        # A reader may close a stream as soon as it has the last event.
-        self.error = None if isinstance(error, GeneratorExit) and self._ending == "completed" else error
+        self.error = error
+        if isinstance(error, GeneratorExit) and self.response:
+            # The runner closes a stream at its last event, and raises this error if that is a failure.
+            self.error = (
+                None
+                if self._is_chat or self._ending == "completed"
+                else ModelBehaviorError("The response is not whole.")
+            )
         if isinstance(error, ModelBehaviorError) and not self.response and (cut := runner.rejected_response(error)):
             self.response = cut
             self.saw_whole(cut)
@@ -76,17 +82,26 @@ class Attempt:
         usage = self.response.usage if self.response else None
         native = {
             "output": storable(output),
-            "usage": storable({name: getattr(usage, name) for name in _COUNTS}) if usage else {},
+            "usage": storable({name: value for name in _COUNTS if (value := getattr(usage, name, None))})
+            if usage
+            else {},
             "response_id": getattr(self.response, "response_id", None if self._is_chat else self._response_id),
         }
         is_abandoned = not self.response and isinstance(self.error, asyncio.CancelledError | GeneratorExit)
         ending = "abandoned" if is_abandoned else self._ending
-        counts = native["usage"] if usage and (usage.input_tokens or usage.output_tokens) else None
-        facts = {"status": ending, "model": self._served_by, "id": self._response_id, "usage": counts}
+        counts = usage and token_usage(
+            usage.input_tokens,
+            usage.output_tokens,
+            getattr(usage.input_tokens_details, "cached_tokens", None),
+            getattr(usage.output_tokens_details, "reasoning_tokens", None),
+        )
+        facts = {"status": ending, "model": self._served_by, "id": self._response_id}
         answer = RESPONSES.read_reply(native | facts)
         timing = Timing(started_at=self.started_at, ended_at=max(self.ended_at or now(), self.started_at))
         return answer._replace(
-            reply=answer.reply.model_copy(update={"native": native if output else None, "timing": timing})
+            reply=answer.reply.model_copy(
+                update={"native": native if output else None, "timing": timing, "usage": counts}
+            )
         )
 
     def _streamed_output(self) -> list[Any]:

@@ -137,8 +137,8 @@ class DecisionRecorder(Recorder, Joiner, RunHooks[Any]):
             run_id, name, metadata = trace.trace_id, trace.name, getattr(trace, "metadata", None)
         else:
             run_id = (None if trace or not state else runner.trace_id_of(state)) or str(uuid4())
-            name, metadata = given.get("workflow_name"), None
-        workflow = {} if name in (None, RunConfig.workflow_name) else {"workflow": name}
+            name, metadata = given.get("workflow_name", RunConfig.workflow_name), None
+        workflow = {} if name == RunConfig.workflow_name else {"workflow": name}
         labels = labels_of(metadata=workflow | (metadata or {}) | (given.get("trace_metadata") or {}))
         return self.begin(run_id, thread, lasting=bool(thread or options.get("previous_response_id")), labels=labels)
 

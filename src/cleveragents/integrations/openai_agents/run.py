@@ -58,7 +58,6 @@ class RecordedRun:
     def reviewed(self, reviews: list[Review]) -> None:
         self.track.settle(())  # This reads the calls of the run that paused.
         for review in reviews:
-            # A sub-agent's calls wait in its caller's state too.
             if (call := self.track.waiting(review.call_id)) and review.tool in (None, self.track.call_of(call).name):
                 self.track.reviewed(call, "approved" if review.approved else "rejected", review.reason)
 
@@ -127,7 +126,8 @@ class RecordedRun:
                 self.finish(execution, result := execution.interrupted())
                 is_explained |= result.success is False
         for trip in self.watch.trips:
-            for stopped in self.track.unfinished() or self._turn[-1:] or [None]:
+            latest: list[Decision | None] = [*(self.track.unfinished() or self._turn[-1:])]
+            for stopped in latest or [None]:
                 self.track.blocked(stopped, trip.guardrail, details=trip.details)
         if error and not is_explained and not self.watch.trips:
             self.track.happened(events.failure(self.actor or self.watch.agent_name, type(error).__name__))

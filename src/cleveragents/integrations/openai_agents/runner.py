@@ -50,7 +50,9 @@ def unreadable() -> CleverAgentsError:
 
 def reviews_in(state: RunState[Any]) -> list[Review]:
     """The answers that a paused run was given. Those to a hosted MCP server are left out: its next request has them."""
-    waiting = [item for item in state.get_interruptions() if kind(storable(item.raw_item)) != "mcp_approval_request"]
+    # A sub-agent's calls wait here too, but their answers are in its own state.
+    own = [item for item in state.get_interruptions() if item.agent is state._current_agent]
+    waiting = [item for item in own if kind(storable(item.raw_item)) != "mcp_approval_request"]
     if not waiting or state._context is None:
         return []
     # Asking for a status binds the approval to its call, which is for the runner to do.

@@ -126,7 +126,8 @@ class Track:
         timing = Timing(started_at=request.started_at, ended_at=max(now(), request.started_at))
         with self.run.lock:
             self.asked(request)
-            partial = (partial or Reply()).model_copy(update={"timing": timing})
+            partial = partial or Reply()
+            partial = partial.model_copy(update={"timing": partial.timing or timing})
             self.conversation.failure(error=summary, partial=partial, **request.context)
 
     def claim_at_once(self, made: ToolCall) -> Decision | None:

@@ -1,0 +1,51 @@
+@frameworks @memory
+Feature: The record of an OpenAI Agents run is true
+  The SDK's real models and client talk to a scripted server.
+
+  Scenario Outline: A turn keeps what the provider said of it
+    When an Agents SDK clerk meets "a refund" over <api>, <mode>
+    Then the agent's plan reads
+      """
+      prompt_definition: Help
+        tool_invocation: refund(order=7) -> refunded
+        response: Done.
+      """
+    And the clerk's turns ended with "tool_calls, stop"
+    And the clerk's turns have the server's model and ids, their times and their native replies
+    And the clerk's plan is labelled with the workflow "Refunds" and the shop "Oslo"
+
+    Examples:
+      | api       | mode     |
+      | responses | whole    |
+      | responses | streamed |
+      | chat      | whole    |
+      | chat      | streamed |
+
+  Scenario Outline: What stopped a run or a call is in its record, streamed or not
+    Then an Agents SDK clerk that meets "<case>" leaves "<record>"
+
+    Examples:
+      | case                | record                                                                                       |
+      | an input guardrail  | invariant_enforced: blocked                                                                  |
+      | an output guardrail | response: Done. -> failed: blocked by the guardrail veto / invariant_enforced: blocked       |
+      | a call's guardrail  | tool_invocation: * -> failed: blocked by * / invariant_enforced: blocked / response: Done.   |
+      | a result's guardrail | tool_invocation: * -> refunded / invariant_enforced: blocked / response: Done.              |
+      | an approval         | tool_invocation: * -> refunded / user_intervention: approved / response: Done.               |
+      | an MCP approval     | tool_invocation: ship() / user_intervention: approved / response: Done.                      |
+      | a refusal           | response: No.                                                                                |
+      | a cut-off reply     | error_recovery: (no reply) -> failed: ModelBehaviorError                                     |
+      | a server error      | error_recovery: (no reply) -> failed: InternalServerError (status 500)                       |
+      | an empty call id    | tool_invocation: refund(order=7) / error_recovery: (failed) -> failed: ModelBehaviorError    |
+      | a repeated call     | tool_invocation: * -> refunded / tool_invocation: * -> not run: it repeats * / response: Done. |
+
+  Scenario Outline: A reply that is cut off keeps its text and the reason
+    When an Agents SDK clerk meets "a cut-off reply" over <api>, <mode>
+    Then the clerk's turns ended with "length"
+    And the clerk's last turn has the words "Half a"
+
+    Examples:
+      | api       | mode     |
+      | responses | whole    |
+      | responses | streamed |
+      | chat      | whole    |
+      | chat      | streamed |
