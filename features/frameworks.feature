@@ -347,7 +347,6 @@ Feature: Record a framework's runs with one added line
     Examples:
       | framework     |
       | LangGraph     |
-      | OpenAI Agents |
 
   Scenario Outline: A sub-agent that waits for approval goes on in its own subtree
     Given an agent on <framework> with threads and approval and subagent, recorded without a plan id
@@ -374,7 +373,6 @@ Feature: Record a framework's runs with one added line
     Examples:
       | framework     |
       | LangGraph     |
-      | OpenAI Agents |
 
   @sqlite
   Scenario Outline: Concurrent runs that share a recorder do not mix

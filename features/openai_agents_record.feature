@@ -49,3 +49,44 @@ Feature: The record of an OpenAI Agents run is true
       | responses | streamed |
       | chat      | whole    |
       | chat      | streamed |
+
+  @sqlite
+  Scenario: A call that waits for approval gets its result when the run is resumed
+    Given an agent on OpenAI Agents with threads and approval, recorded without a plan id
+    And its model answers "Refund me" with
+      | text  | calls           |
+      |       | refund(order=7) |
+      | Done. |                 |
+    When the agent is told "Refund me" in the thread "trip"
+    And the recording process restarts
+    And the waiting call is approved in the thread "trip"
+    Then the agent's plan reads
+      """
+      prompt_definition: Refund me
+        tool_invocation: refund(order=7) -> refunded
+          user_intervention: approved
+        response: Done.
+      """
+
+  Scenario: A sub-agent that waits for approval goes on in its own subtree
+    Given an agent on OpenAI Agents with threads and approval and subagent, recorded without a plan id
+    And its model answers "Help" with
+      | text  | calls                    |
+      |       | ask_expert(input=Refund) |
+      | Done. |                          |
+    And its model answers "Refund" with
+      | text  | calls           |
+      |       | refund(order=7) |
+      | Paid. |                 |
+    When the agent is told "Help" in the thread "trip"
+    And the waiting call is approved in the thread "trip"
+    Then the agent's plan reads
+      """
+      prompt_definition: Help
+        tool_invocation: ask_expert(input="Refund") -> Paid.
+          subplan_spawn: Refund
+            tool_invocation: refund(order=7) -> refunded
+              user_intervention: approved
+            response: Paid.
+        response: Done.
+      """
