@@ -90,3 +90,25 @@ Feature: The record of an OpenAI Agents run is true
             response: Paid.
         response: Done.
       """
+
+  @sqlite
+  Scenario Outline: A store that is locked just after a tool ran loses nothing
+    When an Agents SDK clerk's refund <ends> and leaves the store locked
+    And the clerk's store is free again and its session goes on
+    Then the clerk has refunded once
+    And the clerk's only call came to "<outcome>"
+
+    Examples:
+      | ends    | outcome           |
+      | returns | refunded          |
+      | raises  | OSError: no paper |
+
+  Scenario Outline: A stream that is cancelled keeps the words that had come
+    When an Agents SDK clerk's stream over <api> is cancelled at its first words
+    Then the clerk's turns ended with "abandoned"
+    And the clerk's last turn has the words "Half"
+
+    Examples:
+      | api       |
+      | responses |
+      | chat      |

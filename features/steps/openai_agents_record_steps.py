@@ -1,8 +1,11 @@
+import sqlite3
 from fnmatch import fnmatchcase
 
 from behave import then, when
 from pydantic import TypeAdapter
 from support.outlines import outline
+
+import cleveragents
 
 
 def turns(context):
@@ -52,3 +55,49 @@ def step_labels(context, workflow, shop):
 def step_words(context, words):
     last = turns(context)[-1]
     assert words in (last.chosen_option, last.rationale), last
+
+
+@when("an Agents SDK clerk's refund {ends} and leaves the store locked")
+def step_locked(context, ends):
+    from agents import SQLiteSession
+    from support.frameworks.openai_agents_clerk import REFUND, Reply, ask_for_refund
+
+    def after_refund():
+        context.refunds += 1
+        context.lock.execute("BEGIN IMMEDIATE")
+        if ends == "raises":
+            raise OSError("no paper")
+
+    context.svc = cleveragents.DecisionService(unit_of_work=cleveragents.UnitOfWork(context.backend.url, timeout=0.05))
+    context.lock = sqlite3.connect(context.backend.path, check_same_thread=False)
+    context.session, context.refunds = SQLiteSession("clerk"), 0
+    for each in (context.svc, context.lock, context.session):
+        context.add_cleanup(each.close)
+    context.go_on = lambda script: ask_for_refund(context.svc, context.session, script, after_refund)
+    context.go_on([Reply(calls=[REFUND])])
+
+
+@when("the clerk's store is free again and its session goes on")
+def step_free(context):
+    from support.model_server import Reply
+
+    context.lock.rollback()
+    context.go_on([Reply("Done.")])
+
+
+@then("the clerk has refunded once")
+def step_once(context):
+    assert context.refunds == 1
+
+
+@then('the clerk\'s only call came to "{outcome}"')
+def step_only_call(context, outcome):
+    (call,) = [turn for turn in turns(context) if turn.call]
+    assert outcome in (call.outcome.result, call.outcome.error), call.outcome
+
+
+@when("an Agents SDK clerk's stream over {api} is cancelled at its first words")
+def step_cancelled(context, api):
+    from support.frameworks.openai_agents_clerk import cancel_stream
+
+    cancel_stream(context.svc, api)

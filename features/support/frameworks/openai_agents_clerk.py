@@ -1,12 +1,13 @@
 """An agent on the SDK's real models, and the cases that it meets."""
 
 import asyncio
-from contextlib import suppress
+from contextlib import aclosing, suppress
 
 import agents
 import openai
 from support.model_server import Call, McpApproval, ModelServer, Reply, clients
 
+from cleveragents import StorageError
 from cleveragents.integrations.openai_agents import DecisionRecorder
 
 REFUND = Call("refund", {"order": 7}, id="1")
@@ -70,3 +71,37 @@ def meet(svc, case, api, mode):
     with ModelServer(script) as server, suppress(agents.AgentsException, openai.APIStatusError):
         asyncio.run(run(clerk(case, clients.openai_agents_model(server, api)), "Help"))
     return server.exchanges
+
+
+def ask_for_refund(svc, session, script, after_refund):
+    def refund(order: int) -> str:
+        after_refund()
+        return "refunded"
+
+    with ModelServer(script) as server, suppress(StorageError, agents.UserError):
+        tools = [agents.function_tool(refund, failure_error_function=None)]
+        agent = agents.Agent("clerk", model=clients.openai_agents_model(server, "responses"), tools=tools)
+        asyncio.run(agents.Runner.run(agent, "Help", hooks=DecisionRecorder(svc, "clerk"), session=session))
+
+
+def cancel_stream(svc, api):
+    async def run(model):
+        original = model.stream_response
+
+        async def stalling(*args, **kwargs):
+            async with aclosing(original(*args, **kwargs)) as events:
+                async for event in events:
+                    yield event
+                    if event.type == "response.output_text.delta":
+                        await asyncio.Event().wait()
+
+        model.stream_response = stalling
+        result = agents.Runner.run_streamed(
+            agents.Agent("clerk", model=model), "Help", hooks=DecisionRecorder(svc, "clerk")
+        )
+        async for event in result.stream_events():
+            if event.type == "raw_response_event" and event.data.type == "response.output_text.delta":
+                result.cancel()
+
+    with ModelServer([Reply("Half way")]) as server:
+        asyncio.run(run(clients.openai_agents_model(server, api)))

@@ -8,7 +8,7 @@ import logging
 from dataclasses import dataclass
 from typing import Any
 
-from agents import FunctionTool, Tool, ToolErrorFormatterArgs
+from agents import FunctionTool, Tool, ToolErrorFormatterArgs, UserError
 from agents.tool_context import ToolContext
 from pydantic import BaseModel
 
@@ -73,5 +73,6 @@ class Execution:
     def interrupted(self) -> Result:
         """The outcome of a tool that had not returned when its run ended. It may have taken effect all the same."""
         if self._task and self._task.done() and not self._task.cancelled() and (error := self._task.exception()):
-            return Result.raised(error)
+            # The runner wraps the tool's own exception.
+            return Result.raised(error.__cause__ if isinstance(error, UserError) and error.__cause__ else error)
         return self._error or Result("no result: the run ended first")
