@@ -31,7 +31,7 @@ def read_request(agent: Agent[Any], system: str | None, items: list[Any], sent: 
 
 def request_for(context: dict[str, Any], actor: str, items: list[Any]) -> Request:
     latest = since_last_reply(items)
-    said = (each.text for each in map(RESPONSES.read_message, reversed(items)) if each.role == "user")
+    said = (RESPONSES.read_message(item).text for item in reversed(items) if item.get("role") == "user")
     return Request(
         context,
         actor=actor,
