@@ -93,6 +93,12 @@ class Place:
         self._resumes_from = earliest
         self._take_up(self._left_off(earliest))
 
+    def go_back_to(self, left_off: LeftOff | None) -> None:
+        """Stand at an earlier point, as a run does that forks there."""
+        self._clear()
+        self._take_up(left_off)
+        self._checked_until = self._svc.get_next_sequence(self._plan_id)
+
     def check(self, plan: CachedPlan, call_id: str | None = None) -> None:
         """Raise `OutOfDate` unless the plan agrees with this place. A cached plan answers without the store."""
         held = [self.under, self.task, self.prompt, self.waiting.get(call_id or "")]

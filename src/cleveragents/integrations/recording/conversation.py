@@ -7,18 +7,34 @@ from typing import Any
 from cleveragents.application.conversation.conversation import Conversation
 from cleveragents.application.conversation.mapping import utterance_of_text
 from cleveragents.application.conversation.mending import Mender
+from cleveragents.application.conversation.resuming import LeftOff
 from cleveragents.application.conversation.scribe import Occasion
 from cleveragents.domain.errors import StorageError, ValidationError
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import TurnMetadata
 from cleveragents.integrations.recording.events import Event
 from cleveragents.integrations.recording.exchange import Result
+from cleveragents.integrations.recording.lanes import Lanes
 
 
 class RecordedConversation(Conversation):
     @property
     def last_turn(self) -> list[Decision]:
         return self._place.turn
+
+    @property
+    def thread(self) -> str | None:
+        return self._place.thread
+
+    def record_in(self, lanes: Lanes) -> None:
+        lanes.apply_to(self._place)
+
+    def go_back_to(self, left_off: LeftOff | None) -> None:
+        """Carry on from an earlier point, or with None from nothing."""
+        self._place.go_back_to(left_off)
+
+    def rest_also_on(self, decision_ids: list[str]) -> None:
+        self._place.previous = list(dict.fromkeys(decision_ids + self._place.previous))
 
     def finish(self, call: Decision, result: Result, started_at: datetime | None, ended_at: datetime | None) -> None:
         """If this raises `StorageError`, the outcome is held, and written as soon as the store takes it."""

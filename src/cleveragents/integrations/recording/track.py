@@ -20,6 +20,7 @@ from cleveragents.integrations.recording import events
 from cleveragents.integrations.recording.calls import Call, Calls
 from cleveragents.integrations.recording.conversation import RecordedConversation
 from cleveragents.integrations.recording.exchange import Request, Result, Results, now
+from cleveragents.integrations.recording.lanes import Lanes
 
 logger = logging.getLogger("cleveragents")
 
@@ -47,6 +48,9 @@ class Track:
         self.run = run
         self.user_input: str | None = None
         """What the user said, where the run's input shows it. Its first request may be a router's or a summariser's."""
+        self.lanes = Lanes()
+        self.on_opening: Callable[[RecordedConversation], None] | None = None
+        """Moves the conversation, for a run that does not carry on from the latest stored turn."""
         self._lasting = lasting
         self._may_resume = True
         self._open = open_conversation
@@ -64,8 +68,12 @@ class Track:
             if self._opened is None:
                 # A call whose outcome is still held would look as if it had not run.
                 self.run.svc._backend.held_outcomes.flush()
-                self._opened = self._open(self._may_resume)
+                opened = self._open(self._may_resume)
+                if self.on_opening:
+                    self.on_opening(opened)
+                self._opened = opened
                 self._calls = Calls(self._opened.last_turn)
+            self._opened.record_in(self.lanes)
             return self._opened
 
     @property
@@ -238,7 +246,8 @@ class Track:
     def join(self) -> None:
         with self.run.lock:
             if self._parent and self._opened:
-                self._parent.conversation.join(self._opened)
+                self.lanes.current = self.lanes.outside_tasks()
+                self._parent.conversation.join(self.conversation)
 
     def _before_more_effects(self) -> None:
         if self.run.stops_on_error:

@@ -1,0 +1,110 @@
+"""Records LangGraph's interrupts, and the answers that a run is resumed with."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from cleveragents.application.redaction import Redactor
+from cleveragents.codec.storable import storable
+from cleveragents.domain.models.core.decision import Decision
+from cleveragents.domain.models.core.turn import ToolCall, TurnMetadata
+from cleveragents.integrations.langchain.spans import Span, Task
+from cleveragents.integrations.recording import events
+from cleveragents.integrations.recording.exchange import Result
+from cleveragents.integrations.recording.track import Track
+
+_INTERRUPT_ID = re.compile(r"[0-9a-f]{32}")
+_PAGE = 32
+
+
+def record_pause(span: Span, task: Task, interrupts: Any) -> None:
+    """Its context says which task waits and which calls are under review, for a resume in any process."""
+    agent, track = span.agent, span.agent.track
+    for interrupt in interrupts:
+        if interrupt.id not in agent.run.interrupt_ids:
+            agent.run.interrupt_ids.add(interrupt.id)
+            asked = storable(interrupt.value)
+            details = {"asked": asked, "task": task.namespace, "interrupt": interrupt.id}
+            if calls := _under_review(track, asked):
+                details["calls"] = [call.sequence_number for call in calls]
+            track.happened(events.pause(task.node, details), agent.task_text)
+
+
+def record_answer(span: Span, task: Task) -> None:
+    """Record the answer for a task that begins again, if it is one that waited."""
+    run, redactor = span.agent.run, Redactor(span.agent.track.run.svc.settings)
+    pause = next((each for each in _pauses(run.root) if each.get("task") in _forms(task.namespace, redactor)), None)
+    if pause is None:
+        return
+    answers = [run.resume]
+    if isinstance(run.resume, dict) and run.resume and all(_INTERRUPT_ID.fullmatch(str(key)) for key in run.resume):
+        answers = [value for key, value in run.resume.items() if pause.get("interrupt") in _forms(key, redactor)]
+    for answer in map(storable, answers):
+        verdicts = answer.get("decisions", [answer]) if isinstance(answer, dict) else None
+        calls = [call for number in pause.get("calls", ()) for call in _from(run.root, number, 1)]
+        if calls and isinstance(verdicts, list) and all(isinstance(verdict, dict) for verdict in verdicts):
+            task.verdicts = list(zip(calls, verdicts, strict=False))
+        else:
+            text = answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)
+            span.focus().happened(events.resumption(text, {"answer": answer}))
+
+
+def record_verdicts(task: Task) -> None:
+    """Record what a reviewer told `HumanInTheLoopMiddleware`."""
+    track, verdicts, task.verdicts = task.agent.track, task.verdicts, []
+    for call, verdict in verdicts:
+        kind, message = verdict.get("type"), str(verdict.get("message") or "")
+        if kind == "approve":
+            track.reviewed(call, "approved")
+        elif kind == "edit":
+            track.reviewed(call, "edited", arguments=(verdict.get("edited_action") or {}).get("args"))
+        elif kind == "reject":
+            track.reviewed(call, "rejected", message)
+        elif kind == "respond":
+            track.happened(events.resumption(message, {"answer": verdict}))
+            track.finish(call, Result(message))
+
+
+def _under_review(track: Track, asked: Any) -> list[Decision]:
+    """The calls that `HumanInTheLoopMiddleware` asks about, in the order of its answers."""
+    if not isinstance(asked, dict):
+        return []
+    actions = [asked] if asked.get("type") == "tool_approval" else asked.get("action_requests")
+    if not isinstance(actions, list) or not all(isinstance(action, dict) for action in actions):
+        return []
+    track.settle(())  # This reads the stored calls, for a run that has recorded nothing yet.
+    waiting, found = track.unfinished(), []
+    for action in actions:
+        named = [call for call in waiting if track.call_of(call).name == action.get("name")]
+        if not named:
+            return []
+        found.append(max(named, key=lambda call: _likeness(track.call_of(call), action)))
+        waiting.remove(found[-1])
+    return found
+
+
+def _likeness(call: ToolCall, action: Mapping[str, Any]) -> tuple[bool, bool]:
+    return call.id == action.get("tool_call_id"), call.arguments == action.get("args")
+
+
+def _pauses(root: Track) -> Iterator[dict[str, Any]]:
+    """The contexts of the pauses since the user last spoke, newest first."""
+    svc, prompt = root.run.svc, root.conversation.prompt
+    if not prompt:
+        return
+    for end in range(svc.get_next_sequence(root.run.plan_id), prompt.sequence_number, -_PAGE):
+        start = max(end - _PAGE, prompt.sequence_number)
+        for decision in reversed(_from(root, start, end - start)):
+            is_pause = TurnMetadata.from_metadata(decision.metadata).event == "paused"
+            if is_pause and isinstance(context := svc.get_context(decision.decision_id), dict):
+                yield context
+
+
+def _from(track: Track, start: int, count: int) -> list[Decision]:
+    found = track.run.svc.list_decisions(track.run.plan_id, after=start - 1 if start else None, limit=count)
+    return [decision for decision in found if decision.sequence_number < start + count]
+
+
+def _forms(text: str, redactor: Redactor) -> tuple[str, str]:
+    return text, redactor.text(text)
