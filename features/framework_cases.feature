@@ -90,6 +90,8 @@ Feature: Recorders follow each framework's own ways of working
       prompt_definition: Hello
         subplan_spawn: Hand over to clerk
           tool_invocation: refund(order=7) -> refunded
+          validation_response: (waits for a person)
+          user_intervention: true
           response: Paid.
       """
 
@@ -98,8 +100,12 @@ Feature: Recorders follow each framework's own ways of working
     Then the agent's plan reads
       """
       prompt_definition: Hello
-        tool_invocation: weather(city="Oslo") -> failed: *rejected*
+        tool_invocation: weather(city="Oslo") -> not run: it was rejected
+          user_intervention: rejected
+        validation_response: (waits for a person)
         tool_invocation: weather(city="Rome") -> not run as asked*
+          user_intervention: edited
+        validation_response: (waits for a person)
         tool_invocation: weather(city="Lima") -> sunny in Lima
         response: Sunny.
       """

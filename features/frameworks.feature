@@ -341,6 +341,8 @@ Feature: Record a framework's runs with one added line
       """
       prompt_definition: Refund me
         tool_invocation: refund(order=7) -> refunded
+        validation_response: (waits for a person)
+        user_intervention: true
         response: Done.
       """
 
@@ -366,6 +368,8 @@ Feature: Record a framework's runs with one added line
         tool_invocation: ask_expert(input="Refund") -> Paid.
           subplan_spawn: Refund
             tool_invocation: refund(order=7) -> refunded
+            validation_response: (waits for a person)
+            user_intervention: true
             response: Paid.
         response: Done.
       """

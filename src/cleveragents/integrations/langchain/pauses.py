@@ -37,6 +37,8 @@ def record_answer(span: Span, task: Task) -> None:
     pause = next((each for each in _pauses(run.root) if each.get("task") in _forms(task.namespace, redactor)), None)
     if pause is None:
         return
+    # A sub-agent is given its first input again, which is no new turn of the user.
+    span.agent.track.user_input = None
     answers = [run.resume]
     if isinstance(run.resume, dict) and run.resume and all(_INTERRUPT_ID.fullmatch(str(key)) for key in run.resume):
         answers = [value for key, value in run.resume.items() if pause.get("interrupt") in _forms(key, redactor)]

@@ -57,6 +57,8 @@ class DecisionRecorder(Recorder, BaseCallbackHandler):
     def on_chain_start(self, serialized: Any, inputs: Any, *, run_id: UUID, **event: Any) -> None:
         span = self._enter(run_id, event, inputs)
         if span.is_task and span.task:
+            if span.agent.track.run.failure:
+                raise span.agent.track.run.failure
             self._begin_task(span, span.task, event["metadata"])
         self._spans[run_id] = span
 
@@ -75,6 +77,10 @@ class DecisionRecorder(Recorder, BaseCallbackHandler):
             if track.is_waiting and (results := results_in(written)):
                 track.settle(results)
         self._close(span, event)
+        # Middleware may have turned the error into an answer.
+        failure = span.agent.track.run.failure
+        if failure and span.agent.run.was_stopped and event.get("parent_run_id") is None:
+            raise failure
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **event: Any) -> None:
         if not (span := self._spans.pop(run_id, None)):
@@ -176,8 +182,12 @@ class DecisionRecorder(Recorder, BaseCallbackHandler):
 
     @contextmanager
     def _before_effect(self, span: Span) -> Iterator[Track]:
-        with span.agent.track.run.lock, self.guard(span.agent.track):
-            yield span.focus()
+        try:
+            with span.agent.track.run.lock, self.guard(span.agent.track):
+                yield span.focus()
+        except Exception:
+            span.agent.run.was_stopped = True
+            raise
 
     @contextmanager
     def _after_effect(self, span: Span) -> Iterator[Track]:

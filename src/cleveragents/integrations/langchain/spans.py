@@ -34,6 +34,8 @@ class Run:
     root: Track
     resume: Any = None
     """The answer that it was resumed with."""
+    was_stopped: bool = False
+    """Whether a failure to record has stopped one of its steps."""
     errors: list[BaseException] = field(default_factory=list)
     """Those that are recorded. Each is reported again by every chain that it passes through."""
     interrupt_ids: set[str] = field(default_factory=set)
