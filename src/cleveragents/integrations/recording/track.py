@@ -73,6 +73,7 @@ class Track:
                     self.on_opening(opened)
                 self._opened = opened
                 self._calls = Calls(self._opened.last_turn)
+                self._label_plan()
             self._opened.record_in(self.lanes)
             return self._opened
 
@@ -288,7 +289,6 @@ class Track:
             conversation.user(text)
             self._resumed = False
         self._greeted = True
-        self._label_plan()
 
     def _label_plan(self) -> None:
         labels, self.run.labels = self.run.labels, {}
