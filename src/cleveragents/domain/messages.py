@@ -1,7 +1,7 @@
 """Read the parts of chat messages that the providers' formats have in common."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from cleveragents.domain.texts import join_text
@@ -22,19 +22,6 @@ def text_of(content: Any) -> str:
         text = content.get("refusal" if content.get("type") == "refusal" else "text")
         return text if isinstance(text, str) else f"[{content.get('type', 'data')}]"
     return join_text("\n", map(text_of, content)) if isinstance(content, list | tuple) else str(content)
-
-
-def last_user_text(messages: Sequence[Any]) -> str:
-    """Find what the user said last.
-
-    Args:
-        messages: The messages, oldest first.
-
-    Returns:
-        The text of the last message whose role is `user`; empty if there is none.
-    """
-    spoken = (m for m in reversed(messages) if isinstance(m, Mapping) and m.get("role") == "user")
-    return text_of(next(spoken, {}).get("content"))
 
 
 def parse_arguments(arguments: Any) -> Any:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from cleveragents.codec.dialects.anthropic import ANTHROPIC
 from cleveragents.codec.dialects.chat import CHAT
+from cleveragents.codec.dialects.fields import mapping
 from cleveragents.codec.dialects.langchain import LANGCHAIN
 from cleveragents.codec.dialects.model import Answer, Dialect, Message
 from cleveragents.codec.dialects.pydantic_ai import PYDANTIC_AI
@@ -58,5 +59,7 @@ def since_last_reply(messages: Sequence[object]) -> list[Message]:
 
 def last_user_text(messages: Sequence[object]) -> str:
     """What the user said last; empty if they said nothing."""
-    read = filter(None, map(read_message, reversed(messages)))
+    # A recorder asks at each step, and reading every reply of a long run would cost more than the rest of its work.
+    others = (each for each in reversed(messages) if mapping(each).get("role") not in ("assistant", "tool"))
+    read = filter(None, map(read_message, others))
     return next((message.text for message in read if message.role == "user"), "")

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from itertools import takewhile
 from typing import Any, NamedTuple, Self, TypeAlias
 
-from cleveragents.domain.messages import last_user_text
+from cleveragents.codec.dialects import last_user_text
 from cleveragents.domain.texts import join_text
 
 
