@@ -1,0 +1,208 @@
+@frameworks @slow
+Feature: The record of a LangGraph run says which tools ran, and recording never runs one twice
+  The agent is in support/frameworks/langchain_desk.py. Its real client talks to a scripted provider.
+
+  @sqlite
+  Scenario Outline: A store that is locked after a refund stops the run, and a resume does not refund again
+    Given a <kind> desk whose model asks to refund 7 and 8
+    And another program locks the desk's store at the first refund, with on_error="raise"
+    When the desk is asked
+    Then the desk was stopped by LockTimeoutError
+    When the lock is gone, and the desk is resumed
+    Then the desk finished, and did just this: refund 7, refund 8
+    And the agent's plan reads
+      """
+      prompt_definition: Hello
+        tool_invocation: refund(order=7) -> refunded 7
+        tool_invocation: refund(order=8) -> refunded 8
+        response: Done.
+      """
+
+    Examples:
+      | kind         |
+      | create_agent |
+      | ToolNode     |
+
+  @sqlite
+  Scenario Outline: A run that only logs failures goes on, and its gap is marked
+    Given a <kind> desk whose model asks to refund 7
+    And another program locks the desk's store at the first refund, with on_error="log"
+    And the desk's model then asks for a credit, and the lock is gone before its answer
+    When the desk is asked
+    Then the desk finished, and did just this: refund 7, credit 7
+    And the agent's plan reads
+      """
+      prompt_definition: Hello
+        tool_invocation: refund(order=7) -> refunded 7
+        error_recovery: (not recorded) -> failed: Recording failed here: LockTimeoutError
+        response: Done.
+      """
+
+    Examples:
+      | kind         |
+      | create_agent |
+      | ToolNode     |
+
+  @sqlite
+  Scenario: An approval and a rejection are a person's decisions, and the wait is not the tool's time
+    Given a create_agent desk whose model asks to refund 7 and 8
+    And the desk works under batched review
+    When the desk is asked
+    And the desk's reviewer says in a new service: reject, approve
+    Then the desk finished, and did just this: refund 8
+    And the agent's plan reads
+      """
+      prompt_definition: Hello
+        tool_invocation: refund(order=7) -> not run: it was rejected
+          user_intervention: rejected
+        tool_invocation: refund(order=8) -> refunded 8
+          user_intervention: approved
+        validation_response: (waits for a person)
+        response: Done.
+      """
+    And the desk's one refund is timed from after the review
+
+  @sqlite
+  Scenario Outline: Each call that is reviewed on its own gets its own verdict
+    Given a create_agent desk whose model asks to refund 7 and 8
+    And the desk's calls all have the id <id>
+    And the desk works under per-call review
+    When the desk is asked
+    And the desk's reviewer says in a new service: reject, approve
+    Then the desk finished, and did just this: refund 8
+    And the agent's plan reads
+      """
+      prompt_definition: Hello
+        tool_invocation: refund(order=7) -> not run: it was rejected
+          user_intervention: rejected
+        tool_invocation: refund(order=8) -> refunded 8
+          user_intervention: approved
+        validation_response: (waits for a person)
+        validation_response: (waits for a person)
+        response: Done.
+      """
+    And the desk's one refund is timed from after the review
+
+    Examples:
+      | id     |
+      | null   |
+      | "same" |
+
+  @sqlite
+  Scenario Outline: An edited call is recorded as asked and as run
+    Given a create_agent desk whose model asks to refund 7
+    And the desk's calls all have the id <id>
+    And the desk works under <review> review
+    When the desk is asked
+    And the desk's reviewer says in a new service: <verdict>
+    Then the desk finished, and did just this: <effect>
+    And the agent's plan reads
+      """
+      prompt_definition: Hello
+        tool_invocation: refund(order=7) -> not run as asked*
+          user_intervention: edited
+        validation_response: (waits for a person)
+        tool_invocation: <ran>
+        response: Done.
+      """
+
+    Examples:
+      | review   | id   | verdict          | effect   | ran                           |
+      | batched  | null | make it order 9  | refund 9 | refund(order=9) -> refunded 9 |
+      | batched  | null | make it a credit | credit 7 | credit(order=7) -> credited 7 |
+      | per-call | null | make it order 9  | refund 9 | refund(order=9) -> refunded 9 |
+      | per-call | ""   | make it order 9  | refund 9 | refund(order=9) -> refunded 9 |
+
+  @memory
+  Scenario Outline: A call that middleware refuses is blocked
+    Given a create_agent desk whose model asks to refund 7 and 8
+    And the desk's calls all have the id <id>
+    And the desk works under <middleware>
+    When the desk is asked
+    Then the desk finished, and did just this: refund 7
+    And the agent's plan reads
+      """
+      prompt_definition: Hello
+        tool_invocation: refund(order=7) -> refunded 7
+        tool_invocation: refund(order=8) -> failed: <error>
+          invariant_enforced: blocked
+        response: Done.
+      """
+
+    Examples:
+      | middleware          | id     | error                      |
+      | a limit of one call | null   | Tool call limit exceeded.* |
+      | a ban on order 8    | null   | Not allowed.               |
+      | a ban on order 8    | "same" | Not allowed.               |
+
+  @memory
+  Scenario Outline: A call that middleware answers from a cache is not blocked
+    Given a create_agent desk whose model asks to refund 8 and 7
+    And the desk's calls all have the id <id>
+    And the desk works under a cache of order 8
+    When the desk is asked
+    Then the desk finished, and did just this: refund 7
+    And the agent's plan reads
+      """
+      prompt_definition: Hello
+        tool_invocation: refund(order=8) -> refunded earlier
+        tool_invocation: refund(order=7) -> refunded 7
+        response: Done.
+      """
+
+    Examples:
+      | id   |
+      | null |
+      | ""   |
+
+  @memory
+  Scenario Outline: Calls with one id, or none, get their own results
+    Given a <kind> desk whose model asks to refund 7 and 8
+    And the desk's calls all have the id <id>
+    When the desk is asked
+    Then the desk finished, and did just this: refund 7, refund 8
+    And the agent's plan reads
+      """
+      prompt_definition: Hello
+        tool_invocation: refund(order=7) -> refunded 7
+        tool_invocation: refund(order=8) -> refunded 8
+        response: Done.
+      """
+
+    Examples:
+      | kind         | id     |
+      | create_agent | "same" |
+      | create_agent | ""     |
+      | ToolNode     | "same" |
+      | ToolNode     | ""     |
+
+  @sqlite
+  Scenario: Half an emoji in a result is recorded
+    Given a create_agent desk whose model asks to refund 7
+    And the desk's refund ends in half an emoji
+    When the desk is asked, and its client refuses to send the result
+    Then the agent's plan reads
+      """
+      prompt_definition: Hello
+        tool_invocation: refund(order=7) -> refunded 7 �
+        error_recovery: (no reply) -> failed: UnicodeEncodeError
+      """
+
+  @memory
+  Scenario: A context over the limit does not lose the turn
+    Given a create_agent desk whose model asks to refund 7
+    And the desk's refund adds 9000 characters, and a context may have 5000 bytes
+    When the desk is asked
+    Then the agent's plan reads
+      """
+      prompt_definition: Hello
+        tool_invocation: refund(order=7) -> refunded 7x*
+        response: Done.
+      """
+    And the desk's last turn says what was altered
+
+  @memory
+  Scenario: The run's user, tags and metadata label the plan
+    Given a create_agent desk whose model asks to refund 7
+    When the desk is asked with the config {"tags": ["vip"], "metadata": {"user_id": "ada", "try": 2, "api_key": "sk-1"}}
+    Then the desk's plan has the labels {"user": "ada", "tag:vip": "", "try": "2"}

@@ -1,0 +1,158 @@
+"""LangGraph is imported inside the steps, because Behave loads this file even where it is not installed."""
+
+import json
+import sqlite3
+from importlib import import_module
+
+from behave import given, then, when
+from support import frameworks
+from support.model_server import Call, ModelServer, Reply, clients
+from support.workers import service
+
+import cleveragents
+
+HELLO = {"messages": [("user", "Hello")]}
+VERDICTS = {
+    "approve": {"type": "approve"},
+    "reject": {"type": "reject", "message": "Too late."},
+    "make it order 9": {"type": "edit", "edited_action": {"name": "refund", "args": {"order": 9}}},
+    "make it a credit": {"type": "edit", "edited_action": {"name": "credit", "args": {"order": 7}}},
+}
+
+
+def desks():
+    return import_module("support.frameworks.langchain_desk")
+
+
+def reopen(context, database, settings=None, **options):
+    context.svc = service(database, settings, **options)
+    context.add_cleanup(context.svc.close)
+
+
+def run(context, inputs, **config):
+    recorder = frameworks.recorder_class("LangGraph")(context.svc, "plan", on_error=context.on_error)
+    context.stopped_by = None
+    try:
+        context.desk_state = context.desk.run(inputs, recorder, **config)
+    except cleveragents.CleverAgentsError as error:
+        context.stopped_by = error
+
+
+@given("a {kind} desk whose model asks to refund {orders}")
+def step_desk(context, kind, orders):
+    context.calls = [Call("refund", {"order": int(order)}) for order in orders.split(" and ")]
+    context.server = ModelServer([Reply(calls=context.calls), Reply("Done.")]).start()
+    context.add_cleanup(context.server.stop)
+    context.desk, context.on_error = desks().Desk(clients.langchain_model(context.server, "chat"), kind), "raise"
+
+
+@given("the desk's calls all have the id {call_id}")
+def step_call_ids(context, call_id):
+    for call in context.calls:
+        call.id = json.loads(call_id)
+
+
+@given("the desk works under {middleware}")
+def step_middleware(context, middleware):
+    context.desk.middleware.append(desks().MIDDLEWARE[middleware]())
+
+
+@given('another program locks the desk\'s store at the first refund, with on_error="{on_error}"')
+def step_lock(context, on_error):
+    reopen(context, context.backend.url, timeout=0.05)
+    context.on_error, context.lock = on_error, sqlite3.connect(context.backend.path, check_same_thread=False)
+    context.add_cleanup(context.lock.close)
+    context.desk.after_refund = lambda: len(context.desk.effects) == 1 and context.lock.execute("BEGIN IMMEDIATE")
+
+
+@given("the desk's model then asks for a credit, and the lock is gone before its answer")
+def step_lock_lifted(context):
+    script = [Reply(calls=context.calls), Reply(calls=[Call("credit", {"order": 7})]), Reply("Done.")]
+
+    def answer(request):
+        if request.number == len(script):
+            context.lock.rollback()
+        return script[request.number - 1]
+
+    context.server.script = answer
+
+
+@given("the desk's refund ends in half an emoji")
+def step_half_emoji(context):
+    context.desk.suffix = " \ud83d"
+
+
+@given("the desk's refund adds {length:d} characters, and a context may have {limit:d} bytes")
+def step_oversized(context, length, limit):
+    context.desk.suffix = "x" * length
+    reopen(context, None, cleveragents.Settings(max_context_bytes=limit))
+
+
+@when("the desk is asked")
+def step_ask(context):
+    run(context, HELLO)
+
+
+@when("the desk is asked with the config {config}")
+def step_ask_with(context, config):
+    run(context, HELLO, **json.loads(config))
+
+
+@when("the desk is asked, and its client refuses to send the result")
+def step_ask_unsendable(context):
+    from unittest import TestCase
+
+    with TestCase().assertRaises(UnicodeEncodeError):
+        run(context, HELLO)
+
+
+@when("the lock is gone, and the desk is resumed")
+def step_resume(context):
+    context.lock.rollback()
+    run(context, None)
+
+
+@when("the desk's reviewer says in a new service: {verdicts}")
+def step_review(context, verdicts):
+    from langgraph.types import Command
+
+    context.svc.close()
+    reopen(context, context.backend.url)
+    answers, waiting = [VERDICTS[verdict] for verdict in verdicts.split(", ")], context.desk_state["__interrupt__"]
+    if "action_requests" in waiting[0].value:
+        run(context, Command(resume={"decisions": answers}))
+    else:
+        waiting = sorted(waiting, key=lambda interrupt: interrupt.value["args"]["order"])
+        run(context, Command(resume={each.id: answer for each, answer in zip(waiting, answers, strict=True)}))
+
+
+@then("the desk was stopped by {error}")
+def step_stopped(context, error):
+    assert type(context.stopped_by).__name__ == error, context.stopped_by
+
+
+@then("the desk finished, and did just this: {effects}")
+def step_effects(context, effects):
+    assert context.stopped_by is None, context.stopped_by
+    assert context.desk_state["messages"][-1].text == "Done.", context.desk_state
+    assert sorted(context.desk.effects) == sorted(effects.split(", ")), context.desk.effects
+
+
+@then("the desk's one refund is timed from after the review")
+def step_timed(context):
+    (start,) = (
+        each.outcome.started_at for each in context.svc.list_decisions("plan") if each.call and each.outcome.success
+    )
+    assert start >= context.desk.started_at
+
+
+@then("the desk's last turn says what was altered")
+def step_altered(context):
+    metadata = context.svc.list_decisions("plan")[-1].metadata
+    assert metadata.get("altered"), metadata
+
+
+@then("the desk's plan has the labels {labels}")
+def step_labels(context, labels):
+    (plan,) = context.svc.list_plans()
+    assert dict(plan.labels) == json.loads(labels), plan.labels
