@@ -205,4 +205,4 @@ Feature: The record of a LangGraph run says which tools ran, and recording never
   Scenario: The run's user, tags and metadata label the plan
     Given a create_agent desk whose model asks to refund 7
     When the desk is asked with the config {"tags": ["vip"], "metadata": {"user_id": "ada", "try": 2, "api_key": "sk-1"}}
-    Then the desk's plan has the labels {"user": "ada", "tag:vip": "", "try": "2"}
+    Then the desk's plan has the labels {"user": "ada", "vip": "", "try": "2"}

@@ -24,10 +24,10 @@ def check_output(task: Task, output: Any, written: Sequence[BaseMessage]) -> Non
     if task.node == "model":
         task.agent.said = _source_of(reply, task.replies)
         _check_reply(task, _UNNAMED, reply)
-    elif task.node == "tools" and not task.ran_a_tool:
+    elif task.node == "tools" and not (task.ran_a_tool or task.answered_by_reviewer):
         _check_results(task, _UNNAMED, since_reply(written))
     elif hook in _AFTER:
-        _check_results(task, name, written)
+        _check_results(task, name, () if task.answered_by_reviewer else written)
         removed = {message.id for message in written if isinstance(message, RemoveMessage)}
         in_state = next((message for message in newest_first(task.state) if isinstance(message, AIMessage)), None)
         _check_reply(task, name, reply or (None if in_state and in_state.id in removed else in_state))
@@ -80,8 +80,23 @@ def _check_results(task: Task, name: str, written: Sequence[BaseMessage]) -> Non
     known = {message.id for message in newest_first(task.state) if message.id} if written else set()
     for message in written:
         if isinstance(message, ToolMessage) and message.id not in known:
-            call, text = track.waiting(message.tool_call_id), text_of(message.content)
+            call, text = _answered_by(message, task), text_of(message.content)
             if call and "is not a valid tool" not in text:
                 result = result_of(message)
                 track.finish(call, result._replace(success=None) if result.success else result)
-                track.blocked(call, name, text)
+                # Around a tool, an answer that is no error may well come from a cache.
+                if task.node != "tools" or not result.success:
+                    track.blocked(call, name, text)
+
+
+def _answered_by(message: ToolMessage, task: Task) -> Decision | None:
+    """Calls may share an id. A task of the tools node has one call as its input, which tells them apart."""
+    track = task.agent.track
+    own = task.state[0] if isinstance(task.state, list) and task.state and isinstance(task.state[0], dict) else {}
+
+    def likeness(call: Decision) -> tuple[bool, bool]:
+        made = track.call_of(call)
+        return made.name == own.get("name", message.name), made.arguments == own.get("args")
+
+    alike = (call for call in track.unfinished() if (track.call_of(call).id or "") == message.tool_call_id)
+    return max(alike, key=likeness, default=None)

@@ -57,6 +57,7 @@ def record_verdicts(task: Task) -> None:
     track, verdicts, task.verdicts = task.agent.track, task.verdicts, []
     for call, verdict in verdicts:
         kind, message = verdict.get("type"), str(verdict.get("message") or "")
+        task.answered_by_reviewer |= kind in ("reject", "respond")
         if kind == "approve":
             track.reviewed(call, "approved")
         elif kind == "edit":

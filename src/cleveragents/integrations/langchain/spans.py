@@ -76,6 +76,8 @@ class Task:
     in_create_agent: bool
     replies: list[Said] = field(default_factory=list)
     ran_a_tool: bool = False
+    answered_by_reviewer: bool = False
+    """Whether a person has rejected or answered a call here, which is then no guardrail's doing."""
     verdicts: list[tuple[Decision, Mapping[str, Any]]] = field(default_factory=list)
     """What a reviewer said to calls. It is recorded once the node has accepted it."""
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -229,6 +230,9 @@ class Track:
             if self.run.gaps and self._greeted:
                 self.conversation.event(events.gap(self.run.gaps), None)
                 self.run.gaps = []
+                # The store takes writes again, so held outcomes need not wait for their next try.
+                with suppress(StorageError):
+                    self.run.svc._backend.held_outcomes.flush()
 
     def handoff(self, call: Decision, actor: str) -> None:
         with self.run.lock:
@@ -264,9 +268,11 @@ class Track:
         return turn
 
     def _is_edited(self, call: Call, made: ToolCall) -> bool:
-        """Whether a person or middleware has changed the arguments that the model gave."""
+        """Whether a person or middleware has changed the tool or the arguments that the model gave."""
         asked = call.made.arguments
-        if not (made.id and isinstance(asked, dict) and isinstance(made.arguments, dict)):
+        if made.name != call.made.name and self._redactor.text(made.name) != call.made.name:
+            return True
+        if not (made.id is not None and isinstance(asked, dict) and isinstance(made.arguments, dict)):
             return False
         return bool(asked != (made.arguments if call.is_exact else self._redactor.data(made.arguments, "arguments")))
 
