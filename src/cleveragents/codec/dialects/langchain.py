@@ -37,11 +37,14 @@ def _is_reply(data: Data) -> bool:
 def _read_reply(data: Data) -> Answer:
     message = _unwrapped(data)
     about = mapping(message.get("response_metadata"))
+    ending = responses.ending_of(about) or first(about, "finish_reason", "stop_reason", "stopReason", "done_reason")
+    # This is all that LangChain keeps of a refusal that Chat Completions streamed.
+    is_refusal = about.get("normalized_finish_reason") == "refusal"
     return Answer.from_message(
         anthropic.with_explanation(_read_assistant(message), about),
         data,
         usage=message.get("usage_metadata"),
-        ending=responses.ending_of(about) or first(about, "finish_reason", "stop_reason", "stopReason", "done_reason"),
+        ending="refusal" if is_refusal else ending,
         served_by=first(about, "model_name", "model"),
         response_id=about.get("id") or _providers_id(string(message.get("id"))),
     )
@@ -132,6 +135,9 @@ def _read_block(block: Data) -> Message:
         return Message("assistant", string(block.get("refusal")), refused=True)
     if responses.RESPONSES.marks(block):
         return responses.RESPONSES.read_message(block)
+    if block.get("partial_json") and not block.get("input"):
+        # LangChain leaves the arguments of a streamed call that Anthropic runs as the text that it joined.
+        block = {**block, "input": block["partial_json"]}
     return anthropic.read_block(block)
 
 
