@@ -38,6 +38,8 @@ def check_output(task: Task, output: Any, written: Sequence[BaseMessage]) -> Non
 
 def check_error(task: Task, error: BaseException) -> None:
     """An error between the model's answer and the user keeps the answer back."""
+    if not isinstance(error, Exception):
+        return  # The run was cancelled or interrupted, which is no guardrail's doing.
     name, _, hook = task.node.rpartition(".")
     said = _source_of(None, task.replies) if task.node == "model" else task.agent.said if hook in _AFTER else None
     if answer := _answer_in(said):

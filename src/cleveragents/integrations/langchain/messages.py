@@ -31,7 +31,15 @@ from cleveragents.integrations.recording.labels import labels_of
 _SENT_FIELDS = ("role", "name", "status", "tool_calls", "invalid_tool_calls", "tool_call_id", "additional_kwargs")
 _ROLES = ((AIMessage, "assistant"), (ToolMessage, "tool"), (HumanMessage, "user"), (SystemMessage, "system"))
 # ChatAnthropic sends these, but leaves them out of the parameters that it reports.
-_UNREPORTED_SETTINGS = ("stop_sequences", "betas", "mcp_servers", "context_management", "inference_geo", "container", "user_profile_id")
+_UNREPORTED_SETTINGS = (
+    "stop_sequences",
+    "betas",
+    "mcp_servers",
+    "context_management",
+    "inference_geo",
+    "container",
+    "user_profile_id",
+)
 _REQUIRED = ("content", "tool_call_id")
 _FRAMEWORK_METADATA = ("ls_", "lc_", "langgraph_", "checkpoint_", "thread_id")
 

@@ -119,6 +119,11 @@ class DecisionRecorder(Recorder, BaseCallbackHandler):
     def on_llm_start(self, serialized: Any, prompts: list[str], *, run_id: UUID, **event: Any) -> None:
         self.on_chat_model_start(serialized, [[HumanMessage(prompts[0])]], run_id=run_id, **event)
 
+    def on_llm_new_token(self, token: Any, *, run_id: UUID, **event: Any) -> None:
+        text = chunk.text if (chunk := event.get("chunk")) else token
+        if (span := self._spans.get(run_id)) and isinstance(text, str):
+            span.streamed.append(text)
+
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **event: Any) -> None:
         if (span := self._spans.pop(run_id, None)) and span.request:
             with self._before_effect(span) as track:
@@ -133,11 +138,12 @@ class DecisionRecorder(Recorder, BaseCallbackHandler):
         if (span := self._spans.pop(run_id, None)) and span.request:
             span.agent.run.errors.append(error)
             with self._after_effect(span) as track:
-                arrived = _arrived(event.get("response"))
+                # A model that a graph streams reports its error without what had arrived.
+                arrived = _arrived(event.get("response")) or Reply("".join(span.streamed))
                 if isinstance(error, GeneratorExit):
                     # The program has read this much, and may act on it. A call is not whole, so it is left out.
                     changes = {"finish_reason": "abandoned", "calls": ()}
-                    track.answered(span.request, (arrived or Reply()).model_copy(update=changes))
+                    track.answered(span.request, arrived.model_copy(update=changes))
                 else:
                     track.failed(span.request, error, arrived)
 

@@ -95,6 +95,8 @@ class Span:
     request: Request | None = None
     call: Decision | None = None
     owns_call: bool = False
+    streamed: list[str] = field(default_factory=list)
+    """The pieces of text that the model has sent so far."""
 
     def focus(self) -> Track:
         """Its track, set to record in this span's lane. Hold the run's lock for as long as that matters."""
