@@ -31,12 +31,15 @@ Feature: The record of an OpenAI Agents run is true
       | a call's guardrail  | tool_invocation: * -> failed: blocked by * / invariant_enforced: blocked / response: Done.   |
       | a result's guardrail | tool_invocation: * -> refunded / invariant_enforced: blocked / response: Done.              |
       | an approval         | tool_invocation: * -> refunded / user_intervention: approved / response: Done.               |
-      | an MCP approval     | tool_invocation: ship() / user_intervention: approved / response: Done.                      |
+      | an MCP approval     | tool_invocation: ship() -> shipped / user_intervention: approved / response: Done.           |
       | a refusal           | response: No.                                                                                |
       | a cut-off reply     | error_recovery: (no reply) -> failed: ModelBehaviorError                                     |
       | a server error      | error_recovery: (no reply) -> failed: InternalServerError (status 500)                       |
       | an empty call id    | tool_invocation: refund(order=7) / error_recovery: (failed) -> failed: ModelBehaviorError    |
       | a repeated call     | tool_invocation: * -> refunded / tool_invocation: * -> not run: it repeats * / response: Done. |
+      | a failed search     | tool_invocation: web_search(*) -> failed: * / response: Sorry.                               |
+      | failed code         | tool_invocation: code_interpreter(*) -> failed: * / response: Sorry.                         |
+      | a limit of one turn | tool_invocation: * -> refunded / error_recovery: (failed) -> failed: MaxTurnsExceeded        |
 
   Scenario Outline: A reply that is cut off keeps its text and the reason
     When an Agents SDK clerk meets "a cut-off reply" over <api>, <mode>
@@ -112,3 +115,114 @@ Feature: The record of an OpenAI Agents run is true
       | api       |
       | responses |
       | chat      |
+
+  Scenario Outline: A turn keeps the settings and tools that were sent
+    When an Agents SDK clerk meets "settings" over <api>, <mode>
+    Then the clerk's first turn has the settings {"temperature": 0, "top_p": 0.5, "max_tokens": 300, "parallel_tool_calls": false}, as the server saw them
+    And the clerk's first turn has the model, instructions and tools that the server saw
+
+    Examples:
+      | api       | mode     |
+      | responses | whole    |
+      | chat      | streamed |
+
+  Scenario: A file search keeps its filters
+    When an Agents SDK clerk meets "a file search" over responses, whole
+    Then the clerk's file search is recorded with the options that the server saw, and these filters
+      """
+      {"type": "and", "filters": [{"type": "eq", "key": "city", "value": "Oslo"}, {"type": "gte", "key": "year", "value": 2024}]}
+      """
+
+  Scenario: A tool keeps its namespace
+    When an Agents SDK clerk meets "a namespace" over responses, whole
+    Then the clerk's tool is recorded in the namespace "billing", described as "Money.", as the server saw it
+    And the clerk's only call came to "refunded"
+
+  @sqlite
+  Scenario: A run that only logs failures goes on, and its gap is marked
+    When an Agents SDK clerk that only logs failures refunds three orders, with the store locked during the second
+    Then the agent's plan reads
+      """
+      prompt_definition: Help
+        tool_invocation: refund(order=1) -> refunded
+        error_recovery: (not recorded) -> failed: Recording failed here: *
+        tool_invocation: refund(order=3) -> refunded
+        response: Done.
+      """
+
+  Scenario Outline: Half an emoji is recorded
+    When an Agents SDK clerk meets "half an emoji in a reply" over <api>, <mode>
+    Then the clerk's last turn has the words "Done �"
+
+    Examples:
+      | api       | mode     |
+      | responses | whole    |
+      | chat      | streamed |
+
+  Scenario: Half an emoji in a result is recorded, though the client cannot send it
+    Then an Agents SDK clerk that meets "half an emoji in a result" leaves "tool_invocation: * -> refunded � / error_recovery: (no reply) -> failed: UnicodeEncodeError"
+
+  Scenario: A context over the limit does not lose the turn
+    Given a context of the clerk's may have 5000 bytes
+    When an Agents SDK clerk meets "a result of 9000 characters" over responses, whole
+    Then the clerk's last turn has the words "Done."
+    And the clerk's last turn says what was altered
+
+  Scenario Outline: A flex reply keeps its tokens and the model that served it
+    When an Agents SDK clerk meets "a flex reply" over <api>, <mode>
+    Then the clerk's last turn has the metadata {"served_by": "gpt-x", "from_cache": null}
+    And the clerk's last turn has the metadata {"usage": {"input_tokens": 20, "output_tokens": 10, "cached_tokens": 8, "reasoning_tokens": 4}}
+
+    Examples:
+      | api       | mode     |
+      | responses | whole    |
+      | responses | streamed |
+      | chat      | whole    |
+      | chat      | streamed |
+
+  Scenario Outline: A native reply keeps its encrypted reasoning
+    When an Agents SDK clerk meets "encrypted reasoning" over responses, <mode>
+    Then the clerk's first native reply is the SDK's own again, with the encrypted reasoning "gAAAAABsealed"
+
+    Examples:
+      | mode     |
+      | whole    |
+      | streamed |
+
+  Scenario Outline: A result that is more than its value is kept in the SDK's form too
+    When an Agents SDK clerk meets "<case>" over responses, <mode>
+    Then the clerk's native result is the item that the server saw, with the custom data <data>
+
+    Examples:
+      | case                      | mode     | data            |
+      | a result with an image    | whole    | null            |
+      | a result with custom data | streamed | {"receipt": 12} |
+
+  Scenario: A result that is plain text is kept once
+    When an Agents SDK clerk meets "a refund" over responses, whole
+    Then the clerk's call has no native result
+
+  Scenario Outline: The wait for approval is no part of a tool's time
+    When an Agents SDK clerk's refund waits for approval and gets it, <mode>
+    Then the clerk's refund is timed from after the approval
+
+    Examples:
+      | mode     |
+      | whole    |
+      | streamed |
+
+  Scenario: A run without the recorder is left alone
+    Then once a recorder has been used, an Agents SDK clerk without one ends as follows, streamed or not
+      | case                | api       | ending                           | requests |
+      | a refund            | chat      | Done.                            | 2        |
+      | an approval         | responses | Done.                            | 2        |
+      | a call's guardrail  | responses | Done.                            | 2        |
+      | an input guardrail  | responses | InputGuardrailTripwireTriggered  | 0        |
+      | an output guardrail | responses | OutputGuardrailTripwireTriggered | 1        |
+      | a server error      | responses | InternalServerError              | 1        |
+      | a limit of one turn | responses | MaxTurnsExceeded                 | 1        |
+    And the clerk's runs without a recorder have recorded nothing
+
+  Scenario: A model class of the program's own keeps its own methods
+    When an Agents SDK clerk asks a model class of the program's own, with a plain _fetch_response
+    Then the clerk's last turn has the words "Done."

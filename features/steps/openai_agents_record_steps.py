@@ -1,7 +1,9 @@
+import json
 import sqlite3
+from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 
-from behave import then, when
+from behave import given, then, when
 from pydantic import TypeAdapter
 from support.outlines import outline
 
@@ -16,7 +18,7 @@ def turns(context):
 def step_meets(context, case, api, mode):
     from support.frameworks.openai_agents_clerk import meet
 
-    context.exchanges = meet(context.svc, case, api, mode)
+    context.exchanges, context.ending = meet(context.svc, case, api, mode)
 
 
 @then('an Agents SDK clerk that meets "{case}" leaves "{record}"')
@@ -57,6 +59,13 @@ def step_words(context, words):
     assert words in (last.chosen_option, last.rationale), last
 
 
+def prepare_lock(context):
+    context.svc = cleveragents.DecisionService(unit_of_work=cleveragents.UnitOfWork(context.backend.url, timeout=0.05))
+    context.lock = sqlite3.connect(context.backend.path, check_same_thread=False)
+    context.add_cleanup(context.svc.close)
+    context.add_cleanup(context.lock.close)
+
+
 @when("an Agents SDK clerk's refund {ends} and leaves the store locked")
 def step_locked(context, ends):
     from agents import SQLiteSession
@@ -68,11 +77,9 @@ def step_locked(context, ends):
         if ends == "raises":
             raise OSError("no paper")
 
-    context.svc = cleveragents.DecisionService(unit_of_work=cleveragents.UnitOfWork(context.backend.url, timeout=0.05))
-    context.lock = sqlite3.connect(context.backend.path, check_same_thread=False)
+    prepare_lock(context)
     context.session, context.refunds = SQLiteSession("clerk"), 0
-    for each in (context.svc, context.lock, context.session):
-        context.add_cleanup(each.close)
+    context.add_cleanup(context.session.close)
     context.go_on = lambda script: ask_for_refund(context.svc, context.session, script, after_refund)
     context.go_on([Reply(calls=[REFUND])])
 
@@ -101,3 +108,130 @@ def step_cancelled(context, api):
     from support.frameworks.openai_agents_clerk import cancel_stream
 
     cancel_stream(context.svc, api)
+
+
+def first_context(context):
+    return context.svc.get_context(turns(context)[0].decision_id)
+
+
+@then("the clerk's first turn has the settings {settings}, as the server saw them")
+def step_settings(context, settings):
+    recorded, body = first_context(context)["settings"], dict(context.exchanges[0].request.body)
+    body.setdefault("max_tokens", body.get("max_output_tokens"))
+    assert recorded == json.loads(settings), recorded
+    assert recorded == {name: body[name] for name in recorded}, body
+
+
+@then("the clerk's first turn has the model, instructions and tools that the server saw")
+def step_request(context):
+    recorded, body = first_context(context), context.exchanges[0].request.body
+    assert recorded["model"] == body["model"], recorded
+    assert recorded["system"] == (body.get("instructions") or body["messages"][0]["content"]), recorded
+    offered = [{k: v for k, v in tool.get("function", tool).items() if k != "type"} for tool in body["tools"]]
+    assert recorded["tools"] == offered, (recorded["tools"], offered)
+
+
+@then("the clerk's file search is recorded with the options that the server saw, and these filters")
+def step_file_search(context):
+    recorded, offered = first_context(context)["tools"][-1], context.exchanges[0].request.body["tools"][-1]
+    assert recorded["filters"] == json.loads(context.text), recorded
+    assert recorded["name"] == offered["type"], recorded
+    assert all(recorded[name] == value for name, value in offered.items() if name != "type"), (recorded, offered)
+
+
+@then('the clerk\'s tool is recorded in the namespace "{name}", described as "{description}", as the server saw it')
+def step_namespace(context, name, description):
+    (recorded,), (offered,) = first_context(context)["tools"], context.exchanges[0].request.body["tools"]
+    assert (recorded["namespace"], recorded["namespace_description"]) == (name, description), recorded
+    assert (offered["name"], offered["description"]) == (name, description), offered
+    assert recorded["parameters"] == offered["tools"][0]["parameters"], recorded
+
+
+@when("an Agents SDK clerk that only logs failures refunds three orders, with the store locked during the second")
+def step_gap(context):
+    from support.frameworks.openai_agents_clerk import refund_three_orders
+
+    def before_reply(number):
+        context.lock.execute("BEGIN IMMEDIATE") if number == 2 else context.lock.rollback()
+
+    prepare_lock(context)
+    refund_three_orders(context.svc, before_reply)
+
+
+@given("a context of the clerk's may have {limit:d} bytes")
+def step_limit(context, limit):
+    context.backend.reopen(cleveragents.Settings(max_context_bytes=limit))
+
+
+@then("the clerk's last turn says what was altered")
+def step_altered(context):
+    assert turns(context)[-1].metadata["altered"]
+
+
+@then("the clerk's last turn has the metadata {expected}")
+def step_metadata(context, expected):
+    found, expected = turns(context)[-1].metadata, json.loads(expected)
+    assert {name: found.get(name) for name in expected} == expected, found
+
+
+@then("the clerk's first native reply is the SDK's own again, with the encrypted reasoning \"{sealed}\"")
+def step_encrypted(context, sealed):
+    from agents import ModelResponse
+
+    native = TypeAdapter(ModelResponse).validate_python(context.svc.get_native(turns(context)[0].decision_id).reply)
+    assert native.output[0].encrypted_content == sealed, native
+    assert native.to_input_items() == context.exchanges[0].sent["output"], native.to_input_items()
+
+
+@then("the clerk's native result is the item that the server saw, with the custom data {data}")
+def step_native_result(context, data):
+    native = context.svc.get_native(turns(context)[0].decision_id).result
+    assert native == {"raw_item": context.exchanges[1].request.body["input"][-1], "custom_data": json.loads(data)}, (
+        native
+    )
+
+
+@then("the clerk's call has no native result")
+def step_no_native_result(context):
+    assert context.svc.get_native(turns(context)[0].decision_id).result is None
+
+
+@when("an Agents SDK clerk's refund waits for approval and gets it, {mode}")
+def step_waits(context, mode):
+    from support.frameworks.openai_agents_clerk import meet
+
+    def note_time():
+        context.approved_at = datetime.now(UTC)
+
+    meet(context.svc, "an approval", "responses", mode, before_approval=note_time)
+
+
+@then("the clerk's refund is timed from after the approval")
+def step_timed(context):
+    call = turns(context)[0]
+    assert call.created_at <= context.approved_at <= call.outcome.started_at <= call.outcome.ended_at, call
+
+
+@then("once a recorder has been used, an Agents SDK clerk without one ends as follows, streamed or not")
+def step_unrecorded(context):
+    from support.frameworks.openai_agents_clerk import meet
+
+    meet(context.svc, "a refund", "responses", "whole")
+    context.recorded = outline(context.svc)
+    for row in context.table:
+        for mode in ("whole", "streamed"):
+            visit = meet(None, row["case"], row["api"], mode)
+            found = visit.ending, len(visit.exchanges)
+            assert found == (row["ending"], int(row["requests"])), f"{row['case']}, {mode}: {found}"
+
+
+@then("the clerk's runs without a recorder have recorded nothing")
+def step_nothing(context):
+    assert outline(context.svc) == context.recorded
+
+
+@when("an Agents SDK clerk asks a model class of the program's own, with a plain _fetch_response")
+def step_own_model(context):
+    from support.frameworks.openai_agents_clerk import ask_own_model
+
+    ask_own_model(context.svc)

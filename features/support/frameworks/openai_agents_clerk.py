@@ -2,10 +2,12 @@
 
 import asyncio
 from contextlib import aclosing, suppress
+from typing import NamedTuple
 
 import agents
 import openai
-from support.model_server import Call, McpApproval, ModelServer, Reply, clients
+from agents.testing import assistant_message
+from support.model_server import Call, CodeRun, McpApproval, ModelServer, Reply, Thinking, Usage, WebSearch, clients
 
 from cleveragents import StorageError
 from cleveragents.integrations.openai_agents import DecisionRecorder
@@ -19,11 +21,39 @@ FIRST_REPLIES = {
     "a server error": Reply(status=500),
     "an empty call id": Reply(calls=[Call("refund", {"order": 7}, id="")]),
     "a repeated call": Reply(calls=[REFUND, REFUND]),
+    "a failed search": Reply("Sorry.", hosted=[WebSearch("shops", failed=True)]),
+    "failed code": Reply("Sorry.", hosted=[CodeRun("1/0", failed=True)]),
+    "a flex reply": Reply("Done.", service_tier="flex", model="gpt-x", usage=Usage(20, 10, cached=8, reasoning=4)),
+    "encrypted reasoning": Reply(thinking=Thinking("It is due.", signature="gAAAAABsealed"), calls=[REFUND]),
+    "half an emoji in a reply": Reply("Done \ud83d"),
+    "a namespace": Reply(calls=[Call("refund", {"order": 7}, namespace="billing")]),
 }
-
-
-def refund(order: int) -> str:
-    return "refunded"
+SHIPPED = {
+    "type": "mcp_call",
+    "id": "mcp_1",
+    "approval_request_id": "mcpr_1_0",
+    "server_label": "shop",
+    "name": "ship",
+    "arguments": "{}",
+    "output": "shipped",
+    "status": "completed",
+}
+DONE = {
+    "type": "message",
+    "id": "msg_2",
+    "role": "assistant",
+    "status": "completed",
+    "content": [{"type": "output_text", "text": "Done.", "annotations": []}],
+}
+SECOND_REPLIES = {"an MCP approval": Reply(raw={"output": [SHIPPED, DONE]})}
+RESULTS = {
+    "half an emoji in a result": "refunded \ud83d",
+    "a result of 9000 characters": "x" * 9000,
+    "a result with an image": [
+        agents.ToolOutputText(text="refunded"),
+        agents.ToolOutputImage(image_url="https://shop.invalid/receipt.png"),
+    ],
+}
 
 
 def veto(context, agent, said):
@@ -35,42 +65,103 @@ def too_much(data):
 
 
 def clerk(case, model):
+    def refund(order: int):
+        """Refund an order."""
+        return RESULTS.get(case, "refunded")
+
     tool_options = {
         "a call's guardrail": {"tool_input_guardrails": [agents.ToolInputGuardrail(too_much)]},
         "a result's guardrail": {"tool_output_guardrails": [agents.ToolOutputGuardrail(too_much)]},
         "an approval": {"needs_approval": True},
+        "a result with custom data": {"custom_data_extractor": lambda call: {"receipt": 12}},
     }
+    tools = [agents.function_tool(refund, **tool_options.get(case, {}))]
+    in_oslo = {"type": "eq", "key": "city", "value": "Oslo"}
+    recent = {"type": "gte", "key": "year", "value": 2024}
+    search = agents.FileSearchTool(["vs_1"], max_num_results=3, filters={"type": "and", "filters": [in_oslo, recent]})
+    settings = agents.ModelSettings(temperature=0, top_p=0.5, max_tokens=300, parallel_tool_calls=False)
     shop = {"type": "mcp", "server_label": "shop", "server_url": "https://shop.invalid"}
     options = {
         "an input guardrail": {"input_guardrails": [agents.InputGuardrail(veto, run_in_parallel=False)]},
         "an output guardrail": {"output_guardrails": [agents.OutputGuardrail(veto)]},
         "an MCP approval": {"tools": [agents.HostedMCPTool(shop)]},
+        "a flex reply": {
+            "model_settings": agents.ModelSettings(include_usage=True, extra_args={"service_tier": "flex"})
+        },
+        "settings": {"model_settings": settings, "instructions": "Be kind."},
+        "a file search": {"tools": [*tools, search]},
+        "a namespace": {"tools": agents.tool_namespace(name="billing", description="Money.", tools=tools)},
     }
-    tools = [agents.function_tool(refund, **tool_options.get(case, {}))]
     return agents.Agent("clerk", model=model, **{"tools": tools} | options.get(case, {}))
 
 
-def meet(svc, case, api, mode):
-    """Returns the server's exchanges."""
+class Visit(NamedTuple):
+    exchanges: list
+    ending: str  # The run's answer, or the name of its error.
+
+
+def meet(svc, case, api, mode, *, before_approval=lambda: None):
+    """Without a service, the run has no recorder."""
     config = agents.RunConfig(tracing_disabled=True, workflow_name="Refunds", trace_metadata={"shop": "Oslo"})
 
     async def run(agent, given):
-        options = {"hooks": DecisionRecorder(svc, "clerk"), "run_config": config}
+        options = {"run_config": config, "max_turns": 1 if case == "a limit of one turn" else 10}
+        if svc:
+            options["hooks"] = DecisionRecorder(svc, "clerk")
         if mode == "whole":
             result = await agents.Runner.run(agent, given, **options)
         else:
             result = agents.Runner.run_streamed(agent, given, **options)
             async for _ in result.stream_events():
                 pass
-        if result.interruptions:
-            state = result.to_state()
-            state.approve(result.interruptions[0])
-            await run(agent, state)
+        if not result.interruptions:
+            return result.final_output
+        before_approval()
+        state = result.to_state()
+        state.approve(result.interruptions[0])
+        return await run(agent, state)
 
-    script = [FIRST_REPLIES.get(case, Reply(calls=[REFUND], model="served-1")), Reply("Done.", model="served-1")]
-    with ModelServer(script) as server, suppress(agents.AgentsException, openai.APIStatusError):
-        asyncio.run(run(clerk(case, clients.openai_agents_model(server, api)), "Help"))
-    return server.exchanges
+    script = [
+        FIRST_REPLIES.get(case, Reply(calls=[REFUND], model="served-1")),
+        SECOND_REPLIES.get(case, Reply("Done.", model="served-1")),
+    ]
+    with ModelServer(script) as server:
+        try:
+            ending = asyncio.run(run(clerk(case, clients.openai_agents_model(server, api)), "Help"))
+        except (agents.AgentsException, openai.APIStatusError, UnicodeEncodeError) as error:
+            ending = type(error).__name__
+    return Visit(server.exchanges, ending)
+
+
+def refund_three_orders(svc, before_reply):
+    """The recorder only logs its failures. `before_reply` gets the number of each request."""
+
+    def script(request):
+        before_reply(request.number)
+        return Reply(calls=[Call("refund", {"order": request.number})]) if request.number <= 3 else Reply("Done.")
+
+    with ModelServer(script) as server:
+        agent = clerk("a refund", clients.openai_agents_model(server, "responses"))
+        asyncio.run(agents.Runner.run(agent, "Help", hooks=DecisionRecorder(svc, "clerk", on_error="log")))
+
+
+class OwnModel(agents.Model):
+    """Its helper has the name of one that the SDK's models have."""
+
+    def _fetch_response(self):
+        return [assistant_message("Done.")]
+
+    async def get_response(self, *args, **kwargs):
+        return agents.ModelResponse(self._fetch_response(), agents.Usage(), None)
+
+    def stream_response(self, *args, **kwargs):
+        raise NotImplementedError
+
+
+def ask_own_model(svc):
+    agent = agents.Agent("clerk", model=OwnModel())
+    config = agents.RunConfig(tracing_disabled=True)
+    asyncio.run(agents.Runner.run(agent, "Help", hooks=DecisionRecorder(svc, "clerk"), run_config=config))
 
 
 def ask_for_refund(svc, session, script, after_refund):

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from agents import ModelBehaviorError, ModelResponse
 from openai.types.responses import Response
+from pydantic import BaseModel
 
 from cleveragents.codec.dialects import RESPONSES, Answer
 from cleveragents.codec.dialects.responses import ending_of
@@ -81,7 +82,7 @@ class Attempt:
         output = self.response.output if self.response and self.response.output else self._streamed_output()
         usage = self.response.usage if self.response else None
         native = {
-            "output": storable(output),
+            "output": storable([_as_sent(item) for item in output]),
             "usage": storable({name: value for name in _COUNTS if (value := getattr(usage, name, None))})
             if usage
             else {},
@@ -107,6 +108,11 @@ class Attempt:
     def _streamed_output(self) -> list[Any]:
         items = {place: _unfinished_item(deltas) for place, deltas in self._deltas.items()} | self._items
         return [items[place] for place in sorted(items)]
+
+
+def _as_sent(item: Any) -> Any:
+    """A field that the provider left out stays out, or the restored item would send it back as null."""
+    return item.model_dump(exclude_unset=True, by_alias=True, warnings=False) if isinstance(item, BaseModel) else item
 
 
 def _unfinished_item(deltas: list[Any]) -> dict[str, Any]:

@@ -107,12 +107,14 @@ def install() -> None:
 
 
 def _wrap_model(model: type) -> None:
-    for name, wrapper in (
-        ("get_response", _watch_response),
-        ("stream_response", _watch_stream),
-        ("_fetch_response", _watch_provider),
+    # In a class of the program's own, a private method of the same name may do anything.
+    from_sdk = [each for each in model.__mro__ if each.__module__.startswith("agents.")]
+    for name, wrapper, classes in (
+        ("get_response", _watch_response, model.__mro__),
+        ("stream_response", _watch_stream, model.__mro__),
+        ("_fetch_response", _watch_provider, from_sdk),
     ):
-        if owner := next((each for each in model.__mro__ if name in vars(each)), None):
+        if owner := next((each for each in classes if name in vars(each)), None):
             _wrap(owner, name, wrapper)
 
 
