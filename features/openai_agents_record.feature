@@ -119,12 +119,16 @@ Feature: The record of an OpenAI Agents run is true
   Scenario Outline: A turn keeps the settings and tools that were sent
     When an Agents SDK clerk meets "settings" over <api>, <mode>
     Then the clerk's first turn has the settings {"temperature": 0, "top_p": 0.5, "max_tokens": 300, "parallel_tool_calls": false}, as the server saw them
-    And the clerk's first turn has the model, instructions and tools that the server saw
+    And the clerk's turns have the model, instructions and tools that the server saw
 
     Examples:
       | api       | mode     |
       | responses | whole    |
       | chat      | streamed |
+
+  Scenario: A tool that changes during a run is recorded as each turn offered it
+    When an Agents SDK clerk meets "a tool that changes its schema" over responses, whole
+    Then the clerk's turns have the model, instructions and tools that the server saw
 
   Scenario: A file search keeps its filters
     When an Agents SDK clerk meets "a file search" over responses, whole

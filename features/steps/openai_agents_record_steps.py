@@ -122,13 +122,15 @@ def step_settings(context, settings):
     assert recorded == {name: body[name] for name in recorded}, body
 
 
-@then("the clerk's first turn has the model, instructions and tools that the server saw")
+@then("the clerk's turns have the model, instructions and tools that the server saw")
 def step_request(context):
-    recorded, body = first_context(context), context.exchanges[0].request.body
-    assert recorded["model"] == body["model"], recorded
-    assert recorded["system"] == (body.get("instructions") or body["messages"][0]["content"]), recorded
-    offered = [{k: v for k, v in tool.get("function", tool).items() if k != "type"} for tool in body["tools"]]
-    assert recorded["tools"] == offered, (recorded["tools"], offered)
+    for turn, exchange in zip(turns(context), context.exchanges, strict=True):
+        recorded, body = context.svc.get_context(turn.decision_id), exchange.request.body
+        assert recorded["model"] == body["model"], recorded
+        system = body["messages"][0]["content"] if "messages" in body else body.get("instructions")
+        assert recorded.get("system") == system, recorded
+        offered = [{k: v for k, v in tool.get("function", tool).items() if k != "type"} for tool in body["tools"]]
+        assert recorded["tools"] == offered, (recorded["tools"], offered)
 
 
 @then("the clerk's file search is recorded with the options that the server saw, and these filters")

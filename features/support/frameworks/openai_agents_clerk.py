@@ -67,6 +67,8 @@ def too_much(data):
 def clerk(case, model):
     def refund(order: int):
         """Refund an order."""
+        if case == "a tool that changes its schema":
+            tools[0].params_json_schema["properties"]["order"]["minimum"] = 8
         return RESULTS.get(case, "refunded")
 
     tool_options = {
