@@ -5,6 +5,7 @@ Feature: The record of a LangGraph run says which tools ran, and recording never
   @sqlite
   Scenario Outline: A store that is locked after a refund stops the run, and a resume does not refund again
     Given a <kind> desk whose model asks to refund 7 and 8
+    And the desk is run by <method>
     And another program locks the desk's store at the first refund, with on_error="raise"
     When the desk is asked
     Then the desk was stopped by LockTimeoutError
@@ -19,9 +20,11 @@ Feature: The record of a LangGraph run says which tools ran, and recording never
       """
 
     Examples:
-      | kind         |
-      | create_agent |
-      | ToolNode     |
+      | kind         | method  |
+      | create_agent | invoke  |
+      | create_agent | ainvoke |
+      | ToolNode     | invoke  |
+      | ToolNode     | ainvoke |
 
   @sqlite
   Scenario Outline: A run that only logs failures goes on, and its gap is marked
@@ -112,6 +115,51 @@ Feature: The record of a LangGraph run says which tools ran, and recording never
       | batched  | null | make it a credit | credit 7 | credit(order=7) -> credited 7 |
       | per-call | null | make it order 9  | refund 9 | refund(order=9) -> refunded 9 |
       | per-call | ""   | make it order 9  | refund 9 | refund(order=9) -> refunded 9 |
+
+  @sqlite
+  Scenario: An edit does not take the place of another call with the same id
+    Given a create_agent desk whose model asks to refund 7 and 8
+    And the desk's calls all have the id "same"
+    And the desk works under per-call review
+    When the desk is asked
+    And the desk's reviewer says in a new service: wait, make it order 9
+    And the desk's reviewer says in a new service: approve
+    Then the desk finished, and did just this: refund 7, refund 9
+    And the agent's plan reads
+      """
+      prompt_definition: Hello
+        tool_invocation: refund(order=7) -> refunded 7
+          user_intervention: approved
+        tool_invocation: refund(order=8) -> not run as asked*
+          user_intervention: edited
+        validation_response: (waits for a person)
+        validation_response: (waits for a person)
+        tool_invocation: refund(order=9) -> refunded 9
+        response: Done.
+      """
+
+  @sqlite
+  Scenario Outline: A verdict that meets a locked store is recorded when it is sent again
+    Given a create_agent desk whose model asks to refund 7
+    And the desk works under <review> review
+    When the desk is asked
+    And the desk's reviewer approves while another program locks the store
+    Then the desk was stopped by LockTimeoutError
+    When the desk's reviewer says in a new service: approve
+    Then the desk finished, and did just this: refund 7
+    And the agent's plan reads
+      """
+      prompt_definition: Hello
+        tool_invocation: refund(order=7) -> refunded 7
+          user_intervention: approved
+        validation_response: (waits for a person)
+        response: Done.
+      """
+
+    Examples:
+      | review   |
+      | batched  |
+      | per-call |
 
   @memory
   Scenario Outline: A call that middleware refuses is blocked

@@ -2,6 +2,8 @@
 
 import json
 import sqlite3
+import threading
+from contextlib import closing
 from importlib import import_module
 
 from behave import given, then, when
@@ -13,6 +15,7 @@ import cleveragents
 
 HELLO = {"messages": [("user", "Hello")]}
 VERDICTS = {
+    "wait": None,
     "approve": {"type": "approve"},
     "reject": {"type": "reject", "message": "Too late."},
     "make it order 9": {"type": "edit", "edited_action": {"name": "refund", "args": {"order": 9}}},
@@ -52,6 +55,11 @@ def step_call_ids(context, call_id):
         call.id = json.loads(call_id)
 
 
+@given("the desk is run by {method}")
+def step_method(context, method):
+    context.desk.is_async = {"invoke": False, "ainvoke": True}[method]
+
+
 @given("the desk works under {middleware}")
 def step_middleware(context, middleware):
     context.desk.middleware.append(desks().MIDDLEWARE[middleware]())
@@ -62,7 +70,8 @@ def step_lock(context, on_error):
     reopen(context, context.backend.url, timeout=0.05)
     context.on_error, context.lock = on_error, sqlite3.connect(context.backend.path, check_same_thread=False)
     context.add_cleanup(context.lock.close)
-    context.desk.after_refund = lambda: len(context.desk.effects) == 1 and context.lock.execute("BEGIN IMMEDIATE")
+    first = threading.Lock()
+    context.desk.after_refund = lambda: first.acquire(blocking=False) and context.lock.execute("BEGIN IMMEDIATE")
 
 
 @given("the desk's model then asks for a credit, and the lock is gone before its answer")
@@ -114,16 +123,29 @@ def step_resume(context):
 
 @when("the desk's reviewer says in a new service: {verdicts}")
 def step_review(context, verdicts):
-    from langgraph.types import Command
-
     context.svc.close()
     reopen(context, context.backend.url)
+    answer_review(context, verdicts)
+
+
+@when("the desk's reviewer approves while another program locks the store")
+def step_review_locked(context):
+    reopen(context, context.backend.url, timeout=0.05)
+    with closing(sqlite3.connect(context.backend.path)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        answer_review(context, "approve")
+
+
+def answer_review(context, verdicts):
+    from langgraph.types import Command
+
     answers, waiting = [VERDICTS[verdict] for verdict in verdicts.split(", ")], context.desk_state["__interrupt__"]
     if "action_requests" in waiting[0].value:
         run(context, Command(resume={"decisions": answers}))
     else:
         waiting = sorted(waiting, key=lambda interrupt: interrupt.value["args"]["order"])
-        run(context, Command(resume={each.id: answer for each, answer in zip(waiting, answers, strict=True)}))
+        pairs = zip(waiting, answers, strict=True)
+        run(context, Command(resume={each.id: answer for each, answer in pairs if answer}))
 
 
 @then("the desk was stopped by {error}")

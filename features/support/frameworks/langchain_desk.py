@@ -1,5 +1,6 @@
 """A LangGraph agent that refunds orders, and the middleware that scenarios put around it."""
 
+import asyncio
 from datetime import UTC, datetime
 
 from langchain.agents import create_agent
@@ -16,7 +17,7 @@ class Desk:
         self.model, self.kind, self.saver = model, kind, InMemorySaver()
         self.middleware, self.effects, self.suffix = [], [], ""
         self.after_refund = lambda: None
-        self.started_at = None
+        self.started_at, self.is_async = None, False
 
     def graph(self):
         @tool
@@ -44,7 +45,8 @@ class Desk:
         self.started_at = datetime.now(UTC)
         # One call at a time, so that the second begins after whatever the first has done to the store.
         config |= {"callbacks": [recorder], "configurable": {"thread_id": "desk"}, "max_concurrency": 1}
-        return self.graph().invoke(inputs, config)
+        graph = self.graph()
+        return asyncio.run(graph.ainvoke(inputs, config)) if self.is_async else graph.invoke(inputs, config)
 
 
 def answering_order_8(text, status):

@@ -42,11 +42,18 @@ def record_answer(span: Span, task: Task) -> None:
     answers = [run.resume]
     if isinstance(run.resume, dict) and run.resume and all(_INTERRUPT_ID.fullmatch(str(key)) for key in run.resume):
         answers = [value for key, value in run.resume.items() if pause.get("interrupt") in _forms(key, redactor)]
+    if not answers:
+        # The task raises the same interrupt again, which is no new pause.
+        run.interrupt_ids.add(pause.get("interrupt", ""))
     for answer in map(storable, answers):
         verdicts = answer.get("decisions", [answer]) if isinstance(answer, dict) else None
         calls = [call for number in pause.get("calls", ()) for call in _from(run.root, number, 1)]
         if calls and isinstance(verdicts, list) and all(isinstance(verdict, dict) for verdict in verdicts):
             task.verdicts = list(zip(calls, verdicts, strict=False))
+            # LangGraph keeps what a node wrote even if its last callback fails, so later the verdicts could be lost.
+            if _are_allowed(verdicts, pause["asked"]):
+                span.focus()
+                record_verdicts(task)
         else:
             text = answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)
             span.focus().happened(events.resumption(text, {"answer": answer}))
@@ -67,6 +74,15 @@ def record_verdicts(task: Task) -> None:
         elif kind == "respond":
             track.happened(events.resumption(message, {"answer": verdict}))
             track.finish(call, Result(message))
+
+
+def _are_allowed(verdicts: list[dict[str, Any]], asked: Mapping[str, Any]) -> bool:
+    """Whether a review of several calls at once is sure to accept these verdicts."""
+    configs = asked.get("review_configs")
+    if not isinstance(configs, list) or len(configs) != len(verdicts):
+        return False
+    allowed = (config.get("allowed_decisions", ()) if isinstance(config, dict) else () for config in configs)
+    return all(verdict.get("type") in kinds for verdict, kinds in zip(verdicts, allowed, strict=True))
 
 
 def _under_review(track: Track, asked: Any) -> list[Decision]:

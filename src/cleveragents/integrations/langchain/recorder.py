@@ -164,9 +164,10 @@ class DecisionRecorder(Recorder, BaseCallbackHandler):
             span.call = None if task and task.verdicts else track.claim_at_once(call)
             if not span.call:
                 with self._before_effect(span):
+                    reviewed = task.verdicts[0][0] if task and len(task.verdicts) == 1 else None
                     if task:
                         pauses.record_verdicts(task)
-                    span.call = track.claim(call, span.agent.task_text)
+                    span.call = track.claim(call, span.agent.task_text, asked_as=reviewed)
         span.owns_call = True
         self._spans[run_id] = span
 

@@ -150,14 +150,18 @@ class Track:
         finally:
             self.run.lock.release()
 
-    def claim(self, made: ToolCall, task: Callable[[], str] = str) -> Decision:
-        """The decision for a tool that is about to run. A retried, edited or unasked call gets its own."""
+    def claim(self, made: ToolCall, task: Callable[[], str] = str, asked_as: Decision | None = None) -> Decision:
+        """The decision for a tool that is about to run. A retried, edited or unasked call gets its own.
+
+        ``asked_as`` is the model's call, where the caller knows it. An edited call may look more like another.
+        """
         with self.run.lock:
             text = "" if self._greeted or made.id else task()
             if text:
                 self._greet(Request({}, None, text, user_spoke=True))
             conversation = self.conversation
-            if call := self._calls.match(made):
+            known = self._calls.of(asked_as) if asked_as else None
+            if call := known if known and not known.is_finished else self._calls.match(made):
                 self._greeted = True
                 if not self._is_edited(call, made):
                     return self._start(call)
@@ -204,6 +208,9 @@ class Track:
             self._greeted = True
             self.release(call)
             review = self.conversation.event(events.review(verdict, reason, storable(arguments), actor), call)
+            # A call that still waited when another was edited is no longer in the last stored turn.
+            if call.call and call.outcome is None and not self._calls.of(call):
+                self._calls.add(Call(call, call.call, is_exact=False))
             if verdict == "rejected":
                 self.finish(call, Result(REJECTED))
             return review
