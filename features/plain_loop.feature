@@ -139,6 +139,19 @@ Feature: A plain loop records itself with one line
       | rejected | not run: it was rejected |
 
   @memory
+  Scenario: A loop that asks a person records who approved and who rejected
+    When a plain loop asks for two refunds, and finance approves the first and rejects the second
+    Then the loop's record is
+      | type              | choice          | result                   |
+      | prompt_definition | Refund me       |                          |
+      | tool_invocation   | refund(sum=40)  | Refunded                 |
+      | tool_invocation   | refund(sum=900) | not run: it was rejected |
+      | user_intervention | approved        |                          |
+      | user_intervention | rejected        |                          |
+      | response          | Done.           |                          |
+    And both of the loop's reviews are by "finance"
+
+  @memory
   Scenario Outline: A reply of an unknown shape is refused, and nothing is recorded: <what>
     Then a turn with the reply <reply> is refused as "no shape that is known"
 

@@ -86,6 +86,8 @@ Feature: A recorded run reads like the conversation
         | log rough                   | pay(sum=90) [not run]    |
         | tree rough --format mermaid | <i>not run</i>           |
         | why rough:3                 | #1 clerk calls [not run] |
+        | why rough:1                 | by user: Too much        |
+        | show rough:1                | by user: Too much        |
         | search card                 | [blocked] [cut off]      |
         | show rough:1                | served by    small-2026  |
         | show rough:1                | response id  reply-1     |

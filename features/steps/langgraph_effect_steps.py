@@ -67,7 +67,7 @@ def step_middleware(context, middleware):
 
 @given('another program locks the desk\'s store at the first refund, with on_error="{on_error}"')
 def step_lock(context, on_error):
-    reopen(context, context.backend.url, timeout=0.05)
+    reopen(context, context.backend.url, timeout=0.4)
     context.on_error, context.lock = on_error, sqlite3.connect(context.backend.path, check_same_thread=False)
     context.add_cleanup(context.lock.close)
     first = threading.Lock()
@@ -130,7 +130,7 @@ def step_review(context, verdicts):
 
 @when("the desk's reviewer approves while another program locks the store")
 def step_review_locked(context):
-    reopen(context, context.backend.url, timeout=0.05)
+    reopen(context, context.backend.url, timeout=0.4)
     with closing(sqlite3.connect(context.backend.path)) as other:
         other.execute("BEGIN IMMEDIATE")
         answer_review(context, "approve")

@@ -60,7 +60,7 @@ def step_words(context, words):
 
 
 def prepare_lock(context):
-    context.svc = cleveragents.DecisionService(unit_of_work=cleveragents.UnitOfWork(context.backend.url, timeout=0.05))
+    context.svc = cleveragents.DecisionService(unit_of_work=cleveragents.UnitOfWork(context.backend.url, timeout=0.4))
     context.lock = sqlite3.connect(context.backend.path, check_same_thread=False)
     context.add_cleanup(context.svc.close)
     context.add_cleanup(context.lock.close)

@@ -241,3 +241,23 @@ def loop_with_approval(context, text, verdict):
     answer = {"type": "mcp_approval_response", "approval_request_id": asked.output[0].id}
     loop.messages, loop.request["previous_response_id"] = [answer | {"approve": verdict == "approved"}], asked.id
     loop.ask()
+
+
+@when("a plain loop asks for two refunds, and finance approves the first and rejects the second")
+def reviewed_loop(context):
+    chat, messages = Conversation(context.svc, PLAN), [{"role": "user", "content": "Refund me"}]
+    uses = [{"type": "tool_use", "id": str(due), "name": "refund", "input": {"sum": due}} for due in (40, 900)]
+    messages.append({"role": "assistant", "content": uses})
+    chat.turn(messages[:1], messages[1])
+    chat.review("40", approved=True, actor="finance")
+    chat.review("900", approved=False, actor="finance", reason="Too much")
+    results = [
+        {"type": "tool_result", "tool_use_id": "40", "content": "Refunded"},
+        {"type": "tool_result", "tool_use_id": "900", "content": "Rejected", "is_error": True},
+    ]
+    chat.turn([*messages, {"role": "user", "content": results}], {"role": "assistant", "content": "Done."})
+
+
+@then('both of the loop\'s reviews are by "{actor}"')
+def reviews_by(context, actor):
+    assert [each.actor for each in context.svc.list_by_type(PLAN, "user_intervention")] == [actor, actor]

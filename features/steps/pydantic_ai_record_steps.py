@@ -104,7 +104,7 @@ def step_oversized(context, size, limit):
 
 @given('the shop\'s store is locked during the refund, with on_error="{on_error}"')
 def step_locked(context, on_error):
-    context.svc = cleveragents.DecisionService(unit_of_work=cleveragents.UnitOfWork(context.backend.url, timeout=0.05))
+    context.svc = cleveragents.DecisionService(unit_of_work=cleveragents.UnitOfWork(context.backend.url, timeout=0.4))
     context.add_cleanup(context.svc.close)
     context.on_error, context.lock = on_error, sqlite3.connect(context.backend.path, check_same_thread=False)
     context.add_cleanup(context.lock.close)

@@ -6,7 +6,7 @@ from support.valid_atif import export_atif
 
 import cleveragents
 from cleveragents import Conversation, Reply, Timing, ToolCall
-from cleveragents.integrations.recording import events
+from cleveragents.application.conversation import events
 from cleveragents.integrations.recording.exchange import Request
 from cleveragents.integrations.recording.recorder import Recorder
 

@@ -33,7 +33,7 @@ def pay_in_trouble(context, svc, trouble):
 
 @when("another program takes SQLite's lock while the payment is made")
 def pay_while_locked(context):
-    context.payer, context.lock_holder = service(context.backend.url, timeout=0.05), context.backend.connect()
+    context.payer, context.lock_holder = service(context.backend.url, timeout=0.4), context.backend.connect()
     context.add_cleanup(context.payer.close)
     context.add_cleanup(context.lock_holder.close)
     pay_in_trouble(context, context.payer, lambda: context.lock_holder.execute("BEGIN IMMEDIATE"))

@@ -67,9 +67,17 @@ def quoted_user(decision: Decision) -> str | None:
     return found["said"] if found else None
 
 
+def is_event(decision: Decision) -> bool:
+    return _turn(decision).event is not None
+
+
+def is_review(decision: Decision) -> bool:
+    return _turn(decision).event == "review"
+
+
 def rejected_by(decision: Decision) -> str | None:
-    """The id of the call that this decision rejects. It tells a view that has loaded no results that none ran."""
-    rejects = decision.chosen_option == "rejected" and _turn(decision).event == "review"
+    """The id of the call that this decision rejects or edits, for a view that has loaded no results."""
+    rejects = decision.chosen_option in ("rejected", "edited") and is_review(decision)
     return decision.parent_decision_id if rejects else None
 
 

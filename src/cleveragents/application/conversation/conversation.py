@@ -19,7 +19,7 @@ from cleveragents.domain.arguments import validated
 from cleveragents.domain.errors import ValidationError
 from cleveragents.domain.models.core.continued import Continued
 from cleveragents.domain.models.core.decision import Decision, DecisionType
-from cleveragents.domain.models.core.turn import Reply, Timing, TurnMetadata
+from cleveragents.domain.models.core.turn import REJECTED, Reply, Timing, TurnMetadata
 
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
@@ -224,6 +224,32 @@ class Conversation(Scribe):
         done = self._change(record, call)
         self._place.note_result(done)
         return done
+
+    def review(self, call: str | Decision, *, approved: bool, actor: str = "user", reason: str = "") -> Decision:
+        """Record that a person let a call run, or did not. A rejected call gets an outcome of unknown success.
+
+        Args:
+            call: The id of a waiting call, or its decision.
+            approved: Whether it may run.
+            actor: Who decided.
+            reason: Why.
+
+        Returns:
+            A `user_intervention` under the call. The next turn rests on it.
+
+        Raises:
+            ValidationError: No call with this id is waiting.
+            BusinessRuleViolation: A call that is rejected has an outcome already.
+        """
+
+        def record() -> Decision:
+            found = self._find(call)
+            with self.svc.transaction():
+                if not approved:
+                    self.result(found, REJECTED)
+                return self._record_review(found, "approved" if approved else "rejected", reason, actor)
+
+        return self._change(record, call)
 
     def handoff(self, under: str | Decision, actor: str) -> Decision:
         """Let another agent take over. Until the user speaks again, turns hang under the handoff.

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import BaseModel
 
+from cleveragents.application.conversation.events import Verdict
 from cleveragents.application.conversation.mapping import is_handoff, read_text
 from cleveragents.application.conversation.mending import Mender
 from cleveragents.application.conversation.place import Place
@@ -18,7 +19,7 @@ from cleveragents.codec.dialects import Answer, Approval, Message, ToolResult
 from cleveragents.codec.json_data import decode
 from cleveragents.domain.models.core.continued import Continued
 from cleveragents.domain.models.core.decision import Decision
-from cleveragents.domain.models.core.turn import Reply, ToolCall
+from cleveragents.domain.models.core.turn import REJECTED, Reply, ToolCall
 
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
@@ -77,7 +78,7 @@ class PlainLoop:
         redactor: Redactor,
         user: Callable[[str], Decision],
         result: Callable[..., Decision],
-        review: Callable[[Decision, str, str], None],
+        review: Callable[[Decision, Verdict, str], Decision],
     ) -> None:
         self._svc, self._place, self._redactor = svc, place, redactor
         self._user, self._result, self._review = user, result, review
@@ -164,7 +165,7 @@ class PlainLoop:
         for approval in approvals:
             if call := waiting.get(approval.call_id or ""):
                 self._review(call, "approved" if approval.approved else "rejected", approval.reason)
-        return [ToolResult(each.call_id, "not run: it was rejected") for each in approvals if not each.approved]
+        return [ToolResult(each.call_id, REJECTED) for each in approvals if not each.approved]
 
     def _settle(self, last_turn: list[Decision], results: list[ToolResult]) -> None:
         """The calls that have a result take part too, so that calls with one id keep their order."""

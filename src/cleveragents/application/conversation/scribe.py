@@ -9,7 +9,7 @@ from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from cleveragents.application.conversation import labels
+from cleveragents.application.conversation import events, labels
 from cleveragents.application.conversation.mapping import Utterance, utterance_of_text, utterances_of_reply
 from cleveragents.application.conversation.mending import Mender
 from cleveragents.application.conversation.place import OutOfDate, Place
@@ -167,11 +167,22 @@ class Scribe:
         place.note_prompt(decision, said.chosen_option)
         return decision
 
-    def _record_review(self, call: Decision, verdict: str, reason: str) -> None:
-        said = utterance_of_text(DecisionType.USER_INTERVENTION, verdict, rationale=reason)
-        occasion = Occasion("May this call run?", call, "user", depends_on=[])
-        review = self._record(occasion, said, TurnMetadata(event="review").to_metadata())
-        self._place.previous.append(review.decision_id)
+    def _record_review(self, call: Decision, verdict: events.Verdict, reason: str, actor: str = "user") -> Decision:
+        return self._record_event(events.review(verdict, reason, None, actor), call, {})
+
+    def _record_event(self, event: events.Event, under: Decision | None, metadata: dict[str, Any]) -> Decision:
+        parent, context = under or self._place.prompt, self._redactor.context(event.details)
+        said = utterance_of_text(event.decision_type, event.what, rationale=event.reason)
+        # What concerns one call does not rest on the calls beside it.
+        occasion = Occasion(event.question, parent, event.actor, context, depends_on=[] if under else None)
+        with self.svc.transaction() if event.error else nullcontext():
+            decision = self._record(occasion, said, metadata | TurnMetadata(event=event.kind).to_metadata())
+            if event.error:
+                error = self._redactor.error(event.error)
+                decision = self.svc.record_outcome(decision.decision_id, success=False, error=error)
+        if event.steers:
+            self._place.previous = [*self._place.previous, decision.decision_id]
+        return decision
 
     def _record_turn(
         self,

@@ -8,11 +8,11 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage, ToolMessage
 
+from cleveragents.application.conversation import events
 from cleveragents.domain.messages import text_of
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.integrations.langchain.messages import newest_first, result_of, since_reply
 from cleveragents.integrations.langchain.spans import Said, Task
-from cleveragents.integrations.recording import events
 
 _UNNAMED = "middleware"
 _BEFORE, _AFTER = ("before_agent", "before_model"), ("after_model", "after_agent")

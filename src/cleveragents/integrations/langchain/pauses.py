@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from cleveragents.application.conversation import events
 from cleveragents.application.redaction import Redactor
 from cleveragents.codec.storable import storable
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import ToolCall, TurnMetadata
 from cleveragents.integrations.langchain.spans import Span, Task
-from cleveragents.integrations.recording import events
 from cleveragents.integrations.recording.exchange import Result
 from cleveragents.integrations.recording.track import Track
 

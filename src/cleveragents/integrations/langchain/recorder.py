@@ -12,6 +12,7 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 from langchain_core.outputs import LLMResult
 
+from cleveragents.application.conversation import events
 from cleveragents.codec.storable import storable
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import Reply, ToolCall
@@ -28,7 +29,6 @@ from cleveragents.integrations.langchain.messages import (
     written_by,
 )
 from cleveragents.integrations.langchain.spans import Agent, Run, Said, Span, Task, begin_agent
-from cleveragents.integrations.recording import events
 from cleveragents.integrations.recording.exchange import Result
 from cleveragents.integrations.recording.recorder import OnError, Recorder, Service
 from cleveragents.integrations.recording.track import Track

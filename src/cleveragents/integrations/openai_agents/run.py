@@ -9,6 +9,7 @@ from typing import Any
 from agents import ItemHelpers, ModelRefusalError, ModelResponse, ToolOutputGuardrailData
 from agents.tool_context import ToolContext
 
+from cleveragents.application.conversation import events
 from cleveragents.codec.dialects import last_user_text
 from cleveragents.codec.storable import storable
 from cleveragents.domain.messages import parse_arguments
@@ -19,7 +20,6 @@ from cleveragents.integrations.openai_agents.requests import OfferedTools, reque
 from cleveragents.integrations.openai_agents.runner import Review, RunnerView
 from cleveragents.integrations.openai_agents.tools import Execution
 from cleveragents.integrations.openai_agents.watch import Trip, Watch
-from cleveragents.integrations.recording import events
 from cleveragents.integrations.recording.exchange import Request, Result
 from cleveragents.integrations.recording.recorder import Recorder
 from cleveragents.integrations.recording.track import Track

@@ -10,11 +10,11 @@ from pydantic_ai.exceptions import ContentFilterError
 from pydantic_ai.messages import ModelMessage, ModelResponse, RetryFeedbackPart
 from pydantic_ai.models import ModelRequestContext
 
+from cleveragents.application.conversation import events
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import Reply, Timing
 from cleveragents.integrations.pydantic_ai.messages import as_sent, latest_parts, read_response
 from cleveragents.integrations.pydantic_ai.requests import answered_by, as_sent_to, request_with, whole_request
-from cleveragents.integrations.recording import events
 from cleveragents.integrations.recording.exchange import Request, Result, Results, now
 from cleveragents.integrations.recording.track import Track
 

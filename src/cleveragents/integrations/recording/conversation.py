@@ -1,18 +1,13 @@
 """A `Conversation` with what only a recorder needs: events, and outcomes that outlast a busy store."""
 
-from contextlib import nullcontext
 from datetime import datetime
-from typing import Any
 
 from cleveragents.application.conversation.conversation import Conversation
-from cleveragents.application.conversation.mapping import utterance_of_text
+from cleveragents.application.conversation.events import Event
 from cleveragents.application.conversation.mending import Mender
 from cleveragents.application.conversation.resuming import LeftOff
-from cleveragents.application.conversation.scribe import Occasion
 from cleveragents.domain.errors import StorageError, ValidationError
 from cleveragents.domain.models.core.decision import Decision
-from cleveragents.domain.models.core.turn import TurnMetadata
-from cleveragents.integrations.recording.events import Event
 from cleveragents.integrations.recording.exchange import Result
 from cleveragents.integrations.recording.lanes import Lanes
 
@@ -57,17 +52,3 @@ class RecordedConversation(Conversation):
             if not mender.notes:
                 raise
         return self._change(lambda: self._record_event(mended, under, mender.marked(None)))
-
-    def _record_event(self, event: Event, under: Decision | None, metadata: dict[str, Any]) -> Decision:
-        parent, context = under or self._place.prompt, self._redactor.context(event.details)
-        said = utterance_of_text(event.decision_type, event.what, rationale=event.reason)
-        # What concerns one call does not rest on the calls beside it.
-        occasion = Occasion(event.question, parent, event.actor, context, depends_on=[] if under else None)
-        with self.svc.transaction() if event.error else nullcontext():
-            decision = self._record(occasion, said, metadata | TurnMetadata(event=event.kind).to_metadata())
-            if event.error:
-                error = self._redactor.error(event.error)
-                decision = self.svc.record_outcome(decision.decision_id, success=False, error=error)
-        if event.steers:
-            self._place.previous = [*self._place.previous, decision.decision_id]
-        return decision

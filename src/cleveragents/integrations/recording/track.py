@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from cleveragents.application.conversation import events
 from cleveragents.application.conversation.labels import handoff_to
 from cleveragents.application.conversation.mapping import read_text
 from cleveragents.application.redaction import Redactor
@@ -17,7 +18,6 @@ from cleveragents.codec.storable import storable
 from cleveragents.domain.errors import StorageError, ValidationError
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import BLOCKED_BY, EDITED, REJECTED, Reply, Timing, ToolCall
-from cleveragents.integrations.recording import events
 from cleveragents.integrations.recording.calls import Call, Calls
 from cleveragents.integrations.recording.conversation import RecordedConversation
 from cleveragents.integrations.recording.exchange import Request, Result, Results, now

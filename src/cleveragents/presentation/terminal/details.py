@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from cleveragents.presentation.speech import facts, speech_of
+from cleveragents.presentation.speech import facts, is_event, is_review, speech_of
 from cleveragents.presentation.steps import is_question, shown_choice
 from cleveragents.presentation.terminal.outline import compact_json, outline
 from cleveragents.presentation.terminal.rows import (
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _LABEL_WIDTH = 13
 _BRIEF_LINES = 4
+_REVIEW_PAGE = 16
 _EMPTY: tuple[Any, ...] = (None, "", [], {})
 
 Field = tuple[str, Any]
@@ -125,6 +126,9 @@ def _reasons(svc: DecisionService, decision: Decision) -> Iterator[Field]:
     if decision.correction_reason != decision.rationale:
         yield "reason", decision.correction_reason
     yield "by", decision.actor
+    if decision.call:
+        for review in _reviews_of(svc, decision):
+            yield review.chosen_option, f"by {review.actor}{': ' if review.rationale else ''}{review.rationale}"
     yield "reused from", _link(svc, decision.reused_from)
     yield "replaced by", _link(svc, decision.superseded_by)
     if outcome := decision.outcome:
@@ -133,6 +137,20 @@ def _reasons(svc: DecisionService, decision: Decision) -> Iterator[Field]:
         yield "error", outcome.error
         if (result := outcome.result) is not None:
             yield "result", result if result and isinstance(result, str) else compact_json(result)
+
+
+def _reviews_of(svc: DecisionService, call: Decision) -> Iterator[Decision]:
+    """They come after the call, so they are not in its basis, and before the next turn that rests on it."""
+    after = call.sequence_number
+    while page := svc.list_decisions(call.plan_id, after=after, limit=_REVIEW_PAGE):
+        for later in page:
+            if later.parent_decision_id == call.decision_id and is_review(later):
+                yield later
+            elif call.decision_id in later.depends_on and not is_event(later):
+                return
+        if page[-1].sequence_number <= after:
+            return  # Only a damaged number can do this, and it must not make the loop endless.
+        after = page[-1].sequence_number
 
 
 def _link(svc: DecisionService, decision_id: str | None) -> str | None:
