@@ -64,6 +64,20 @@ def _stored_step(t):
     t.sync.run(PLAN).act("kept", str.upper, "text")
 
 
+def _question(t):
+    try:
+        t.sync.run("questions").ask(f"{next(_numbers)}", "Pay?")
+    except cleveragents.WaitingError as error:
+        return error.decision_id
+
+
+def _iterate(t):
+    async def awaiting():
+        return [each async for each in t.svc.iter_decisions(PLAN)]
+
+    return awaiting() if t.service == "async" else list(t.svc.iter_decisions(PLAN))
+
+
 def _open_and_close(t):
     async def awaiting():
         async with t.store.open(cleveragents.AsyncDecisionService) as svc:
@@ -92,6 +106,11 @@ METHODS = {
     "get_head": _of_plan("get_head"),
     "list_decisions": _of_plan("list_decisions"),
     "list_decisions, a page of 50": Case(lambda t: t.svc.list_decisions(PLAN, after=t.plan.size // 3, limit=50)),
+    "iter_decisions": Case(_iterate),
+    "list_effects": _of_plan("list_effects"),
+    "list_waiting": Case(lambda t: t.svc.list_waiting()),
+    "get_labels": _of_plan("get_labels"),
+    "get_native": _of_decision("get_native"),
     "list_by_type": _of_plan("list_by_type", "tool_invocation"),
     "list_active": _of_plan("list_active"),
     "get_superseded": _of_plan("get_superseded"),
@@ -119,6 +138,8 @@ METHODS = {
         _fresh,
     ),
     "snapshots.remove": Case(lambda t: t.svc.snapshots.remove(t.given), WRITES, _with_context),
+    "label_plan": Case(lambda t: t.svc.label_plan(PLAN, {"round": f"{next(_numbers)}"}), WRITES),
+    "answer": Case(lambda t: t.svc.answer(t.given, "yes"), WRITES, _question),
     "run, a new decide": Case(lambda t: t.svc.run(PLAN).decide(f"{next(_numbers)}", "Which?", str, "a"), WRITES),
     "run, a new act": Case(lambda t: t.svc.run(PLAN).act(f"{next(_numbers)}", str.upper, "text"), WRITES),
     "run, a reused act": Case(lambda t: t.svc.run(PLAN).act("kept", str.upper, "text"), WRITES, _stored_step),

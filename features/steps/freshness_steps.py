@@ -16,7 +16,7 @@ from support.vocabulary import perform
 import cleveragents
 
 BY_PLAN = """list_decisions list_active get_superseded get_tree get_links count_decisions get_next_sequence
-    get_snapshots_for_plan get_head verify"""
+    get_snapshots_for_plan get_head verify list_effects get_labels"""
 BY_ID = "get_decision get_path_to_root get_impact get_basis get_context get_context_bytes get_snapshot get_native"
 READING_VERBS = ("get_", "list_", "iter_", "count_", "find_", "search_")
 Round = namedtuple("Round", "change expected found")
@@ -31,6 +31,7 @@ def ways_of_reading(names):
         "list_decisions by page": methodcaller("list_decisions", PLAN, after=0, limit=9),
         "iter_decisions": lambda svc: list(svc.iter_decisions(PLAN)),
         "list_by_type": methodcaller("list_by_type", PLAN, "strategy_choice"),
+        "list_waiting": methodcaller("list_waiting"),
         "list_plans": methodcaller("list_plans"),
         "find_decision_ids": methodcaller("find_decision_ids", names["b"][-9:]),
         "search_decisions": methodcaller("search_decisions", "walrus"),
