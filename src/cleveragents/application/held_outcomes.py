@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from cleveragents.application import commands
 from cleveragents.application.locks import ForkAware
 from cleveragents.application.writer import Writer
 from cleveragents.domain.errors import BusinessRuleViolation, DecisionNotFoundError, StorageError
@@ -50,7 +49,7 @@ class HeldOutcomes(ForkAware):
     def record(self, decision_id: str, content: Content) -> Decision:
         """Record an outcome. If that raises `StorageError`, the outcome is held, unless the service is closed."""
         try:
-            return self._append(decision_id, content)
+            return self._write.record_outcome(decision_id, content)
         except StorageError:
             with self._mutex:
                 if self._closed.is_set():
@@ -67,7 +66,7 @@ class HeldOutcomes(ForkAware):
         for decision_id, content in self._held.copy().items():
             # An earlier try may have been kept after all, or someone has settled or deleted the decision.
             with suppress(BusinessRuleViolation, DecisionNotFoundError):
-                self._append(decision_id, content)
+                self._write.record_outcome(decision_id, content)
             self._release(decision_id)
 
     @property
@@ -95,11 +94,6 @@ class HeldOutcomes(ForkAware):
             self._held.pop(decision_id, None)
             if once_settled := self._once_settled.pop(decision_id, None):
                 once_settled()
-
-    def _append(self, decision_id: str, content: Content) -> Decision:
-        return self._write.change_plan_of(
-            decision_id, lambda plan: commands.record_outcome(plan, decision_id, content), one_entry=True
-        )
 
     def _retry(self) -> None:
         pause = _FIRST_PAUSE

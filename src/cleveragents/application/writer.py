@@ -5,13 +5,15 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Generic, NamedTuple, TypeVar, cast
 
+from cleveragents.application import commands
 from cleveragents.application.blocks import Blocks
 from cleveragents.application.cache import PlanCache
 from cleveragents.application.cached_plan import CachedPlan, NeedsLock
 from cleveragents.application.reader import Reader
 from cleveragents.application.retries import Retrier, has_landed, in_doubt
 from cleveragents.domain.errors import REFUSALS, ConnectionLostError, StorageError
-from cleveragents.domain.journal import Entry, Head, head_of
+from cleveragents.domain.journal import Content, Entry, Head, head_of
+from cleveragents.domain.models.core.decision import Decision
 
 T = TypeVar("T")
 
@@ -79,6 +81,11 @@ class Writer:
             yield
         finally:
             _condition.reset(token)
+
+    def record_outcome(self, decision_id: str, content: Content) -> Decision:
+        return self.change_plan_of(
+            decision_id, lambda plan: commands.record_outcome(plan, decision_id, content), one_entry=True
+        )
 
     def change_plan_of(self, decision_id: str, command: Callable[[CachedPlan], T], *, one_entry: bool = False) -> T:
         """`change`, for the plan that a decision belongs to."""

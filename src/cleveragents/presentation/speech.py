@@ -67,10 +67,6 @@ def quoted_user(decision: Decision) -> str | None:
     return found["said"] if found else None
 
 
-def is_event(decision: Decision) -> bool:
-    return _turn(decision).event is not None
-
-
 def is_review(decision: Decision) -> bool:
     return _turn(decision).event == "review"
 

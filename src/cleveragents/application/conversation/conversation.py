@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import BaseModel
 
-from cleveragents.application import commands
 from cleveragents.application.conversation import labels
 from cleveragents.application.conversation.mapping import Utterance
 from cleveragents.application.conversation.plain_loop import PlainLoop, plain_messages, read_answer
@@ -216,10 +215,7 @@ class Conversation(Scribe):
         content = self._outcome(result, success, error, started_at, ended_at, native)
 
         def record() -> Decision:
-            wanted = self._find(call).decision_id
-            return self.svc._backend.write.change_plan_of(
-                wanted, lambda plan: commands.record_outcome(plan, wanted, content), one_entry=True
-            )
+            return self.svc._backend.write.record_outcome(self._find(call).decision_id, content)
 
         done = self._change(record, call)
         self._place.note_result(done)

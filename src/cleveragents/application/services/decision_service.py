@@ -248,10 +248,7 @@ class DecisionService(ReadingMethods, LabellingMethods, AuditingMethods):
         content = encoding.outcome_content(
             success, result, error, self.settings, started_at=started_at, ended_at=ended_at, native_result=native
         )
-        wanted = id_text(decision_id)
-        return self._backend.write.change_plan_of(
-            wanted, lambda plan: commands.record_outcome(plan, wanted, content), one_entry=True
-        )
+        return self._backend.write.record_outcome(id_text(decision_id), content)
 
     def mark_superseded(self, decision_id: str, new_decision_id: str) -> Decision:
         """Note that another decision of the plan has taken this one's place. Repeating it is harmless.

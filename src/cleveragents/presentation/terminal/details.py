@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from cleveragents.presentation.speech import facts, is_event, is_review, speech_of
+from cleveragents.presentation.speech import facts, is_review, speech_of
 from cleveragents.presentation.steps import is_question, shown_choice
 from cleveragents.presentation.terminal.outline import compact_json, outline
 from cleveragents.presentation.terminal.rows import (
@@ -141,6 +141,8 @@ def _reasons(svc: DecisionService, decision: Decision) -> Iterator[Field]:
 
 def _reviews_of(svc: DecisionService, call: Decision) -> Iterator[Decision]:
     """They come after the call, so they are not in its basis, and before the next turn that rests on it."""
+    from cleveragents.application.conversation.mapping import is_event  # `--help` must not load the models.
+
     after = call.sequence_number
     while page := svc.list_decisions(call.plan_id, after=after, limit=_REVIEW_PAGE):
         for later in page:
