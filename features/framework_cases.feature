@@ -179,6 +179,7 @@ Feature: Recorders follow each framework's own ways of working
       prompt_definition: Hello
         tool_invocation: book(seats=0) -> not run as asked*
           user_intervention: edited
+        validation_response: (waits for a person)
         tool_invocation: book(seats=5) -> {'count': 5}
         response: Booked.
       """
@@ -245,6 +246,7 @@ Feature: Recorders follow each framework's own ways of working
       prompt_definition: Hello
         tool_invocation: refund() -> not run: it was rejected
           user_intervention: rejected
+        validation_response: (waits for a person)
         response: Sorry.
       """
 

@@ -30,8 +30,8 @@ Feature: The record of an OpenAI Agents run is true
       | an output guardrail | response: Done. -> failed: blocked by the guardrail veto / invariant_enforced: blocked       |
       | a call's guardrail  | tool_invocation: * -> failed: blocked by * / invariant_enforced: blocked / response: Done.   |
       | a result's guardrail | tool_invocation: * -> refunded / invariant_enforced: blocked / response: Done.              |
-      | an approval         | tool_invocation: * -> refunded / user_intervention: approved / response: Done.               |
-      | an MCP approval     | tool_invocation: ship() -> shipped / user_intervention: approved / response: Done.           |
+      | an approval         | tool_invocation: * -> refunded / user_intervention: approved / validation_response: * / response: Done.               |
+      | an MCP approval     | tool_invocation: ship() -> shipped / user_intervention: approved / validation_response: * / response: Done.           |
       | a refusal           | response: No.                                                                                |
       | a cut-off reply     | error_recovery: (no reply) -> failed: ModelBehaviorError                                     |
       | a server error      | error_recovery: (no reply) -> failed: InternalServerError (status 500)                       |
@@ -68,8 +68,38 @@ Feature: The record of an OpenAI Agents run is true
       prompt_definition: Refund me
         tool_invocation: refund(order=7) -> refunded
           user_intervention: approved
+        validation_response: (waits for a person)
         response: Done.
       """
+
+  Scenario Outline: A run that stops for approval says what waits
+    When an Agents SDK clerk serves "ada" and meets "<case>", <mode>, and nobody answers
+    Then the agent's plan reads
+      """
+      prompt_definition: Help
+        tool_invocation: <call>
+        validation_response: (waits for a person)
+      """
+    And the tree of "clerk" ends with the pause "clerk paused for a person: <call>"
+
+    Examples:
+      | case            | mode     | call            |
+      | an approval     | whole    | refund(order=7) |
+      | an approval     | streamed | refund(order=7) |
+      | an MCP approval | whole    | ship()          |
+      | an MCP approval | streamed | ship()          |
+
+  Scenario Outline: A review is by the user of the run that resumes, and not of the one that paused
+    When an Agents SDK clerk serves "ada" and meets "<case>", <mode>, and is resumed <how>
+    Then the clerk's review is by "<actor>"
+
+    Examples:
+      | case            | mode     | how                         | actor |
+      | an approval     | whole    | with maria's trace metadata | maria |
+      | an approval     | streamed | within maria's trace        | maria |
+      | an MCP approval | streamed | with maria's trace metadata | maria |
+      | an approval     | whole    | with no user                | user  |
+      | an approval     | streamed | with no user                | user  |
 
   Scenario: A sub-agent that waits for approval goes on in its own subtree
     Given an agent on OpenAI Agents with threads and approval and subagent, recorded without a plan id
@@ -90,6 +120,7 @@ Feature: The record of an OpenAI Agents run is true
           subplan_spawn: Refund
             tool_invocation: refund(order=7) -> refunded
               user_intervention: approved
+            validation_response: (waits for a person)
             response: Paid.
         response: Done.
       """

@@ -152,6 +152,70 @@ Feature: The record of a Pydantic AI run is true and complete
         error_recovery: (failed) -> failed: UnexpectedModelBehavior
       """
 
+  @memory
+  Scenario Outline: A run that stops with a deferred call says what waits
+    Given a Pydantic AI shop on <api> whose model gives a refund
+    And the shop's refunds <need>
+    When the shop is asked "Hello", <mode>
+    Then the agent's plan reads
+      """
+      prompt_definition: Hello
+        tool_invocation: refund(order=7)
+        validation_response: (waits for <what>)
+      """
+    And the tree of "plan" ends with the pause "shop paused for <what>: refund(order=7)"
+
+    Examples:
+      | api       | mode      | need                     | what     |
+      | chat      | sync      | need approval            | a person |
+      | responses | streamed  | need approval            | a person |
+      | messages  | as events | need approval            | a person |
+      | chat      | async     | are deferred as question | a person |
+      | chat      | async     | are deferred as external | a result |
+
+  @sqlite
+  Scenario: A deferred call gets the result that its executor reports
+    Given a Pydantic AI shop on chat whose model gives a refund, then "Done."
+    And the shop's refunds are deferred as external
+    When the shop is asked "Hello"
+    And the shop restarts and is given the result "queued"
+    Then the agent's plan reads
+      """
+      prompt_definition: Hello
+        tool_invocation: refund(order=7) -> queued
+        validation_response: (waits for a result)
+        response: Done.
+      """
+
+  @memory
+  Scenario Outline: A review is by whom answered_by names, or else by the user of the run that resumes
+    Given a Pydantic AI shop on chat whose model gives a refund, then "Done."
+    And the shop's refunds need approval
+    When the shop serves the user "ada" with the metadata {}
+    And the shop is resumed with an approval, the user_id <user> and answered_by <named>
+    Then the shop's review is by "<actor>"
+
+    Examples:
+      | user    | named                   | actor   |
+      | "maria" | {"call_1_0": "finance"} | finance |
+      | "maria" | {"call_1_0": 12}        | 12      |
+      | "maria" | {}                      | maria   |
+      | null    | {}                      | user    |
+
+  @memory
+  Scenario: An answered_by that is no dict is refused before anything is recorded
+    Given a Pydantic AI shop on chat whose model gives a refund, then "Done."
+    And the shop's refunds need approval
+    When the shop is asked "Hello"
+    And the shop is resumed with an approval, the user_id null and answered_by "maria"
+    Then the shop's run ended with ValidationError
+    And the agent's plan reads
+      """
+      prompt_definition: Hello
+        tool_invocation: refund(order=7)
+        validation_response: (waits for a person)
+      """
+
   @sqlite
   Scenario: An approval is a person's decision, and the wait is not the tool's time
     Given a Pydantic AI shop on chat whose model gives a refund, then "Done."
@@ -163,6 +227,7 @@ Feature: The record of a Pydantic AI run is true and complete
       prompt_definition: Hello
         tool_invocation: refund(order=7) -> refunded
           user_intervention: approved
+        validation_response: (waits for a person)
         response: Done.
       """
     And the shop's review is by "ada"
@@ -179,6 +244,7 @@ Feature: The record of a Pydantic AI run is true and complete
       prompt_definition: Hello
         tool_invocation: refund(order=7) -> not run as asked*
           user_intervention: edited
+        validation_response: (waits for a person)
         tool_invocation: refund(order=8) -> refunded
         response: Done.
       """
@@ -195,6 +261,7 @@ Feature: The record of a Pydantic AI run is true and complete
       prompt_definition: Hello
         tool_invocation: refund(order=7) -> not run: it was rejected
           user_intervention: rejected
+        validation_response: (waits for a person)
         user_intervention: Just apologise
           response: Done.
       """
@@ -214,11 +281,12 @@ Feature: The record of a Pydantic AI run is true and complete
           user_intervention: <review>
         response: Done.
       """
+    And the shop's review is by "policy"<reason>
 
     Examples:
-      | verdict  | outcome                  | review   |
-      | approves | refunded                 | approved |
-      | rejects  | not run: it was rejected | rejected |
+      | verdict  | outcome                  | review   | reason                       |
+      | approves | refunded                 | approved |                              |
+      | rejects  | not run: it was rejected | rejected | , for the reason "Too late." |
 
   @memory
   Scenario: A handler's edit within the run is recorded too

@@ -208,6 +208,26 @@ def step_waits(context, mode):
     meet(context.svc, "an approval", "responses", mode, before_approval=note_time)
 
 
+@when('an Agents SDK clerk serves "ada" and meets "{case}", {mode}, and nobody answers')
+@when('an Agents SDK clerk serves "ada" and meets "{case}", {mode}, and is resumed {how}')
+def step_pauses(context, case, mode, how=None):
+    from support.frameworks.openai_agents_clerk import pause_and_resume
+
+    pause_and_resume(context.svc, case, mode, how)
+
+
+@then('the clerk\'s review is by "{actor}"')
+def step_reviewer(context, actor):
+    found = [turn.actor for turn in turns(context) if turn.metadata.get("event") == "review"]
+    assert found == [actor], found
+
+
+@then('the tree of "{plan_id}" ends with the pause "{words}"')
+def step_tree_pause(context, plan_id, words):
+    tree = cleveragents.format_tree(context.svc, plan_id)
+    assert words in tree.splitlines()[-1], tree
+
+
 @then("the clerk's refund is timed from after the approval")
 def step_timed(context):
     call = turns(context)[0]

@@ -81,6 +81,11 @@ def step_needs_approval(context):
     context.shop.needs_approval = True
 
 
+@given("the shop's refunds are deferred as {kind}")
+def step_deferred(context, kind):
+    context.shop.deferred_as = kind
+
+
 @given("the shop has a handler that {verdict}")
 def step_handler(context, verdict):
     context.shop.review_within_the_run(shop_module().VERDICTS[verdict])
@@ -149,6 +154,19 @@ def step_review(context, person, verdict, prompt=None):
     results.answered_by[call.tool_call_id] = person
     context.reviewed_at = datetime.now(UTC)
     run(context, prompt, deferred_tool_results=results)
+
+
+@when('the shop restarts and is given the result "{result}"')
+def step_external_result(context, result):
+    context.backend.reopen()
+    (call,) = context.shop.output.calls
+    run(context, None, deferred_tool_results=context.shop.output.build_results(calls={call.tool_call_id: result}))
+
+
+@when("the shop is resumed with an approval, the user_id {user} and answered_by {named}")
+def step_resume_as(context, user, named):
+    results = context.shop.output.build_results(approve_all=True, answered_by=json.loads(named))
+    run(context, None, deferred_tool_results=results, user_id=json.loads(user))
 
 
 @then("the shop's run ended with {error}")

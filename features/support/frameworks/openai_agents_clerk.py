@@ -1,7 +1,7 @@
 """An agent on the SDK's real models, and the cases that it meets."""
 
 import asyncio
-from contextlib import aclosing, suppress
+from contextlib import aclosing, nullcontext, suppress
 from typing import NamedTuple
 
 import agents
@@ -133,6 +133,38 @@ def meet(svc, case, api, mode, *, before_approval=lambda: None):
         except (agents.AgentsException, openai.APIStatusError, UnicodeEncodeError) as error:
             ending = type(error).__name__
     return Visit(server.exchanges, ending)
+
+
+def pause_and_resume(svc, case, mode, how=None):
+    """The run is for "ada". Its traces are made and go nowhere. Without `how`, it is not resumed."""
+
+    async def run(agent, given, metadata):
+        options = {"run_config": agents.RunConfig(trace_metadata=metadata), "hooks": DecisionRecorder(svc, "clerk")}
+        if mode == "whole":
+            return await agents.Runner.run(agent, given, **options)
+        result = agents.Runner.run_streamed(agent, given, **options)
+        async for _ in result.stream_events():
+            pass
+        return result
+
+    async def both(agent):
+        paused = await run(agent, "Help", {"user_id": "ada"})
+        if how:
+            state, maria = paused.to_state(), {"user_id": "maria"}
+            state.approve(paused.interruptions[0])
+            with agents.trace("Review", metadata=maria) if how == "within maria's trace" else nullcontext():
+                await run(agent, state, maria if how == "with maria's trace metadata" else None)
+
+    with ModelServer(
+        [FIRST_REPLIES.get(case, Reply(calls=[REFUND])), SECOND_REPLIES.get(case, Reply("Done."))]
+    ) as server:
+        agent = clerk(case, clients.openai_agents_model(server, "responses"))
+        agents.set_trace_processors([])
+        agents.set_tracing_disabled(False)
+        try:
+            asyncio.run(both(agent))
+        finally:
+            agents.set_tracing_disabled(True)
 
 
 def refund_three_orders(svc, before_reply):

@@ -5,6 +5,7 @@ import asyncio
 from pydantic_ai import (
     Agent,
     BinaryContent,
+    CallDeferred,
     DeferredToolRequests,
     DeferredToolResults,
     ModelRetry,
@@ -84,6 +85,7 @@ class Shop:
         self.server, self.api = server, api
         self.capabilities, self.settings, self.validators = [], {}, []
         self.needs_approval, self.says, self.after_refund = False, "refunded", lambda: None
+        self.deferred_as = None
         self.refunds, self.messages, self.output, self.error = [], [], None, None
 
     def offer_hosted_tools(self):
@@ -102,13 +104,16 @@ class Shop:
 
     def review_within_the_run(self, verdict):
         def review(ctx, requests):
-            return DeferredToolResults(approvals={call.tool_call_id: verdict for call in requests.approvals})
+            ids = [call.tool_call_id for call in requests.approvals]
+            return DeferredToolResults(approvals=dict.fromkeys(ids, verdict), answered_by=dict.fromkeys(ids, "policy"))
 
         self.capabilities.append(HandleDeferredToolCalls(review))
 
     def run(self, recorder, prompt, mode="async", **options):
         def refund(order: int) -> str:
             """Refund an order."""
+            if self.deferred_as:
+                raise CallDeferred(kind=self.deferred_as)
             self.refunds.append(order)
             self.after_refund()
             return self.says.format(order=order)

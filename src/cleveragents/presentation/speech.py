@@ -147,7 +147,8 @@ def _event(decision: Decision, actor: str | None) -> Speech | None:
         case "failure":
             return Speech("event", f"{actor or 'the run'} stopped", _error(decision))
         case "paused":
-            return Speech("event", f"{actor or 'the run'} paused for a person")
+            awaited = "a result" if said == "(waits for a result)" else "a person"
+            return Speech("event", f"{actor or 'the run'} paused for {awaited}", decision.rationale)
         case "resumed":
             return Speech("prompt", f"{actor or 'user'} resumed the run", said)
         case "gap":

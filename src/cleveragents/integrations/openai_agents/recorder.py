@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Mapping
 from typing import Any
 from uuid import uuid4
 
@@ -125,8 +124,7 @@ class DecisionRecorder(Recorder, Joiner, RunHooks[Any]):
 
     def _begin(self, watch: Watch) -> Track:
         options, state, trace = watch.options, watch.state, watch.trace or get_current_trace()
-        config = options.get("run_config") or {}
-        given = config if isinstance(config, Mapping) else vars(config)
+        given = watch.config
         thread = (
             getattr(options.get("session"), "session_id", None)
             or options.get("conversation_id")

@@ -23,6 +23,7 @@ from cleveragents.integrations.openai_agents.watch import Trip, Watch
 from cleveragents.integrations.recording.exchange import Request, Result
 from cleveragents.integrations.recording.recorder import Recorder
 from cleveragents.integrations.recording.track import Track
+from cleveragents.integrations.recording.waiting import record_waiting
 
 
 @dataclass
@@ -60,7 +61,8 @@ class RecordedRun:
         self.track.settle(())  # This reads the calls of the run that paused.
         for review in reviews:
             if (call := self.track.waiting(review.call_id)) and review.tool in (None, self.track.call_of(call).name):
-                self.track.reviewed(call, "approved" if review.approved else "rejected", review.reason)
+                verdict: events.Verdict = "approved" if review.approved else "rejected"
+                self.track.reviewed(call, verdict, review.reason, actor=self.watch.reviewer)
 
     def asked(self, request: Request) -> None:
         latest = since_last_reply(request.context["messages"])
@@ -110,6 +112,17 @@ class RecordedRun:
     async def ended(self, error: BaseException | None) -> None:
         if error or self.request or self.watch.trips or self.track.run.gaps:
             await self.recorder.harmlessly(self.track, self._end, error)
+        if self.watch.paused_for is not None:
+            await self.recorder.harmlessly(self.track, self._paused, self.watch.paused_for)
+
+    def _paused(self, call_ids: list[str | None]) -> None:
+        # A run that is resumed with no answer stops at the pause that is recorded already.
+        if not (self.actor or self.watch.reviews or self._executions):
+            return
+        # A sub-agent marks its own pause, unless it is not recorded.
+        unmarked = [each.context.tool_call_id for each in self._executions.values() if not each.has_subagent]
+        waiting = [call for call in self.track.unfinished() if self.track.call_of(call).id in (*call_ids, *unmarked)]
+        record_waiting(self.track, self.actor or self.watch.agent_name, waiting)
 
     def _end(self, error: BaseException | None) -> None:
         if error is not None and error is self.track.run.failure:

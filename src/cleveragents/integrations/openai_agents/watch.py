@@ -33,6 +33,7 @@ from agents import (
 
 from cleveragents.integrations.openai_agents import runner
 from cleveragents.integrations.openai_agents.attempts import Attempt, WatchedChunks
+from cleveragents.integrations.recording.waiting import person_named
 
 _Function = Callable[..., Any]
 _wrapping = threading.Lock()
@@ -75,6 +76,8 @@ class Watch:
     followers: dict[Any, Any] = field(default_factory=dict)  # By their hooks.
     joining: asyncio.Lock = field(default_factory=asyncio.Lock)
     trace: Trace | None = None
+    outer_trace: Trace | None = field(default_factory=get_current_trace)  # One that the program opened around the run.
+    paused_for: list[str | None] | None = None  # If it paused, the ids of its own calls that wait for approval.
     trips: list[Trip] = field(default_factory=list)
     reviews: list[runner.Review] | Exception = field(default_factory=list)
     asking: object = None  # The span in which the runner asks the model.
@@ -83,6 +86,21 @@ class Watch:
     @property
     def state(self) -> RunState[Any] | None:
         return self.input if isinstance(self.input, RunState) else None
+
+    @property
+    def config(self) -> Mapping[str, Any]:
+        config = self.options.get("run_config") or {}
+        return config if isinstance(config, Mapping) else vars(config)
+
+    @property
+    def reviewer(self) -> str:
+        """The `user_id` that this run was given. The trace that a paused run hands on names whoever began it."""
+        metadata = self.config.get("trace_metadata") or {}
+        if "user_id" not in metadata:
+            if self.outer:
+                return self.outer.reviewer
+            metadata = getattr(self.outer_trace, "metadata", None) or {}
+        return person_named(metadata.get("user_id"))
 
     async def all_followers(self) -> list[Follower]:
         if isinstance(hooks := self.options.get("hooks"), Joiner):
@@ -164,7 +182,10 @@ async def _watched(watch: Watch, run: Awaitable[Any]) -> Any:
             await _end(watch, error)
         raise
     else:
-        if is_hooked and await _end(watch, _unraised_error(watch.options.get("streamed_result"))):
+        stream = watch.options.get("streamed_result")
+        if is_hooked and (waiting := getattr(ending := stream or result, "interruptions", None)):
+            watch.paused_for = [item.call_id for item in waiting if item.agent is ending.last_agent]
+        if is_hooked and await _end(watch, _unraised_error(stream)):
             raise asyncio.CancelledError
         return result
     finally:

@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
-from pydantic_ai import AgentRunResult, CallToolsNode, ModelRequestNode, RunContext
+from pydantic_ai import AgentRunResult, CallToolsNode, DeferredToolRequests, ModelRequestNode, RunContext
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering, ModelFallback, RetryOnModelErrors
 from pydantic_ai.exceptions import (
     ApprovalRequired,
@@ -91,7 +91,7 @@ class DecisionRecorder(Recorder, AbstractCapability[Any]):
             self._turns.begin_step()
         elif isinstance(node, CallToolsNode):
             if node.tool_call_results:
-                await self.in_thread(self._track, self._tools.resumed, node)
+                await self.in_thread(self._track, self._tools.resumed, node, ctx.user_id)
             elif self._turns.lacks_reply:
                 await self.in_thread(self._track, self._turns.supplied, ctx, node.model_response)
         return node
@@ -177,7 +177,8 @@ class DecisionRecorder(Recorder, AbstractCapability[Any]):
         track, tools, made = self._track, self._tools, read_call(call)
         tools.due.discard(call.tool_call_id)
         if ctx.tool_call_approved:
-            await self.in_thread(track, tools.approved, made)
+            # No public field tells a hook whom a handler named.
+            await self.in_thread(track, tools.approved, made, getattr(ctx, "_answered_by", None))
         decision = track.claim_at_once(made) or await self.in_thread(track, track.claim, made)
         if not decision:
             return await handler(args)
@@ -250,6 +251,8 @@ class DecisionRecorder(Recorder, AbstractCapability[Any]):
             raise run.failure
         if self._track.is_waiting or run.gaps or turns.unanswered or turns.lacks_reply:
             await self.harmlessly(self._track, self._end, replace(ctx, messages=result.all_messages()), None)
+        if isinstance(result.output, DeferredToolRequests):
+            await self.harmlessly(self._track, self._tools.paused, ctx.agent.name if ctx.agent else None, result.output)
         return result
 
     async def wrap_run(self, ctx: RunContext[Any], *, handler: Any) -> AgentRunResult[Any]:

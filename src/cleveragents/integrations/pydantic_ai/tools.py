@@ -4,16 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic_ai import CallToolsNode, ToolApproved, ToolDenied
+from pydantic_ai import CallToolsNode, DeferredToolRequests, ToolApproved, ToolDenied
 from pydantic_ai.exceptions import ApprovalRequired, CallDeferred, SkipToolExecution
 from pydantic_ai.messages import ModelMessage, ToolReturn, ToolReturnPart
 
+from cleveragents.domain.errors import ValidationError
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import ToolCall
 from cleveragents.integrations.pydantic_ai.messages import latest_parts, latest_results, result_in, returned
 from cleveragents.integrations.pydantic_ai.turns import CAPABILITY, reason_of
 from cleveragents.integrations.recording.exchange import Result
 from cleveragents.integrations.recording.track import Track
+from cleveragents.integrations.recording.waiting import person_named, record_waiting
 
 
 @dataclass
@@ -42,14 +44,22 @@ class Tools:
         self.resumed_with_prompt = False
         self._approved: set[str] = set()  # Calls whose approval is recorded, and which have not run since.
 
-    def resumed(self, node: CallToolsNode[Any, Any]) -> None:
-        """Record the `deferred_tool_results` that a run was given."""
+    def paused(self, actor: str | None, requests: DeferredToolRequests) -> None:
+        """Record that the run ends with calls that wait for a person, or for a result from outside it."""
         track = self._track
+        ids = [part.tool_call_id for part in (*requests.approvals, *requests.calls)]
+        for for_person in (True, False):
+            chosen = [call_id for call_id in ids if (requests.kind(call_id) != "external") == for_person]
+            record_waiting(track, actor, [*filter(None, map(track.waiting, chosen))], for_person=for_person)
+
+    def resumed(self, node: CallToolsNode[Any, Any], user: str | None) -> None:
+        """Record the `deferred_tool_results` that a run was given. Those that name nobody are by the run's `user`."""
+        track, answered_by = self._track, _answered_by(node)
         track.settle(())  # This reads the stored calls.
         for call_id, answer in (node.tool_call_results or {}).items():
             if not (call := track.waiting(call_id)):
                 continue
-            actor = (node.tool_call_answered_by or {}).get(call_id, "user")
+            actor = person_named(answered_by.get(call_id, user))
             if isinstance(answer, ToolApproved):
                 edits = answer.override_args
                 is_edit = edits is not None and edits != track.call_of(call).arguments
@@ -63,16 +73,16 @@ class Tools:
             if isinstance(answer, ToolApproved | ToolDenied) and node.user_prompt:
                 self.resumed_with_prompt = True
 
-    def approved(self, made: ToolCall) -> None:
+    def approved(self, made: ToolCall, answered_by: object) -> None:
         """An approved call is about to run. If a handler approved it within the run, this is the first sign."""
         call_id = made.id or ""
         if call_id in self._approved:
             self._approved.remove(call_id)
         elif call := self._track.waiting(call_id):
             if made.arguments == self._track.call_of(call).arguments:
-                self._track.reviewed(call, "approved")
+                self._track.reviewed(call, "approved", actor=person_named(answered_by))
             else:
-                self._track.reviewed(call, "edited", arguments=made.arguments)
+                self._track.reviewed(call, "edited", arguments=made.arguments, actor=person_named(answered_by))
 
     def returned(self, execution: Execution, value: Any) -> None:
         self._track.finish(execution.decision, execution.result(value))
@@ -110,7 +120,7 @@ class Tools:
                 continue
             result = result_in(part)
             if part.outcome == "denied":
-                self._track.reviewed(call, "rejected", result.error or "")
+                self._track.reviewed(call, "rejected", result.error or "", actor=person_named(part.answered_by))
             elif part.tool_call_id in self.due and part.outcome == "success":
                 self._answered_without_running(call, result)
             elif part.tool_call_id in self.due and part.outcome in ("retried", "failed"):
@@ -122,3 +132,14 @@ class Tools:
         self._track.release(call)
         self._track.finish(call, result._replace(success=None))
         self._track.blocked(call, CAPABILITY, "The tool did not run, and the model was given this result.")
+
+
+def _answered_by(node: CallToolsNode[Any, Any]) -> dict[str, Any]:
+    # Pydantic AI fails on the same value a moment later, so the answers would be recorded and never take effect.
+    try:
+        return dict(node.tool_call_answered_by or {})
+    except (TypeError, ValueError):
+        raise ValidationError(
+            f"answered_by in deferred_tool_results is a {type(node.tool_call_answered_by).__name__}; "
+            "pass {call_id: name}, or leave it out and give the run a user_id"
+        ) from None
