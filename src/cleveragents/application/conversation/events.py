@@ -1,9 +1,10 @@
 """What happens in a run besides turns and results, and how each is worded in the plan."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
-from cleveragents.domain.models.core.decision import DecisionType
-from cleveragents.domain.models.core.turn import EventKind
+from cleveragents.domain.models.core.decision import Decision, DecisionType
+from cleveragents.domain.models.core.turn import EventKind, TurnMetadata
 
 Verdict = Literal["approved", "edited", "rejected"]
 
@@ -17,6 +18,16 @@ class Event(NamedTuple):
     reason: str = ""
     details: Any = None  # Its context.
     error: str | None = None  # With one, it gets a failed outcome.
+    waiting: Sequence[Decision] | None = None  # The calls that a pause holds.
+    answers: Decision | None = None  # The pause that a resumption ends.
+
+    @property
+    def links(self) -> dict[str, Any]:
+        """The metadata that ties it to other decisions."""
+        return TurnMetadata(
+            waiting_calls=[call.sequence_number for call in self.waiting or ()] or None,
+            answers_pause=self.answers.sequence_number if self.answers else None,
+        ).to_metadata()
 
     @property
     def steers(self) -> bool:
@@ -37,12 +48,15 @@ def failure(node: str | None, error: str) -> Event:
     return Event("failure", DecisionType.ERROR_RECOVERY, "How did it end?", "(failed)", node, error=error)
 
 
-def pause(node: str | None, asked: Any) -> Event:
-    return Event("paused", DecisionType.VALIDATION_RESPONSE, "How did it end?", "(waits for a person)", node, "", asked)
+def pause(node: str | None, asked: Any, waiting: Sequence[Decision] | None = None) -> Event:
+    """Without `waiting`, a track names each of its calls that has not run and is not running."""
+    kind, what = DecisionType.VALIDATION_RESPONSE, "(waits for a person)"
+    return Event("paused", kind, "How did it end?", what, node, details=asked, waiting=waiting)
 
 
-def resumption(answer: str, details: Any) -> Event:
-    return Event("resumed", DecisionType.USER_INTERVENTION, "What did the person answer?", answer, "user", "", details)
+def resumption(paused: Decision, actor: str, answer: str = "(carry on)", details: Any = None) -> Event:
+    question = "What did the person answer?"
+    return Event("resumed", DecisionType.USER_INTERVENTION, question, answer, actor, details=details, answers=paused)
 
 
 def gap(causes: list[str]) -> Event:

@@ -69,7 +69,7 @@ def request_of(messages: Sequence[BaseMessage], model: Any, event: Mapping[str, 
 def labels_in(event: Mapping[str, Any]) -> dict[str, str]:
     given = event.get("metadata") or {}
     own = {name: value for name, value in given.items() if not str(name).startswith(_FRAMEWORK_METADATA)}
-    return labels_of(own.pop("user_id", None), event.get("tags"), own)
+    return labels_of(tags=event.get("tags"), metadata=own)
 
 
 def answer_of(generation: Generation) -> Answer:

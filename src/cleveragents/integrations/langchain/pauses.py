@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from cleveragents.application.conversation import events
 from cleveragents.application.redaction import Redactor
@@ -18,6 +18,11 @@ _INTERRUPT_ID = re.compile(r"[0-9a-f]{32}")
 _PAGE = 32
 
 
+class _Pause(NamedTuple):
+    decision: Decision
+    about: dict[str, Any]  # Its context.
+
+
 def record_pause(span: Span, task: Task, interrupts: Any) -> None:
     """Its context says which task waits and which calls are under review, for a resume in any process."""
     agent, track = span.agent, span.agent.track
@@ -28,15 +33,19 @@ def record_pause(span: Span, task: Task, interrupts: Any) -> None:
             details = {"asked": asked, "task": task.namespace, "interrupt": interrupt.id}
             if calls := _under_review(track, asked):
                 details["calls"] = [call.sequence_number for call in calls]
-            track.happened(events.pause(task.node, details), agent.task_text)
+            waiting = (calls or _own_call(task)) if task.own_call else None
+            track.happened(events.pause(task.node, details, waiting), agent.task_text)
 
 
 def record_answer(span: Span, task: Task) -> None:
     """Record the answer for a task that begins again, if it is one that waited."""
     run, redactor = span.agent.run, Redactor(span.agent.track.run.svc.settings)
-    pause = next((each for each in _pauses(run.root) if each.get("task") in _forms(task.namespace, redactor)), None)
-    if pause is None:
+    found = next(
+        (each for each in _pauses(run.root) if each.about.get("task") in _forms(task.namespace, redactor)), None
+    )
+    if found is None:
         return
+    task.pause, pause = found.decision, found.about
     # A sub-agent is given its first input again, which is no new turn of the user.
     span.agent.track.user_input = None
     answers = [run.resume]
@@ -56,7 +65,7 @@ def record_answer(span: Span, task: Task) -> None:
                 record_verdicts(task)
         else:
             text = answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)
-            span.focus().happened(events.resumption(text, {"answer": answer}))
+            span.focus().happened(events.resumption(found.decision, run.root.run.person, text, {"answer": answer}))
 
 
 def record_verdicts(task: Task) -> None:
@@ -71,8 +80,8 @@ def record_verdicts(task: Task) -> None:
             track.reviewed(call, "edited", arguments=(verdict.get("edited_action") or {}).get("args"))
         elif kind == "reject":
             track.reviewed(call, "rejected", message)
-        elif kind == "respond":
-            track.happened(events.resumption(message, {"answer": verdict}))
+        elif kind == "respond" and task.pause:
+            track.happened(events.resumption(task.pause, track.run.person, message, {"answer": verdict}))
             track.finish(call, Result(message))
 
 
@@ -103,12 +112,20 @@ def _under_review(track: Track, asked: Any) -> list[Decision]:
     return found
 
 
+def _own_call(task: Task) -> list[Decision]:
+    """Only this call waits with its task. Those of the tasks beside it may still begin."""
+    track, own = task.agent.track, task.own_call or {}
+    track.settle(())  # This reads the stored calls, for a run that has recorded nothing yet.
+    alike = [call for call in track.not_begun() if (track.call_of(call).id or "") == (own.get("id") or "")]
+    return sorted(alike, key=lambda call: track.call_of(call).arguments != own.get("args"))[:1]
+
+
 def _likeness(call: ToolCall, action: Mapping[str, Any]) -> tuple[bool, bool]:
     return call.id == action.get("tool_call_id"), call.arguments == action.get("args")
 
 
-def _pauses(root: Track) -> Iterator[dict[str, Any]]:
-    """The contexts of the pauses since the user last spoke, newest first."""
+def _pauses(root: Track) -> Iterator[_Pause]:
+    """The pauses since the user last spoke, newest first."""
     svc, prompt = root.run.svc, root.conversation.prompt
     if not prompt:
         return
@@ -117,7 +134,7 @@ def _pauses(root: Track) -> Iterator[dict[str, Any]]:
         for decision in reversed(_from(root, start, end - start)):
             is_pause = TurnMetadata.from_metadata(decision.metadata).event == "paused"
             if is_pause and isinstance(context := svc.get_context(decision.decision_id), dict):
-                yield context
+                yield _Pause(decision, context)
 
 
 def _from(track: Track, start: int, count: int) -> list[Decision]:

@@ -29,6 +29,7 @@ from cleveragents.integrations.langchain.messages import (
     written_by,
 )
 from cleveragents.integrations.langchain.spans import Agent, Run, Said, Span, Task, begin_agent
+from cleveragents.integrations.recording.calls import handed_over
 from cleveragents.integrations.recording.exchange import Result
 from cleveragents.integrations.recording.recorder import OnError, Recorder, Service
 from cleveragents.integrations.recording.track import Track
@@ -133,6 +134,9 @@ class DecisionRecorder(Recorder, BaseCallbackHandler):
                 if span.task and isinstance(message, AIMessage):
                     call_ids = [call["id"] for call in message.tool_calls]
                     span.task.replies.append(Said(message.id, str(message.text), call_ids, decisions))
+                for decision in () if span.task else decisions:
+                    if decision.call:
+                        handed_over.add(decision)
 
     def on_llm_error(self, error: BaseException, *, run_id: UUID, **event: Any) -> None:
         if (span := self._spans.pop(run_id, None)) and span.request:

@@ -76,10 +76,19 @@ class Task:
     in_create_agent: bool
     replies: list[Said] = field(default_factory=list)
     ran_a_tool: bool = False
+    pause: Decision | None = None
+    """The one at which it waited, if the run brings its answer."""
     answered_by_reviewer: bool = False
     """Whether a person has rejected or answered a call here, which is then no guardrail's doing."""
     verdicts: list[tuple[Decision, Mapping[str, Any]]] = field(default_factory=list)
     """What a reviewer said to calls. It is recorded once the node has accepted it."""
+
+    @property
+    def own_call(self) -> Mapping[str, Any] | None:
+        """The one call that is its input, if the graph gives each call a task of its own."""
+        given = self.state[0] if isinstance(self.state, list) and len(self.state) == 1 else self.state
+        call = given.get("tool_call", given) if isinstance(given, dict) else None
+        return call if isinstance(call, dict) and call.get("type") == "tool_call" else None
 
 
 @dataclass

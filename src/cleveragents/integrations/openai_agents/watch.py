@@ -33,7 +33,7 @@ from agents import (
 
 from cleveragents.integrations.openai_agents import runner
 from cleveragents.integrations.openai_agents.attempts import Attempt, WatchedChunks
-from cleveragents.integrations.recording.waiting import person_named
+from cleveragents.integrations.recording.labels import person_named
 
 _Function = Callable[..., Any]
 _wrapping = threading.Lock()

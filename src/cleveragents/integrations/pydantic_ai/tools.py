@@ -14,8 +14,9 @@ from cleveragents.domain.models.core.turn import ToolCall
 from cleveragents.integrations.pydantic_ai.messages import latest_parts, latest_results, result_in, returned
 from cleveragents.integrations.pydantic_ai.turns import CAPABILITY, reason_of
 from cleveragents.integrations.recording.exchange import Result
+from cleveragents.integrations.recording.labels import person_named
 from cleveragents.integrations.recording.track import Track
-from cleveragents.integrations.recording.waiting import person_named, record_waiting
+from cleveragents.integrations.recording.waiting import record_waiting
 
 
 @dataclass

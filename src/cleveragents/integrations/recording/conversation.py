@@ -8,6 +8,7 @@ from cleveragents.application.conversation.mending import Mender
 from cleveragents.application.conversation.resuming import LeftOff
 from cleveragents.domain.errors import StorageError, ValidationError
 from cleveragents.domain.models.core.decision import Decision
+from cleveragents.domain.models.core.turn import Reply, ToolCall
 from cleveragents.integrations.recording.exchange import Result
 from cleveragents.integrations.recording.lanes import Lanes
 
@@ -41,14 +42,22 @@ class RecordedConversation(Conversation):
             raise
         self._place.note_result(done)
 
+    def call_by(self, actor: str | None, call: ToolCall) -> Decision:
+        """Record a call that is no part of a model's reply."""
+        own, self.actor = self.actor, actor or self.actor
+        try:
+            return self.turn(None, Reply(calls=[call]))[0]
+        finally:
+            self.actor = own
+
     def event(self, event: Event, under: Decision | None) -> Decision:
         """Record it under that decision, or else under the prompt."""
         try:
-            return self._change(lambda: self._record_event(event, under, {}))
+            return self._change(lambda: self._record_event(event, under, event.links))
         except ValidationError:
             mender = Mender(self.svc.settings)
             texts = {name: mender.field(getattr(event, name), name) for name in ("what", "actor", "reason", "error")}
             mended = event._replace(details=mender.context(event.details), **texts)
             if not mender.notes:
                 raise
-        return self._change(lambda: self._record_event(mended, under, mender.marked(None)))
+        return self._change(lambda: self._record_event(mended, under, mender.marked(event.links)))

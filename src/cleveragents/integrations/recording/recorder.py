@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Literal, ParamSpec, TypeAlias, TypeVar
 from cleveragents.application.services.decision_service import DecisionService
 from cleveragents.domain.errors import CleverAgentsError, ValidationError
 from cleveragents.integrations.recording.conversation import RecordedConversation
-from cleveragents.integrations.recording.track import AgentRun, Track
+from cleveragents.integrations.recording.run import AgentRun
+from cleveragents.integrations.recording.track import Track
 
 if TYPE_CHECKING:
     from cleveragents.application.services.async_service import AsyncDecisionService

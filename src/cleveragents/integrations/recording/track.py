@@ -3,41 +3,27 @@
 from __future__ import annotations
 
 import logging
-import threading
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 from cleveragents.application.conversation import events
 from cleveragents.application.conversation.labels import handoff_to
 from cleveragents.application.conversation.mapping import read_text
+from cleveragents.application.conversation.waiting import names, pause_holding, reviews_of
 from cleveragents.application.redaction import Redactor
-from cleveragents.application.services.decision_service import DecisionService
 from cleveragents.codec.storable import storable
-from cleveragents.domain.errors import StorageError, ValidationError
+from cleveragents.domain.errors import StorageError
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import BLOCKED_BY, EDITED, REJECTED, Reply, Timing, ToolCall
-from cleveragents.integrations.recording.calls import Call, Calls
+from cleveragents.integrations.recording.calls import Call, Calls, handed_over
 from cleveragents.integrations.recording.conversation import RecordedConversation
 from cleveragents.integrations.recording.exchange import Request, Result, Results, now
 from cleveragents.integrations.recording.lanes import Lanes
+from cleveragents.integrations.recording.run import AgentRun
 
 logger = logging.getLogger("cleveragents")
-
-
-@dataclass
-class AgentRun:
-    """What the tracks of one run share."""
-
-    svc: DecisionService
-    plan_id: str
-    stops_on_error: bool
-    labels: dict[str, str]
-    failure: Exception | None = None
-    gaps: list[str] = field(default_factory=list)  # The causes of failures to record, until the plan says so.
-    # Parallel tools and sub-agents report from several threads, and read each other's conversations.
-    lock: threading.RLock = field(default_factory=threading.RLock)
 
 
 class Track:
@@ -74,7 +60,7 @@ class Track:
                     self.on_opening(opened)
                 self._opened = opened
                 self._calls = Calls(self._opened.last_turn)
-                self._label_plan()
+                self.run.label_once(carries_on=opened.prompt is not None)
             self._opened.record_in(self.lanes)
             return self._opened
 
@@ -90,6 +76,12 @@ class Track:
     def unfinished(self) -> list[Decision]:
         """The calls that are known to lack a result. This never blocks."""
         return [call.decision for call in self._calls.unfinished()]
+
+    def not_begun(self) -> list[Decision]:
+        """The calls that a pause would hold, here and in the agent that this is a branch of."""
+        idle = (call for call in self._calls.unfinished() if call.started_at is None)
+        own = [call.decision for call in idle if not self._may_have_run(call)]
+        return own + (self._parent.not_begun() if self._parent else [])
 
     def waiting(self, call_id: str) -> Decision | None:
         """The first of `unfinished` with this id."""
@@ -153,24 +145,35 @@ class Track:
     def claim(self, made: ToolCall, task: Callable[[], str] = str, asked_as: Decision | None = None) -> Decision:
         """The decision for a tool that is about to run. A retried, edited or unasked call gets its own.
 
+        So does one that an earlier run may have begun, whose decision is left without an outcome.
+
         ``asked_as`` is the model's call, where the caller knows it. An edited call may look more like another.
         """
         with self.run.lock:
             text = "" if self._greeted or made.id else task()
             if text:
                 self._greet(Request({}, None, text, user_spoke=True))
-            conversation = self.conversation
+            conversation, actor = self.conversation, None
             known = self._calls.of(asked_as) if asked_as else None
             if call := known if known and not known.is_finished else self._calls.match(made):
                 self._greeted = True
-                if not self._is_edited(call, made):
+                is_edited, actor = self._is_edited(call, made), call.decision.actor
+                if not call.is_exact:
+                    self._end_wait(call.decision)
+                editor = self._editor_of(call.decision) if is_edited else None
+                if not editor and self._may_have_run(call):
+                    call.is_finished = True
+                elif is_edited:
+                    actor = editor or actor
+                    self.finish(call.decision, Result(EDITED))
+                else:
+                    call.made, call.is_exact = made, True
                     return self._start(call)
-                self.finish(call.decision, Result(EDITED))
             self._before_more_effects()
             if not self._greeted:
                 self._greet(Request({}, None, task(), has_history=True))
             self.mark_gaps()
-            (decision,) = conversation.turn(None, Reply(calls=[made]))
+            decision = conversation.call_by(actor, made)
             self._calls.add(call := Call(decision, made, is_exact=True))
             return self._start(call)
 
@@ -201,13 +204,14 @@ class Track:
                 self.finish(call.decision, result)
 
     def reviewed(
-        self, call: Decision, verdict: events.Verdict, reason: str = "", arguments: Any = None, actor: str = "user"
+        self, call: Decision, verdict: events.Verdict, reason: str = "", arguments: Any = None, actor: str | None = None
     ) -> Decision:
         """Record what a person said to a call. A rejected call did not fail, so its success stays unknown."""
         with self.run.lock:
             self._greeted = True
             self.release(call)
-            review = self.conversation.event(events.review(verdict, reason, storable(arguments), actor), call)
+            event = events.review(verdict, reason, storable(arguments), actor or self.run.person)
+            self.run.note_answer(review := self.conversation.event(event, call))
             # A call that still waited when another was edited is no longer in the last stored turn.
             if call.call and call.outcome is None and not self._calls.of(call):
                 self._calls.add(Call(call, call.call, is_exact=False))
@@ -229,7 +233,15 @@ class Track:
         with self.run.lock:
             if not self._greeted:
                 self._greet(Request({}, None, task(), has_history=event.kind == "resumed"))
-            return self.conversation.event(event._replace(details=storable(event.details)), None)
+            conversation = self.conversation
+            if event.kind == "paused":
+                named = self.not_begun() if event.waiting is None else event.waiting
+                doubtful = [call.decision for call in self._calls.unfinished() if self._may_have_run(call)]
+                event = event._replace(waiting=[call for call in named if call not in doubtful])
+            decision = conversation.event(event._replace(details=storable(event.details)), None)
+            if event.kind == "resumed":
+                self.run.note_answer(decision)
+            return decision
 
     def mark_gaps(self) -> None:
         """Say in the plan that steps are missing here, if any are. Call it at the end of a run too."""
@@ -265,7 +277,21 @@ class Track:
         if self.run.stops_on_error:
             self.run.svc._backend.held_outcomes.flush()
 
+    def _may_have_run(self, call: Call) -> bool:
+        return not call.is_exact and call.decision not in handed_over and self.run.may_have_run(call.decision)
+
+    def _end_wait(self, call: Decision) -> None:
+        """A call must not read as waiting once its tool has begun. A sub-agent's pause is answered in the sub-agent."""
+        pause = pause_holding(self.run.svc, call)
+        if pause and names(pause, call):
+            self.happened(events.resumption(pause, self.run.person))
+
+    def _editor_of(self, call: Decision) -> str | None:
+        edits = [review for review in reviews_of(self.run.svc, call) if review.chosen_option == "edited"]
+        return edits[-1].actor if edits else None
+
     def _start(self, call: Call) -> Decision:
+        handed_over.discard(call.decision)
         call.started_at = now()
         return call.decision
 
@@ -302,19 +328,6 @@ class Track:
             conversation.user(text)
             self._resumed = False
         self._greeted = True
-
-    def _label_plan(self) -> None:
-        labels, self.run.labels = self.run.labels, {}
-        try:
-            if labels:
-                self.run.svc.label_plan(self.run.plan_id, labels)
-        except ValidationError:
-            # Frameworks allow metadata of any size, and one such value should not cost the others or the run.
-            for name, value in labels.items():
-                try:
-                    self.run.svc.label_plan(self.run.plan_id, {name: value})
-                except ValidationError as error:
-                    logger.warning("Some of a run's metadata was not kept as a label: %s", error)
 
     def _says(self, prompt: Decision, text: str) -> bool:
         return read_text(prompt) in (text, self._redactor.text(text))

@@ -10,11 +10,6 @@ from cleveragents.integrations.recording.track import Track
 def record_waiting(track: Track, actor: str | None, calls: Sequence[Decision], *, for_person: bool = True) -> None:
     """The pause names the calls in its rationale, and has their sequence numbers in its context."""
     if calls:
-        pause = events.pause(actor, {"calls": [call.sequence_number for call in calls]})
+        pause = events.pause(actor, {"calls": [call.sequence_number for call in calls]}, calls)
         names = ", ".join(call.chosen_option for call in calls)
         track.happened(pause._replace(what=pause.what if for_person else "(waits for a result)", reason=names))
-
-
-def person_named(user_id: object) -> str:
-    """The actor of a review. Frameworks do not check that an id is text."""
-    return ("" if user_id is None else str(user_id).strip()) or "user"

@@ -178,6 +178,12 @@ class TurnMetadata(MetadataModel):
     thread: Any = Field(default=None, description="On a task, the name that tells conversations in one plan apart.")
     handoff: StrictBool | None = Field(default=None, description="True if another agent takes over here.")
     event: EventKind | None = Field(default=None, description="What it records, if that is no prompt, turn or call.")
+    waiting_calls: InstanceOf[list[Any]] | None = Field(
+        default=None, description="On a pause, the sequence numbers of the calls that wait for its answer."
+    )
+    answers_pause: StrictInt | None = Field(
+        default=None, description="On a resumption, the sequence number of the pause that it answers."
+    )
     altered: InstanceOf[list[Any]] | None = Field(
         default=None, description="What had to be replaced or left out before it could be stored, in words."
     )

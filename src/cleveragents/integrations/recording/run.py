@@ -1,0 +1,47 @@
+"""One run of an agent and its sub-agents."""
+
+import threading
+from dataclasses import dataclass, field
+
+from cleveragents.application.conversation.waiting import pause_holding, reviews_of
+from cleveragents.application.services.decision_service import DecisionService
+from cleveragents.domain.models.core.decision import Decision
+from cleveragents.integrations.recording.labels import USER, label_plan, person_named
+
+
+@dataclass
+class AgentRun:
+    """What the tracks of one run share."""
+
+    svc: DecisionService
+    plan_id: str
+    stops_on_error: bool
+    labels: dict[str, str]
+    failure: Exception | None = None
+    gaps: list[str] = field(default_factory=list)  # The causes of failures to record, until the plan says so.
+    # Parallel tools and sub-agents report from several threads, and read each other's conversations.
+    lock: threading.RLock = field(default_factory=threading.RLock)
+    _has_labelled: bool = False
+    _first_answer: int | None = None  # The sequence number of its first review or resumption.
+
+    @property
+    def person(self) -> str:
+        """The actor of the verdicts and answers that the run brings."""
+        return person_named(self.labels.get(USER))
+
+    def label_once(self, *, carries_on: bool) -> None:
+        if not self._has_labelled:
+            self._has_labelled = True
+            label_plan(self.svc, self.plan_id, self.labels, carries_on=carries_on)
+
+    def note_answer(self, answer: Decision) -> None:
+        if self._first_answer is None:
+            self._first_answer = answer.sequence_number
+
+    def may_have_run(self, call: Decision) -> bool:
+        """Whether an earlier run may have begun this call, which it recorded and gave no outcome."""
+        if pause_holding(self.svc, call, before=self._first_answer):
+            return False
+        # A call that gets its first review now was waiting for it, even if no pause could be recorded.
+        first = next(iter(reviews_of(self.svc, call)), None)
+        return first is None or self._first_answer is None or first.sequence_number < self._first_answer
