@@ -1,9 +1,11 @@
-"""Replay long runs through each framework, and compare the recorders with LangGraph's SQLite checkpointer.
+"""Replay long and short runs through each framework, and compare the recorders with LangGraph's SQLite checkpointer.
 
     python -m benchmarks.adapters [--runs FOLDER] [--count 3] [--rounds 3]
 
 Each figure is the time of a replay less that of the same replay with nothing attached. Both sides sync every
-commit to SQLite.
+commit to SQLite. By default the checkpointer commits in the background while the next node runs; with
+`durability="sync"` it waits, as a recorder does. The floor is a callback handler that only commits one row when the
+model has answered and one when the tool has, which no recorder can do without.
 """
 
 import argparse
@@ -11,9 +13,12 @@ import asyncio
 import gc
 import json
 import os
+import sqlite3
 import time
+from contextlib import closing
 from functools import partial
 
+from langchain_core.callbacks import BaseCallbackHandler
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
@@ -22,9 +27,28 @@ from benchmarks.stores import places
 from benchmarks.workloads import load_runs
 from features.support.frameworks import MODULES, recorder_class, replay
 
-CHECKPOINTER = "checkpointer"
+CHECKPOINTER = "LangGraph's SQLite checkpointer"
+WAITING_CHECKPOINTER = 'The checkpointer with durability="sync"'
+FLOOR = "The floor under LangGraph"
+MODES = ("sync", "async")
+# A short run is over so soon that it needs more rounds for a steady figure.
+MORE_ROUNDS = {"long": 1, "short": 5}
 # Pydantic AI and OpenAI Agents always run on an event loop.
 CASES = [("LangGraph", "sync"), *((framework, "async") for framework in MODULES)]
+
+
+class TwoCommits(BaseCallbackHandler):
+    def __init__(self, location):
+        self.connection = sqlite3.connect(location, isolation_level=None, check_same_thread=False)
+        self.connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE steps (at)")
+
+    def commit(self, *_, **event):
+        self.connection.execute("INSERT INTO steps VALUES (?)", [time.time()])
+
+    on_llm_end = on_tool_end = commit
+
+    def on_chat_model_start(self, *_, **event):
+        """Without this, LangChain would join the messages into one text for `on_llm_start`."""
 
 
 def play(driver, task, mode):
@@ -50,61 +74,80 @@ def recorded(framework, mode, messages, place, sizes, turn):
     return seconds
 
 
-def checkpointed(mode, messages, place, sizes, turn):
+def floor(mode, messages, place, sizes, turn):
+    store = place.another()
+    handler = TwoCommits(store.location)
+    with closing(handler.connection):
+        seconds = play(*replay("LangGraph", messages, handler), mode)
+    sizes[FLOOR, mode] = store.size()
+    store.drop()
+    return seconds
+
+
+def checkpointed(name, mode, messages, place, sizes, turn):
     store = place.another()
     driver, task = replay("LangGraph", messages)
+    arguments = driver.arguments(task, thread="run")
+    options = {"durability": "sync"} if name == WAITING_CHECKPOINTER else {}
 
     def run_sync():
         with SqliteSaver.from_conn_string(store.location) as saver:
             saver.setup()
             driver.build(saver)
-            return timed(partial(driver.run_sync, task, thread="run"))[0]
+            return timed(partial(driver.agent.invoke, *arguments, **options))[0]
 
     async def run_async():
         async with AsyncSqliteSaver.from_conn_string(store.location) as saver:
             await saver.setup()
             driver.build(saver)
             start = time.perf_counter()
-            await driver.run_async(task, thread="run")
+            await driver.agent.ainvoke(*arguments, **options)
             return time.perf_counter() - start
 
     gc.collect()
     seconds = run_sync() if mode == "sync" else asyncio.run(run_async())
     check(not driver.script[task], "the replay stopped early")
-    sizes[CHECKPOINTER, mode] = store.size()
+    sizes[name, mode] = store.size()
     store.drop()
     return seconds
 
 
 def measure(messages, place, rounds):
-    """For each case and for the checkpointer: the seconds added to the run, and the bytes stored."""
+    """For each case, the floor and the checkpointer: the seconds added to the run, and the bytes stored."""
     trials, sizes = {}, {}
     for case in CASES:
         trials["bare", *case] = partial(bare, *case, messages)
         trials[case] = partial(recorded, *case, messages, place, sizes)
-    for mode in ("sync", "async"):
-        trials[CHECKPOINTER, mode] = partial(checkpointed, mode, messages, place, sizes)
+    for mode in MODES:
+        trials[FLOOR, mode] = partial(floor, mode, messages, place, sizes)
+        for name in (CHECKPOINTER, WAITING_CHECKPOINTER):
+            trials[name, mode] = partial(checkpointed, name, mode, messages, place, sizes)
     seconds = medians(trials, rounds)
     return {
-        (name, mode): (
-            seconds[name, mode] - seconds["bare", "LangGraph" if name == CHECKPOINTER else name, mode],
-            size,
-        )
+        (name, mode): (seconds[name, mode] - seconds["bare", name if name in MODULES else "LangGraph", mode], size)
         for (name, mode), size in sizes.items()
     }
 
 
 def report(run, results):
     steps = sum(1 for _ in run.steps())
-    rivals = [results[CHECKPOINTER, mode][0] for mode in ("sync", "async")]
+    others = [(name, mode) for name in (FLOOR, CHECKPOINTER, WAITING_CHECKPOINTER) for mode in MODES]
     rows = []
-    for name, mode in [*CASES, (CHECKPOINTER, "sync"), (CHECKPOINTER, "async")]:
+    for name, mode in [*CASES, *others]:
         added, size = results[name, mode]
-        label = "LangGraph's SQLite checkpointer" if name == CHECKPOINTER else f"{name} recorder"
-        ratios = [f"{added / rival:.2f}" for rival in rivals]
-        rows.append([f"{label}, {mode}", duration(added / steps), *ratios, volume(size)])
-    header = ["", "Added per step", "Of the sync checkpointer's", "Of the async one's", "Database"]
-    print_table(f"{run.name}: {steps} steps; the target is 0.50 or less", header, rows)
+        label = f"{name} recorder" if name in MODULES else name
+        shares = [f"{added / results[rival, mode][0]:.2f}" for rival in (CHECKPOINTER, WAITING_CHECKPOINTER)]
+        rows.append([f"{label}, {mode}", duration(added / steps), *shares, volume(size)])
+    header = ["", "Added per step", "Of the checkpointer's", "Of the waiting one's", "Database"]
+    print_table(f"{run.name}: {steps} steps; the target is 0.50 or less, in the same mode", header, rows)
+
+
+def spread(runs, count):
+    """So many of the runs, from the shortest to the longest. One alone is the median."""
+    runs = sorted(runs, key=lambda run: len(run.messages))
+    if count == 1:
+        return [runs[len(runs) // 2]]
+    return [runs[round(n * (len(runs) - 1) / (count - 1))] for n in range(count)]
 
 
 def report_growth(run, place):
@@ -125,23 +168,19 @@ def report_growth(run, place):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--runs", default=os.environ.get("CLEVERAGENTS_RUNS"), help="a folder with long.jsonl.xz")
-    parser.add_argument("--count", type=int, default=3, help="how many runs, spread from shortest to longest")
+    parser.add_argument("--runs", default=os.environ.get("CLEVERAGENTS_RUNS"), help="a folder with KIND.jsonl.xz")
+    parser.add_argument("--count", type=int, default=3, help="how many runs of each kind, shortest to longest")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
-    runs = sorted(load_runs("long", options.runs), key=lambda run: len(run.messages))
-    picks = (
-        [round(n * (len(runs) - 1) / (options.count - 1)) for n in range(options.count)]
-        if options.count > 1
-        else [len(runs) // 2]
-    )
+    runs = {kind: spread(load_runs(kind, options.runs), options.count) for kind in MORE_ROUNDS}
     print(f"{machine()}; {'real' if options.runs else 'seeded'} runs\n")
     with places(["sqlite"]) as (place,):
-        measure(runs[0].messages[:9], place, rounds=1)  # Imports and first-use costs are nobody's.
+        measure(runs["long"][0].messages[:9], place, rounds=1)  # Imports and first-use costs are nobody's.
         settle()
-        for index in picks:
-            report(runs[index], measure(runs[index].messages, place, options.rounds))
-        report_growth(runs[picks[-1]], place)
+        for kind, factor in MORE_ROUNDS.items():
+            for run in runs[kind]:
+                report(run, measure(run.messages, place, factor * options.rounds))
+        report_growth(runs["long"][-1], place)
 
 
 if __name__ == "__main__":
