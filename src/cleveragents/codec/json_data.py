@@ -19,6 +19,7 @@ from cleveragents.domain.texts import Redacted, RedactedJson
 _MANY_ITEMS = 50_000
 # Python and Pydantic both stop converting integers at 4,300 digits.
 _INTEGER_CEILING = 10**4299
+_SMALL_NESTING, _SMALL_SIZE = 24, 64 * 1024
 
 
 def encode(
@@ -33,7 +34,7 @@ def encode(
     option = orjson.OPT_SORT_KEYS if sort_keys else 0
     try:
         data = None
-        if _is_plain(value, settings.max_nesting, limit) and settings.redact is None:
+        if _room_if_plain(value, settings.max_nesting, limit) is not None and settings.redact is None:
             try:  # noqa: SIM105 (suppress() costs a microsecond on every call)
                 data = orjson.dumps(value, option=option)
             except TypeError:
@@ -55,6 +56,34 @@ def encode_context(context: object, settings: Settings) -> bytes:
     """A context's JSON, fit to be kept in the cache."""
     # A copy, because orjson leaves its bytes in an allocation up to sixteen times their size.
     return bytes(memoryview(encode(context, "context", settings, settings.max_context_bytes)))
+
+
+class Checked(dict[str, Any]):
+    """An object that was found small and plain, so that `encode` need not walk it again. It must not be changed."""
+
+    __slots__ = ("size",)
+    size: int
+
+
+def as_checked(value: Any) -> Any:
+    """The value, as a `Checked` if it can be one."""
+    room = _room_if_small_and_plain(value) if type(value) is dict else None
+    if room is None:
+        return value
+    checked = Checked(value)
+    checked.size = _SMALL_SIZE - room
+    return checked
+
+
+def is_small_and_plain(value: object) -> bool:
+    return _room_if_small_and_plain(value) is not None
+
+
+def _room_if_small_and_plain(value: object) -> int | None:
+    try:
+        return _room_if_plain(value, _SMALL_NESTING, _SMALL_SIZE)
+    except _TooLarge:
+        return None
 
 
 def decode(data: str | bytes) -> Any:
@@ -99,10 +128,10 @@ def _is_ordinary(number: float) -> bool:
     return 1e-4 <= abs(number) < 1e16 or number == 0
 
 
-def _is_plain(value: object, nesting: int, room: int) -> bool:
-    """Whether orjson would write the value faithfully, and in about `room` bytes. Walks a level at a time."""
+def _room_if_plain(value: object, nesting: int, room: int) -> int | None:
+    """About how many bytes are left, or None unless orjson would write it faithfully. Walks a level at a time."""
     level: Iterable[Any] = (value,)
-    for _ in range(nesting + 1):
+    for levels_left in range(nesting, -1, -1):
         dicts, lists = [], []
         for item in level:
             kind = type(item)
@@ -112,23 +141,27 @@ def _is_plain(value: object, nesting: int, room: int) -> bool:
                 dicts.append(item)
             elif kind is list or kind is tuple:
                 lists.append(item)
+            elif kind is Checked and levels_left >= _SMALL_NESTING:
+                room -= item.size
+            elif kind is Redacted:
+                room -= len(item)
             elif not (item is None or kind is int or kind is bool or (kind is float and _is_ordinary(item))):
-                return False
+                return None
         containers = dicts + lists
         count = sum(map(len, containers))
         room -= count + len(containers)
         if room < 0:
             raise _TooLarge
         if not containers:
-            return True
+            return room
         if count >= _MANY_ITEMS and 2 * _distinct_items(containers) <= count:
-            return False  # The converter visits a shared container once, so it finds the size sooner.
+            return None  # The converter visits a shared container once, so it finds the size sooner.
         try:
             room -= sum(map(len, chain.from_iterable(dicts)))
         except TypeError:
-            return False  # A key is not text, and the converter says where.
+            return None  # A key is not text, and the converter says where.
         level = chain(chain.from_iterable(map(dict.values, dicts)), chain.from_iterable(lists))
-    return False
+    return None
 
 
 def _distinct_items(containers: list[Any]) -> int:

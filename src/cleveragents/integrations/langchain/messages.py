@@ -1,9 +1,10 @@
 """Turns LangChain's requests, replies and tool results into a track's terms."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import takewhile
+from operator import itemgetter
 from typing import Any
 
 from langchain_core.messages import (
@@ -19,12 +20,13 @@ from langchain_core.outputs import ChatGeneration, Generation
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
+from cleveragents.codec.conversions import Fields
 from cleveragents.codec.credentials import without_credentials
 from cleveragents.codec.dialects import LANGCHAIN, Answer, Approval, ToolResult, last_user_text
 from cleveragents.codec.storable import storable
 from cleveragents.domain.models.core.turn import Reply
 from cleveragents.domain.models.core.usage import Usage
-from cleveragents.integrations.recording.exchange import Request, Result, Results, token_usage
+from cleveragents.integrations.recording.exchange import LastSent, Request, Result, Results, token_usage
 from cleveragents.integrations.recording.labels import labels_of
 
 # The other fields (ids, usage, artifacts, response headers) are not sent to the model.
@@ -44,7 +46,9 @@ _REQUIRED = ("content", "tool_call_id")
 _FRAMEWORK_METADATA = ("ls_", "lc_", "langgraph_", "checkpoint_", "thread_id")
 
 
-def request_of(messages: Sequence[BaseMessage], model: Any, event: Mapping[str, Any], actor: str | None) -> Request:
+def request_of(
+    messages: Sequence[BaseMessage], model: Any, event: Mapping[str, Any], actor: str | None, last: LastSent
+) -> Request:
     """`model` is the model in LangChain's serialized form."""
     given = (model or {}).get("kwargs") or {}
     settings = {name: given[name] for name in _UNREPORTED_SETTINGS if name in given}
@@ -60,8 +64,8 @@ def request_of(messages: Sequence[BaseMessage], model: Any, event: Mapping[str, 
     context = {
         "model": next((name for name in names if name and isinstance(name, str)), None),
         "settings": without_credentials(settings) or None,
-        "tools": without_credentials(tools) or None,
-        "messages": [_as_sent(message) for message in messages],
+        "tools": last.tools.of(tools, without_credentials) or None,
+        "messages": last.messages.of(messages, _as_sent, _sent_fields),
     }
     return Request.from_chat(context, actor, lambda: results_in(messages))
 
@@ -167,7 +171,6 @@ def _native(message: BaseMessage) -> dict[str, Any]:
 
 
 def _as_sent(message: BaseMessage) -> dict[str, Any]:
-    # This runs for every message at every step, so it looks only at the fields that this kind of message has.
     fields, content = message.__dict__, message.content
     role, names = _layout(type(message))
     sent = {"role": role, "content": content if type(content) is str else storable(content)}
@@ -177,6 +180,17 @@ def _as_sent(message: BaseMessage) -> dict[str, Any]:
         elif name == "tool_call_id":
             sent[name] = value
     return sent
+
+
+def _sent_fields(message: BaseMessage) -> Fields:
+    kind = type(message)
+    return (kind, *_reader(kind)(vars(message)))
+
+
+@cache
+def _reader(kind: type[BaseMessage]) -> Callable[[Mapping[str, Any]], Fields]:
+    _, names = _layout(kind)
+    return itemgetter("content", *names)
 
 
 @cache

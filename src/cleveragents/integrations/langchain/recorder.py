@@ -110,7 +110,7 @@ class DecisionRecorder(Recorder, BaseCallbackHandler):
         agent, node = span.agent, metadata.get("langgraph_node")
         with self.guard(agent.track):
             actor = metadata.get("lc_agent_name") or agent.name or node
-            span.request = request_of(messages[0], serialized, event, actor)
+            span.request = request_of(messages[0], serialized, event, actor, agent.track.last_sent)
             # If what follows fails and is only logged, the reply can still be recorded.
             self._spans[run_id] = span
         with self._before_effect(span) as track:

@@ -67,7 +67,7 @@ class DecisionRecorder(Recorder, Joiner, RunHooks[Any]):
         run.request, run.actor = None, agent.name
         with self.guard(run.track):
             sent = run.view.request(context)
-            run.request = read_request(agent, system_prompt, list(input_items), sent, run.tools)
+            run.request = read_request(agent, system_prompt, list(input_items), sent, run.track.last_sent)
             run.handoffs = {handoff.tool_name: handoff.agent_name for handoff in sent["handoffs"]}
             run.watch.expect_request(sent["model"])
         if run.request and not run.track.is_settled:

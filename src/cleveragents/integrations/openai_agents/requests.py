@@ -9,37 +9,26 @@ from agents import Agent, FunctionTool, Handoff, Model, Tool
 from cleveragents.codec.credentials import without_credentials
 from cleveragents.codec.dialects import RESPONSES, Message, ToolResult
 from cleveragents.codec.storable import storable
+from cleveragents.domain.json_walk import map_json
 from cleveragents.integrations.openai_agents import runner
-from cleveragents.integrations.recording.exchange import Request, Result, Results
-
-
-class OfferedTools:
-    """A run mostly offers the same tools at every turn, so their keys are taken out again only when they change."""
-
-    def __init__(self) -> None:
-        self._seen: list[Any] = []  # It is a copy, since a program may change a tool in place.
-        self._kept: list[Any] = []
-
-    def definitions(self, tools: Iterable[Tool | Handoff[Any, Any]]) -> list[Any]:
-        if (offered := [_tool(tool) for tool in tools]) != self._seen:
-            self._seen, self._kept = storable(offered), without_credentials(offered)
-        return self._kept
+from cleveragents.integrations.recording.exchange import LastSent, Request, Result, Results
 
 
 def read_request(
-    agent: Agent[Any], system: str | None, items: list[Any], sent: Mapping[str, Any], tools: OfferedTools
+    agent: Agent[Any], system: str | None, items: list[Any], sent: Mapping[str, Any], last: LastSent
 ) -> Request:
     schema, server = sent["output_schema"], sent["server_conversation_tracker"]
+    tools = [*map(_tool, [*sent["all_tools"], *sent["handoffs"]])]
     context = {
         "model": _model_name(sent["model"]),
         "settings": without_credentials(sent["model_settings"]) or None,
-        "tools": tools.definitions([*sent["all_tools"], *sent["handoffs"]]) or None,
+        "tools": last.tools.of(tools, without_credentials) or None,
         "output": schema.json_schema() if schema and not schema.is_plain_text() else None,
         "prompt": storable(sent.get("prompt_config")),
         "conversation_id": server and server.conversation_id,
         "previous_response_id": server and server.previous_response_id,
         "system": system,
-        "messages": items,
+        "messages": last.messages.of(items, map_json),
     }
     return request_for(context, agent.name, items)
 

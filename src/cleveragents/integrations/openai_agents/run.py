@@ -16,7 +16,7 @@ from cleveragents.domain.messages import parse_arguments
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import ToolCall
 from cleveragents.integrations.openai_agents.attempts import Attempt
-from cleveragents.integrations.openai_agents.requests import OfferedTools, request_for, results_of, since_last_reply
+from cleveragents.integrations.openai_agents.requests import request_for, results_of, since_last_reply
 from cleveragents.integrations.openai_agents.runner import Review, RunnerView
 from cleveragents.integrations.openai_agents.tools import Execution
 from cleveragents.integrations.openai_agents.watch import Trip, Watch
@@ -34,7 +34,6 @@ class RecordedRun:
     track: Track
     watch: Watch
     view: RunnerView = field(default_factory=RunnerView)
-    tools: OfferedTools = field(default_factory=OfferedTools)
     request: Request | None = None  # The one that waits for its reply.
     handoffs: Mapping[str, str] = field(default_factory=dict)  # The agent that each handoff tool leads to.
     actor: str | None = None

@@ -1,9 +1,10 @@
 """Pydantic AI's messages, replies and tool results as JSON data that it can read back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
 from functools import cache
 from itertools import takewhile
+from operator import attrgetter
 from typing import Any
 
 from pydantic_ai.messages import (
@@ -17,6 +18,7 @@ from pydantic_ai.messages import (
     tool_return_ta,
 )
 
+from cleveragents.codec.conversions import Fields
 from cleveragents.codec.credentials import without_credentials
 from cleveragents.codec.dialects import PYDANTIC_AI, Message, ToolResult
 from cleveragents.codec.storable import class_name, storable
@@ -41,6 +43,14 @@ _SET_BY_THE_RUN = {
 
 def as_sent(message: ModelMessage) -> dict[str, Any]:
     return {"kind": message.kind, "parts": [*map(_part, message.parts)]}
+
+
+def sent_fields(message: ModelMessage) -> Fields:
+    """All that `as_sent` reads of a message."""
+    found: Fields = (message.kind,)
+    for part in message.parts:
+        found += _reader(part.__class__)(part)
+    return found
 
 
 def read_part(part: Any) -> Message:
@@ -106,7 +116,7 @@ def _native(response: ModelResponse) -> dict[str, Any]:
 
 def _part(part: Any) -> dict[str, Any]:
     sent = {}
-    for name in _sent_fields(part.__class__):
+    for name in _sent_names(part.__class__):
         if (value := getattr(part, name)) is not None or name == "content":
             if type(value) not in SCALARS:
                 is_result = name == "content" and isinstance(part, BaseToolReturnPart)
@@ -133,5 +143,10 @@ def _dumped(value: Any) -> Any:
 
 
 @cache
-def _sent_fields(kind: type) -> tuple[str, ...]:
+def _reader(kind: type) -> Callable[[Any], Fields]:
+    return attrgetter("__class__", *_sent_names(kind))
+
+
+@cache
+def _sent_names(kind: type) -> tuple[str, ...]:
     return tuple(field.name for field in fields(kind) if field.name not in _UNSENT and field.name[0] != "_")

@@ -14,8 +14,8 @@ from pydantic_ai.tools import ToolDefinition
 
 from cleveragents.codec.credentials import without_credentials
 from cleveragents.codec.storable import storable
-from cleveragents.integrations.pydantic_ai.messages import as_sent, latest_parts, latest_results, read_part
-from cleveragents.integrations.recording.exchange import Request
+from cleveragents.integrations.pydantic_ai.messages import as_sent, latest_parts, latest_results, read_part, sent_fields
+from cleveragents.integrations.recording.exchange import LastSent, Request
 
 
 def request_with(ctx: RunContext[Any], messages: Sequence[ModelMessage]) -> Request:
@@ -31,16 +31,16 @@ def request_with(ctx: RunContext[Any], messages: Sequence[ModelMessage]) -> Requ
     )
 
 
-def whole_request(ctx: RunContext[Any], request: ModelRequestContext, started_at: datetime) -> Request:
+def whole_request(ctx: RunContext[Any], request: ModelRequestContext, started_at: datetime, last: LastSent) -> Request:
     messages, settings, parameters = request.messages, request.model_settings, request.model_request_parameters
     tools = [*map(_tool, parameters.declared_tool_defs.values()), *parameters.native_tools]
     context = {
         "model": request.model.model_name,
         "settings": without_credentials({**(settings or {}), "thinking": parameters.thinking}) or None,
-        "tools": without_credentials(tools) or None,
+        "tools": last.tools.of(tools, without_credentials) or None,
         "output": storable(parameters.output_object),
         "system": "\n\n".join(part.content for part in parameters.instruction_parts or ()) or None,
-        "messages": [*map(as_sent, messages)],
+        "messages": last.messages.of(messages, as_sent, sent_fields),
     }
     return replace(request_with(ctx, messages), context=context, started_at=started_at)
 

@@ -62,17 +62,19 @@ class Turns:
     ) -> None:
         model, failures = answered_by(sent.model, response)
         for passed_over, problem in failures:
-            self._track.failed(whole_request(ctx, as_sent_to(passed_over, sent), self.started_at), problem)
+            self._track.failed(
+                whole_request(ctx, as_sent_to(passed_over, sent), self.started_at, self._track.last_sent), problem
+            )
         reply, results = read_response(response)
         timing = Timing(started_at=self.started_at, ended_at=max(self.started_at, ended_at))
-        request = whole_request(ctx, as_sent_to(model, sent), self.started_at)
+        request = whole_request(ctx, as_sent_to(model, sent), self.started_at, self._track.last_sent)
         self._record(request, reply.model_copy(update={"timing": timing}), results)
 
     def supplied(self, ctx: RunContext[Any], response: ModelResponse) -> None:
         """Record a reply that a capability gave in place of the model, as a cache does."""
         self.lacks_reply, messages = False, ctx.messages[:-1]
         if self.planned:
-            request = whole_request(ctx, replace(self.planned, messages=messages), now())
+            request = whole_request(ctx, replace(self.planned, messages=messages), now(), self._track.last_sent)
         else:
             context = {"model": ctx.model.model_name, "messages": [*map(as_sent, messages)]}
             request = replace(request_with(ctx, messages), context=context)
@@ -83,7 +85,7 @@ class Turns:
         self, ctx: RunContext[Any], sent: ModelRequestContext, error: BaseException, partial: Reply | None = None
     ) -> None:
         self.explained.append(error)
-        self._track.failed(whole_request(ctx, sent, self.started_at), error, partial)
+        self._track.failed(whole_request(ctx, sent, self.started_at, self._track.last_sent), error, partial)
 
     def blocked(self, ctx: RunContext[Any], by: str, error: Exception, call: Decision | None) -> None:
         """An error stopped this output call, or else the step's reply, or else its request."""

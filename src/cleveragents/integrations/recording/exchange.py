@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from itertools import takewhile
 from typing import Any, NamedTuple, Self, TypeAlias
 
+from cleveragents.codec.conversions import Conversions
 from cleveragents.codec.dialects import last_user_text
 from cleveragents.domain.texts import join_text
 
@@ -32,6 +33,14 @@ class Result(NamedTuple):
 
 Results: TypeAlias = Iterable[tuple[str | None, Result]]
 """Call ids with their results, in the order of the messages. Ids may be empty or repeated."""
+
+
+@dataclass(frozen=True)
+class LastSent:
+    """The parts of an agent's latest request that its next one mostly repeats."""
+
+    messages: Conversions = field(default_factory=Conversions)
+    tools: Conversions = field(default_factory=Conversions)
 
 
 @dataclass

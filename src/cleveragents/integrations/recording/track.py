@@ -19,7 +19,7 @@ from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import BLOCKED_BY, EDITED, REJECTED, Reply, Timing, ToolCall
 from cleveragents.integrations.recording.calls import Call, Calls, handed_over
 from cleveragents.integrations.recording.conversation import RecordedConversation
-from cleveragents.integrations.recording.exchange import Request, Result, Results, now
+from cleveragents.integrations.recording.exchange import LastSent, Request, Result, Results, now
 from cleveragents.integrations.recording.lanes import Lanes
 from cleveragents.integrations.recording.run import AgentRun
 
@@ -36,6 +36,7 @@ class Track:
         self.user_input: str | None = None
         """What the user said, where the run's input shows it. Its first request may be a router's or a summariser's."""
         self.lanes = Lanes()
+        self.last_sent = LastSent()
         self.on_opening: Callable[[RecordedConversation], None] | None = None
         """Moves the conversation, for a run that does not carry on from the latest stored turn."""
         self._lasting = lasting
