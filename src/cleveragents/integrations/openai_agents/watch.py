@@ -131,6 +131,9 @@ def _wrap_model(model: type) -> None:
         ("get_response", _watch_response, model.__mro__),
         ("stream_response", _watch_stream, model.__mro__),
         ("_fetch_response", _watch_provider, from_sdk),
+        # The any-llm model has one such method for each API.
+        ("_fetch_chat_response", _watch_provider, from_sdk),
+        ("_fetch_responses_response", _watch_provider, from_sdk),
     ):
         if owner := next((each for each in classes if name in vars(each)), None):
             _wrap(owner, name, wrapper)
