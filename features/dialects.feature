@@ -54,6 +54,33 @@ Feature: One reader for each dialect
       | Pydantic AI                    | messages  | a search         |
       | Pydantic AI                    | messages  | code             |
 
+  Scenario Outline: A call keeps its namespace: <framework> on <api>
+    Given a provider on <api> that calls refund in the namespace "billing"
+    When <framework> asks it through <api>
+    Then the reader finds only the call refund, with the arguments {"order": 7} and the namespace "billing"
+
+    Examples:
+      | framework                      | api       |
+      | the provider's client          | responses |
+      | the provider's client          | messages  |
+      | LangChain                      | responses |
+      | LangChain                      | messages  |
+      | LangChain with standard blocks | responses |
+      | LangChain with standard blocks | messages  |
+      | Pydantic AI                    | responses |
+
+  Scenario Outline: A custom tool's call keeps its text: <framework> on <api>
+    Given a provider on <api> that calls the custom tool sql with "SELECT 1"
+    When <framework> asks it through <api>
+    Then the reader finds only the call sql, with the arguments <arguments> and the namespace <namespace>
+
+    Examples:
+      | framework                      | api       | arguments              | namespace |
+      | the provider's client          | chat      | "SELECT 1"             | null      |
+      | the provider's client          | responses | "SELECT 1"             | "db"      |
+      | LangChain                      | responses | {"__arg1": "SELECT 1"} | "db"      |
+      | LangChain with standard blocks | responses | {"__arg1": "SELECT 1"} | "db"      |
+
   Scenario Outline: A loop on <api> is exported to ATIF with each thing said once
     Given a provider that asks for the weather in Oslo and Rome, and then answers twice
     When a plain <api> loop, not streamed, hears "What do I pack?" and "Thanks"

@@ -171,6 +171,31 @@ def provider_that_thinks(context, thought, text):
     serve_script(context, [Reply(text, thinking=Thinking(thought), calls=calls, usage=USAGE, model="served-1")])
 
 
+@given('a provider on {api} that calls refund in the namespace "{namespace}"')
+def provider_with_namespace(context, api, namespace):
+    use = {"type": "tool_use", "id": "1", "name": "refund", "input": {"order": 7}, "toolset_name": namespace}
+    raw = {"content": [use]} if api == "messages" else {}
+    serve_script(context, [Reply(calls=[Call("refund", {"order": 7}, namespace=namespace)], raw=raw)])
+
+
+@given('a provider on {api} that calls the custom tool {name} with "{text}"')
+def provider_with_custom_tool(context, api, name, text):
+    if api == "chat":
+        call = {"type": "custom", "id": "1", "custom": {"name": name, "input": text}}
+        message = {"role": "assistant", "content": None, "tool_calls": [call]}
+        raw = {"choices": [{"index": 0, "finish_reason": "tool_calls", "message": message}]}
+    else:
+        call = {"type": "custom_tool_call", "id": "ctc_1", "call_id": "1", "name": name, "input": text}
+        raw = {"output": [call | {"namespace": "db"}]}
+    serve_script(context, [Reply(raw=raw)])
+
+
+@then("the reader finds only the call {name}, with the arguments {arguments} and the namespace {namespace}")
+def reader_finds_call(context, name, arguments, namespace):
+    found = [(call.name, call.arguments, (call.metadata or {}).get("namespace")) for call in context.answer.reply.calls]
+    assert found == [(name, json.loads(arguments), json.loads(namespace))], found
+
+
 @when("{framework} asks it through {api}")
 def framework_asks(context, framework, api):
     if framework == "Pydantic AI":
@@ -185,6 +210,10 @@ def framework_asks(context, framework, api):
         reply = asyncio.run(
             model_request(model, [ModelRequest.user_text_prompt("Help")], model_request_parameters=tools)
         )
+    elif framework == "the provider's client":
+        loop = Loop(context.svc, context.provider, api, "not streamed")
+        loop.messages = [{"role": "user", "content": "Help"}]
+        reply = loop.ask()
     else:
         options = {"output_version": "v1"} if "standard blocks" in framework else {}
         reply = clients.langchain_model(context.provider, api, **options).invoke("Help")

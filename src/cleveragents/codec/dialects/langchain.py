@@ -91,7 +91,7 @@ def _read_message(data: Data) -> Message:
 
 
 def _read_assistant(message: Data) -> Message:
-    extra, content = mapping(message.get("additional_kwargs")), blocks(message.get("content"))
+    extra, content = mapping(message.get("additional_kwargs")), [*map(_own_form, blocks(message.get("content")))]
     # The first form of LangChain's Responses messages keeps the provider's items beside the content.
     beside = mappings([extra.get("reasoning")]) + mappings(extra.get("tool_outputs"))
     pieces = [_read_block(block) for block in beside + content if kind(block) not in _REPEATED_CALLS]
@@ -112,9 +112,12 @@ def _read_assistant(message: Data) -> Message:
     return Message.from_pieces([*pieces, *unlisted, Message("assistant", calls=calls)])
 
 
+def _own_form(block: Data) -> Data:
+    """LangChain wraps a provider's block for which it has no standard one."""
+    return mapping(block.get("value")) if kind(block) == "non_standard" else block
+
+
 def _read_block(block: Data) -> Message:
-    if kind(block) == "non_standard":
-        block = mapping(block.get("value"))
     name, extras = kind(block), mapping(block.get("extras"))
     if name in ("server_tool_call", "tool_call", "invalid_tool_call"):
         server = first(extras, "server_label", "server_name")
