@@ -92,6 +92,7 @@ Feature: The record of an OpenAI Agents run is true
   Scenario Outline: A review is by the user of the run that resumes, and not of the one that paused
     When an Agents SDK clerk serves "ada" and meets "<case>", <mode>, and is resumed <how>
     Then the clerk's review is by "<actor>"
+    And the clerk's plan is still for "ada"
 
     Examples:
       | case            | mode     | how                         | actor |
@@ -100,6 +101,32 @@ Feature: The record of an OpenAI Agents run is true
       | an MCP approval | streamed | with maria's trace metadata | maria |
       | an approval     | whole    | with no user                | user  |
       | an approval     | streamed | with no user                | user  |
+
+  Scenario: Calls that are approved one by one run once, and each pause names what still waits
+    When an Agents SDK clerk serves "ada" and meets "two approvals", whole, and is resumed with maria's trace metadata
+    Then the agent's plan reads
+      """
+      prompt_definition: Help
+        tool_invocation: refund(order=7) -> refunded
+          user_intervention: approved
+        tool_invocation: refund(order=8) -> refunded
+          user_intervention: approved
+        validation_response: (waits for a person)
+        validation_response: (waits for a person)
+        response: Done.
+      """
+    And the clerk's pauses name "refund(order=7), refund(order=8)" and then "refund(order=8)"
+
+  Scenario: The call of a sub-agent that is not recorded waits in its place
+    When an Agents SDK clerk serves "ada" and meets "an unrecorded expert", whole, and is resumed with maria's trace metadata
+    Then the agent's plan reads
+      """
+      prompt_definition: Help
+        tool_invocation: expert(input="Refund") -> Paid.
+        validation_response: (waits for a person)
+        user_intervention: (carry on)
+        response: Done.
+      """
 
   Scenario: A sub-agent that waits for approval goes on in its own subtree
     Given an agent on OpenAI Agents with threads and approval and subagent, recorded without a plan id

@@ -194,6 +194,7 @@ Feature: The record of a Pydantic AI run is true and complete
     When the shop serves the user "ada" with the metadata {}
     And the shop is resumed with an approval, the user_id <user> and answered_by <named>
     Then the shop's review is by "<actor>"
+    And the shop's plan has the labels {"user": "ada"}
 
     Examples:
       | user    | named                   | actor   |
@@ -249,6 +250,7 @@ Feature: The record of a Pydantic AI run is true and complete
         response: Done.
       """
     And the shop refunded the orders [8]
+    And the shop's calls are by "shop" and "ada"
 
   @sqlite
   Scenario: A rejected call did not fail, and what the person adds is their next turn
@@ -450,6 +452,40 @@ Feature: The record of a Pydantic AI run is true and complete
       | messages  | a search        | succeeded |
       | messages  | a failed search | failed    |
       | messages  | failed code     | failed    |
+
+  @memory
+  Scenario Outline: An image that the provider draws is kept
+    Given a Pydantic AI shop on responses whose model gives an image
+    And the shop lets its provider draw and call an MCP server
+    When the shop is asked "Hello", <mode>
+    Then the shop's first call succeeded
+    And the shop's native reply has the image that the provider drew
+
+    Examples:
+      | mode      |
+      | async     |
+      | as events |
+
+  @memory
+  Scenario: An image that the provider could not draw is a failure
+    Given a Pydantic AI shop on responses whose model gives a failed image
+    And the shop lets its provider draw and call an MCP server
+    When the shop is asked "Hello"
+    Then the shop's first call failed
+
+  @memory
+  Scenario Outline: A hosted MCP call has its arguments and its outcome
+    Given a Pydantic AI shop on responses whose model gives <reply>
+    And the shop lets its provider draw and call an MCP server
+    When the shop is asked "Hello", <mode>
+    Then the shop's first call <ended>
+    And the shop's first call has the arguments {"action": "call_tool", "tool_name": "ship", "tool_args": {"order": 7}}
+
+    Examples:
+      | reply             | mode      | ended     |
+      | an MCP call       | async     | succeeded |
+      | an MCP call       | as events | succeeded |
+      | a failed MCP call | as events | failed    |
 
   @memory
   Scenario: A request that a fallback capability takes over keeps its own error

@@ -222,6 +222,17 @@ def step_reviewer(context, actor):
     assert found == [actor], found
 
 
+@then('the clerk\'s plan is still for "{user}"')
+def step_plan_user(context, user):
+    assert context.svc.get_labels("clerk")["user"] == user, context.svc.get_labels("clerk")
+
+
+@then('the clerk\'s pauses name "{calls}"')
+def step_pauses_name(context, calls):
+    found = [turn.rationale for turn in turns(context) if turn.metadata.get("event") == "paused"]
+    assert found == calls.split('" and then "'), found
+
+
 @then('the tree of "{plan_id}" ends with the pause "{words}"')
 def step_tree_pause(context, plan_id, words):
     tree = cleveragents.format_tree(context.svc, plan_id)

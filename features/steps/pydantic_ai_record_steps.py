@@ -7,7 +7,19 @@ from importlib import import_module
 
 from behave import given, then, when
 from support import frameworks
-from support.model_server import Call, CodeRun, ModelServer, Reply, Thinking, Usage, WebSearch, clients
+from support.model_server import (
+    Call,
+    CodeRun,
+    ImageGeneration,
+    McpCall,
+    ModelServer,
+    Reply,
+    Thinking,
+    Usage,
+    WebSearch,
+    clients,
+)
+from support.model_server.script import ONE_PIXEL_PNG
 
 import cleveragents
 
@@ -26,6 +38,10 @@ REPLIES = {
     "a failed search": Reply("Sorry.", hosted=[WebSearch("shops", failed=True)]),
     "a search": Reply("Sorry.", hosted=[WebSearch("shops")]),
     "failed code": Reply("Sorry.", hosted=[CodeRun("1/0", failed=True)]),
+    "an image": Reply("Done.", hosted=[ImageGeneration("a cat")]),
+    "a failed image": Reply("Done.", hosted=[ImageGeneration("a cat", failed=True)]),
+    "an MCP call": Reply("Done.", hosted=[McpCall("ship", {"order": 7}, "shipped")]),
+    "a failed MCP call": Reply("Done.", hosted=[McpCall("ship", {"order": 7}, "No van.", failed=True)]),
     "a flex reply": Reply("Done.", service_tier="flex", model="gpt-x", usage=Usage(20, 10, cached=8, reasoning=4)),
 }
 
@@ -69,6 +85,11 @@ def step_validator(context):
 @given("the shop lets its provider search and run code")
 def step_hosted(context):
     context.shop.offer_hosted_tools()
+
+
+@given("the shop lets its provider draw and call an MCP server")
+def step_images_and_mcp(context):
+    context.shop.offer_images_and_mcp()
 
 
 @given('the shop falls back on the model "{model}"')
@@ -261,6 +282,26 @@ def step_partial(context, text):
 def step_call_ended(context, ended):
     outcome = turns(context)[0].outcome
     assert outcome.success is {"succeeded": True, "failed": False}[ended], outcome
+
+
+@then("the shop's first call has the arguments {arguments}")
+def step_arguments(context, arguments):
+    assert turns(context)[0].call.arguments == json.loads(arguments), turns(context)[0].call
+
+
+@then("the shop's native reply has the image that the provider drew")
+def step_image(context):
+    from pydantic_ai.messages import ModelMessagesTypeAdapter
+
+    native = context.svc.get_native(turns(context)[0].decision_id).reply
+    (response,) = ModelMessagesTypeAdapter.validate_json(json.dumps([native]))
+    assert [image.base64 for image in response.images] == [ONE_PIXEL_PNG], response
+
+
+@then('the shop\'s calls are by "{actors}"')
+def step_call_actors(context, actors):
+    found = [each.actor for each in context.svc.list_decisions("plan") if each.call]
+    assert found == actors.split('" and "'), found
 
 
 @then("the shop's plan has the labels {labels}")

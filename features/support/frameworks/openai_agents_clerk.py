@@ -16,6 +16,7 @@ REFUND = Call("refund", {"order": 7}, id="1")
 FIRST_REPLIES = {
     "an output guardrail": Reply("Done."),
     "an MCP approval": Reply(hosted=[McpApproval("ship")]),
+    "two approvals": Reply(calls=[REFUND, Call("refund", {"order": 8}, id="2")]),
     "a refusal": Reply(refusal="No."),
     "a cut-off reply": Reply("Half a", cut_off=True),
     "a server error": Reply(status=500),
@@ -75,6 +76,7 @@ def clerk(case, model):
         "a call's guardrail": {"tool_input_guardrails": [agents.ToolInputGuardrail(too_much)]},
         "a result's guardrail": {"tool_output_guardrails": [agents.ToolOutputGuardrail(too_much)]},
         "an approval": {"needs_approval": True},
+        "two approvals": {"needs_approval": True},
         "a result with custom data": {"custom_data_extractor": lambda call: {"receipt": 12}},
     }
     tools = [agents.function_tool(refund, **tool_options.get(case, {}))]
@@ -149,16 +151,24 @@ def pause_and_resume(svc, case, mode, how=None):
 
     async def both(agent):
         paused = await run(agent, "Help", {"user_id": "ada"})
-        if how:
+        while how and paused.interruptions:
             state, maria = paused.to_state(), {"user_id": "maria"}
             state.approve(paused.interruptions[0])
             with agents.trace("Review", metadata=maria) if how == "within maria's trace" else nullcontext():
-                await run(agent, state, maria if how == "with maria's trace metadata" else None)
+                paused = await run(agent, state, maria if how == "with maria's trace metadata" else None)
 
-    with ModelServer(
-        [FIRST_REPLIES.get(case, Reply(calls=[REFUND])), SECOND_REPLIES.get(case, Reply("Done."))]
-    ) as server:
-        agent = clerk(case, clients.openai_agents_model(server, "responses"))
+    script = [FIRST_REPLIES.get(case, Reply(calls=[REFUND])), SECOND_REPLIES.get(case, Reply("Done."))]
+    if has_expert := case == "an unrecorded expert":
+        script = [
+            Reply(calls=[Call("expert", {"input": "Refund"})]),
+            Reply(calls=[REFUND]),
+            Reply("Paid."),
+            Reply("Done."),
+        ]
+    with ModelServer(script) as server:
+        agent = clerk("an approval" if has_expert else case, clients.openai_agents_model(server, "responses"))
+        if has_expert:
+            agent = agent.clone(tools=[agent.as_tool("expert", "Ask the expert.")])
         agents.set_trace_processors([])
         agents.set_tracing_disabled(False)
         try:

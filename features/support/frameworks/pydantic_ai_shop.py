@@ -18,7 +18,7 @@ from pydantic_ai import (
 from pydantic_ai.capabilities import HandleDeferredToolCalls, Hooks, ModelFallback, NativeTool
 from pydantic_ai.exceptions import SkipModelRequest, SkipToolExecution
 from pydantic_ai.messages import ModelResponse, TextPart
-from pydantic_ai.native_tools import CodeExecutionTool, WebSearchTool
+from pydantic_ai.native_tools import CodeExecutionTool, ImageGenerationTool, MCPServerTool, WebSearchTool
 from pydantic_ai.usage import RequestUsage
 from support.model_server import clients
 
@@ -90,6 +90,10 @@ class Shop:
 
     def offer_hosted_tools(self):
         self.capabilities += [NativeTool(WebSearchTool()), NativeTool(CodeExecutionTool())]
+
+    def offer_images_and_mcp(self):
+        server = MCPServerTool(id="shop", url="https://shop.invalid/mcp")
+        self.capabilities += [NativeTool(ImageGenerationTool()), NativeTool(server)]
 
     def fall_back_on(self, model):
         self.capabilities.append(ModelFallback(clients.pydantic_ai_model(self.server, self.api, model=model)))

@@ -17,7 +17,7 @@ id. Read those with `create(stream=True)`.
 """
 
 from . import clients
-from .script import Call, CodeRun, ImageGeneration, McpApproval, Reply, Thinking, Usage, WebSearch
+from .script import Call, CodeRun, ImageGeneration, McpApproval, McpCall, Reply, Thinking, Usage, WebSearch
 from .server import Exchange, ModelServer, Request
 
 __all__ = [
@@ -26,6 +26,7 @@ __all__ = [
     "Exchange",
     "ImageGeneration",
     "McpApproval",
+    "McpCall",
     "ModelServer",
     "Reply",
     "Request",

@@ -3,7 +3,7 @@
 import json
 
 from . import chat
-from .script import CodeRun, ImageGeneration, McpApproval, WebSearch, pieces
+from .script import CodeRun, ImageGeneration, McpApproval, McpCall, WebSearch, pieces
 
 error = chat.error
 
@@ -74,6 +74,9 @@ def _hosted_item(tool, suffix):
                 "arguments": json.dumps(tool.arguments),
                 "server_label": tool.server_label,
             }
+        case McpCall():
+            item = {"type": "mcp_call", "id": f"mcp_{suffix}", "name": tool.name, "server_label": "shop"}
+            item |= {"arguments": json.dumps(tool.arguments), "error" if tool.failed else "output": tool.says}
         case WebSearch():
             sources = [] if tool.failed else [{"type": "url", "url": url} for url in tool.urls]
             action = {"type": "search", "query": tool.query, "queries": [tool.query], "sources": sources}
@@ -125,6 +128,7 @@ def _begun(item):
         "message": {"content": []},
         "reasoning": {"summary": [], "encrypted_content": None},
         "function_call": {"arguments": ""},
+        "mcp_call": {"arguments": "", "output": None, "error": None},
         "code_interpreter_call": {"code": "", "outputs": []},
         "image_generation_call": {"result": None},
     }
@@ -152,6 +156,8 @@ def _item_events(item):
                 yield _event("reasoning_summary_part.done", summary_index=index, part=part)
         case "function_call":
             yield from _text_events("function_call_arguments", "arguments", item)
+        case "mcp_call":
+            yield from _text_events("mcp_call_arguments", "arguments", item)
         case "web_search_call" | "code_interpreter_call" | "image_generation_call":
             yield _event(f"{kind}.in_progress")
             if kind == "code_interpreter_call":

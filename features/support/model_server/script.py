@@ -70,6 +70,16 @@ class McpApproval:
 
 
 @dataclass
+class McpCall:
+    """A hosted MCP tool that the provider calls without asking, in Responses."""
+
+    name: str
+    arguments: dict
+    says: str  # Its output, or its error if it failed.
+    failed: bool = False
+
+
+@dataclass
 class Usage:
     """Token counts. `input` includes `cached` and `cache_written`, and `output` includes `reasoning`."""
 
@@ -87,7 +97,7 @@ class Reply:
     text: str | None = None
     _: KW_ONLY
     thinking: Thinking | None = None
-    hosted: Sequence[WebSearch | CodeRun | ImageGeneration | McpApproval] = ()
+    hosted: Sequence[WebSearch | CodeRun | ImageGeneration | McpApproval | McpCall] = ()
     calls: Sequence[Call] = ()
     refusal: str | None = None
     cut_off: bool = False  # The reply ends at the token limit.

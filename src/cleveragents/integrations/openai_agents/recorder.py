@@ -137,7 +137,8 @@ class DecisionRecorder(Recorder, Joiner, RunHooks[Any]):
             run_id = (None if trace or not state else runner.trace_id_of(state)) or str(uuid4())
             name, metadata = given.get("workflow_name", RunConfig.workflow_name), None
         workflow = {} if name == RunConfig.workflow_name else {"workflow": name}
-        labels = labels_of(metadata=workflow | (metadata or {}) | (given.get("trace_metadata") or {}))
+        metadata = workflow | (metadata or {}) | (given.get("trace_metadata") or {})
+        labels = labels_of(metadata=metadata | {"user_id": watch.user_id})
         return self.begin(run_id, thread, lasting=bool(thread or options.get("previous_response_id")), labels=labels)
 
     async def _nested(self, watch: Watch) -> Track | None:

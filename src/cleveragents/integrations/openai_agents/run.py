@@ -60,8 +60,7 @@ class RecordedRun:
         self.track.settle(())  # This reads the calls of the run that paused.
         for review in reviews:
             if (call := self.track.waiting(review.call_id)) and review.tool in (None, self.track.call_of(call).name):
-                verdict: events.Verdict = "approved" if review.approved else "rejected"
-                self.track.reviewed(call, verdict, review.reason, actor=self.watch.reviewer)
+                self.track.reviewed(call, "approved" if review.approved else "rejected", review.reason)
 
     def asked(self, request: Request) -> None:
         latest = since_last_reply(request.context["messages"])

@@ -33,7 +33,6 @@ from agents import (
 
 from cleveragents.integrations.openai_agents import runner
 from cleveragents.integrations.openai_agents.attempts import Attempt, WatchedChunks
-from cleveragents.integrations.recording.labels import person_named
 
 _Function = Callable[..., Any]
 _wrapping = threading.Lock()
@@ -93,14 +92,14 @@ class Watch:
         return config if isinstance(config, Mapping) else vars(config)
 
     @property
-    def reviewer(self) -> str:
+    def user_id(self) -> object:
         """The `user_id` that this run was given. The trace that a paused run hands on names whoever began it."""
         metadata = self.config.get("trace_metadata") or {}
         if "user_id" not in metadata:
             if self.outer:
-                return self.outer.reviewer
+                return self.outer.user_id
             metadata = getattr(self.outer_trace, "metadata", None) or {}
-        return person_named(metadata.get("user_id"))
+        return metadata.get("user_id")
 
     async def all_followers(self) -> list[Follower]:
         if isinstance(hooks := self.options.get("hooks"), Joiner):
