@@ -49,7 +49,8 @@ def sent_fields(message: ModelMessage) -> Fields:
     """All that `as_sent` reads of a message."""
     found: Fields = (message.kind,)
     for part in message.parts:
-        found += _reader(part.__class__)(part)
+        kind: type = type(part)
+        found += _reader(kind)(part)
     return found
 
 

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
-from sqlalchemy.engine import ExceptionContext
 
 from cleveragents.application.locks import FairLock
 from cleveragents.domain.errors import (
@@ -27,6 +26,7 @@ from cleveragents.domain.errors import (
 )
 from cleveragents.infrastructure.database.connection import Connection
 from cleveragents.infrastructure.database.database import OUTDATED_VIEW, Database
+from cleveragents.infrastructure.database.sqlite.engine import own_engine
 from cleveragents.infrastructure.database.sqlite.read_only import ReadOnlyAccess, UnlockedConnection
 from cleveragents.infrastructure.database.sqlite.write_lock import WriteLock
 from cleveragents.infrastructure.database.urls import file_of
@@ -52,7 +52,7 @@ class SqliteDatabase(Database):
     def __init__(self, source: sa.URL | sa.Engine, location: str, *, create: bool, timeout: float) -> None:
         self.file = file_of(source if isinstance(source, sa.URL) else source.url)
         self.read_only = ReadOnlyAccess(self.file) if self.file and isinstance(source, sa.URL) else None
-        engine = _own_engine(source, self.read_only, timeout) if isinstance(source, sa.URL) else source
+        engine = own_engine(source, self.read_only, timeout) if isinstance(source, sa.URL) else source
         self.write_lock = WriteLock.of(self.file)
         self.can_reconnect = self.file is not None  # A database in memory goes with its connection.
         self.has_erased = self.ran_out_of_space = False
@@ -230,25 +230,6 @@ def swap_pragmas(connection: Connection, wanted: dict[str, Any]) -> dict[str, An
     if differing.get("secure_delete") == 2:  # It reads as 2, but setting 2 would mean "on".
         differing["secure_delete"] = "FAST"
     return differing
-
-
-def _own_engine(url: sa.URL, read_only: ReadOnlyAccess | None, timeout: float) -> sa.Engine:
-    engine = sa.create_engine(
-        url,
-        connect_args={"check_same_thread": False, "isolation_level": None, "timeout": timeout},
-        hide_parameters=True,
-        pool_reset_on_return=None,
-        poolclass=sa.NullPool if read_only else sa.StaticPool,
-    )
-    if read_only:
-        sa.event.listen(engine, "do_connect", lambda *_: read_only.connect())
-    sa.event.listen(engine, "handle_error", _keep_connection)
-    return engine
-
-
-def _keep_connection(failure: ExceptionContext) -> None:
-    """On Ctrl-C SQLAlchemy would close the connection: before our rollback, and with a database in memory in it."""
-    failure.is_disconnect = False
 
 
 def _make_companions_writable(file: Path) -> None:
