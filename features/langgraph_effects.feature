@@ -254,3 +254,198 @@ Feature: The record of a LangGraph run says which tools ran, and recording never
     Given a create_agent desk whose model asks to refund 7
     When the desk is asked with the config {"tags": ["vip"], "metadata": {"user_id": "ada", "try": 2, "api_key": "sk-1"}}
     Then the desk's plan has the labels {"user": "ada", "vip": "", "try": "2"}
+
+  @memory
+  Scenario Outline: A verdict and an edited call are the reviewer's, and the plan stays its first user's
+    Given a create_agent desk whose model asks to refund 7
+    And the desk works under <review> review
+    When the desk is asked with the config {"metadata": {"user_id": "ada"}}
+    And "maria" says as the desk's reviewer: make it order 9
+    Then the desk's plan has the labels {"user": "ada"}
+    And the desk's decisions are by
+      | choice          | actor |
+      | edited          | maria |
+      | refund(order=9) | maria |
+    And the desk's tree has a line with "refund(order=7)" and "not run"
+
+    Examples:
+      | review   |
+      | batched  |
+      | per-call |
+
+  @memory
+  Scenario: A reviewer does not become the user of a plan that had none
+    Given a create_agent desk whose model asks to refund 7
+    And the desk works under batched review
+    When the desk is asked
+    And "maria" says as the desk's reviewer: approve
+    Then the desk's plan has the labels {}
+    And the desk's decisions are by
+      | choice   | actor |
+      | approved | maria |
+
+  @sqlite
+  Scenario Outline: A call that may have run before a crash gets a decision of its own when it runs again
+    Given a <kind> desk whose model asks to refund 7
+    And the desk's process dies just after its first refund
+    When the desk is asked
+    Then the desk's first call may have run
+    When the desk is resumed in a new service
+    Then the desk finished, and did just this: refund 7, refund 7
+    And the agent's plan reads
+      """
+      prompt_definition: Hello
+        tool_invocation: refund(order=7)
+        tool_invocation: refund(order=7) -> refunded 7
+        response: Done.
+      """
+
+    Examples:
+      | kind         |
+      | create_agent |
+      | ToolNode     |
+
+  @sqlite
+  Scenario Outline: So does a call that was approved before the crash
+    Given a create_agent desk whose model asks to refund 7
+    And the desk works under <review> review
+    And the desk's process dies just after its first refund
+    When the desk is asked
+    Then the desk's first call waits for a person
+    When the desk's reviewer says in a new service: approve
+    Then the desk's first call may have run
+    When the desk is resumed in a new service
+    Then the desk finished, and did just this: refund 7, refund 7
+    And the agent's plan reads
+      """
+      prompt_definition: Hello
+        tool_invocation: refund(order=7)
+          user_intervention: approved
+        validation_response: (waits for a person)
+        tool_invocation: refund(order=7) -> refunded 7
+        response: Done.
+      """
+
+    Examples:
+      | review   |
+      | batched  |
+      | per-call |
+
+  @sqlite
+  Scenario Outline: A breakpoint is a pause, and the call that waited there keeps its decision
+    Given a <kind> desk whose model asks to refund 7
+    And the desk is run by <method>
+    And the desk stops at <breakpoint>
+    When the desk is asked
+    Then the desk's first call waits for a person
+    When "maria" resumes the desk
+    Then the agent's plan reads
+      """
+      prompt_definition: Hello
+        tool_invocation: refund(order=7) -> refunded 7
+        validation_response: (waits for a person)
+        user_intervention: (carry on)
+        response: Done.
+      """
+    And the desk's decisions are by
+      | choice     | actor |
+      | (carry on) | maria |
+
+    Examples:
+      | kind         | method  | breakpoint             |
+      | create_agent | invoke  | interrupt_before tools |
+      | ToolNode     | ainvoke | interrupt_before tools |
+
+  @memory
+  Scenario: A breakpoint after a node is a pause too
+    Given a ToolNode desk whose model asks to refund 7
+    And the desk stops at interrupt_after tools
+    When the desk is asked
+    And "maria" resumes the desk
+    Then the agent's plan reads
+      """
+      prompt_definition: Hello
+        tool_invocation: refund(order=7) -> refunded 7
+        validation_response: (waits for a person)
+        user_intervention: (carry on)
+        response: Done.
+      """
+
+  @sqlite
+  Scenario: A breakpoint in a subgraph is a pause in its subtree
+    Given a subgraph desk whose model asks to refund 7
+    And the desk stops at interrupt_before tools
+    When the desk is asked
+    Then the desk's first call waits for a person
+    When the desk is resumed in a new service
+    Then the agent's plan reads
+      """
+      prompt_definition: Hello
+        subplan_spawn: *
+          tool_invocation: refund(order=7) -> refunded 7
+          validation_response: (waits for a person)
+          response: Done.
+        user_intervention: (carry on)
+      """
+
+  @sqlite
+  Scenario: A call that is changed at a breakpoint is recorded before the call beside it runs
+    Given a ToolNode desk whose model asks to refund 7 and 8
+    And the desk stops at interrupt_before tools
+    And another program locks the desk's store at the first refund, with on_error="raise"
+    When the desk is asked
+    And the desk's saved call for order 8 is changed to order 9
+    And "maria" resumes the desk
+    Then the desk was stopped by LockTimeoutError
+    When the lock is gone, and the desk is resumed
+    Then the desk finished, and did just this: refund 7, refund 9
+    And the agent's plan reads
+      """
+      prompt_definition: Hello
+        tool_invocation: refund(order=7) -> refunded 7
+        tool_invocation: refund(order=8) -> not run as asked*
+        validation_response: (waits for a person)
+        user_intervention: (carry on)
+        tool_invocation: refund(order=9) -> refunded 9
+        response: Done.
+      """
+    And the desk's decisions are by
+      | choice          | actor |
+      | refund(order=9) | maria |
+
+  @sqlite
+  Scenario Outline: A rejection that meets a locked store is recorded when it is sent again
+    Given a create_agent desk whose model asks to refund 7
+    And the desk works under <review> review
+    When the desk is asked
+    And the desk's reviewer rejects while another program locks the store
+    Then the desk was stopped by LockTimeoutError
+    When the desk's reviewer says in a new service: reject
+    Then the agent's plan reads
+      """
+      prompt_definition: Hello
+        tool_invocation: refund(order=7) -> not run: it was rejected
+          user_intervention: rejected
+        validation_response: (waits for a person)
+        response: Done.
+      """
+
+    Examples:
+      | review   |
+      | batched  |
+      | per-call |
+
+  @memory
+  Scenario: What middleware tells the model in place of a tool's error is marked
+    Given a create_agent desk whose model asks to refund 7
+    And the desk's refund raises a ConnectionError
+    And the desk works under an apology for errors
+    When the desk is asked
+    Then the agent's plan reads
+      """
+      prompt_definition: Hello
+        tool_invocation: refund(order=7) -> failed: ConnectionError: bank down
+          invariant_enforced: blocked
+        response: Done.
+      """
+    And the desk's guardrail gives the reason "Replaced with: Try later."

@@ -21,6 +21,18 @@ Feature: An effect happens once, and its outcome is not lost
       Then the payment is recorded with the result "ch_1"
 
     @sqlite
+    Scenario Outline: A held outcome gives way to one that was given by hand, with a warning if they differ
+      When another program takes SQLite's lock while the payment is made
+      And the other program gives up the lock, and the payment is at once settled by hand as "<result>"
+      Then the paying service has logged <count> warning that names the payment's decision and not "ch_1"
+      And the payment is recorded with the result "<result>"
+
+      Examples:
+        | result | count |
+        | ch_2   | 1     |
+        | ch_1   | 0     |
+
+    @sqlite
     Scenario: An outcome that could never be written is logged, and can be given by hand
       When another program takes SQLite's lock while the payment is made
       Then closing the paying service logs an error that names the payment's decision

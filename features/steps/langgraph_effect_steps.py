@@ -12,6 +12,7 @@ from support.model_server import Call, ModelServer, Reply, clients
 from support.workers import service
 
 import cleveragents
+from cleveragents.application.conversation.waiting import pause_holding
 
 HELLO = {"messages": [("user", "Hello")]}
 VERDICTS = {
@@ -21,6 +22,10 @@ VERDICTS = {
     "make it order 9": {"type": "edit", "edited_action": {"name": "refund", "args": {"order": 9}}},
     "make it a credit": {"type": "edit", "edited_action": {"name": "credit", "args": {"order": 7}}},
 }
+
+
+class Death(BaseException):
+    """Ends a run as the end of its process would."""
 
 
 def desks():
@@ -37,7 +42,7 @@ def run(context, inputs, **config):
     context.stopped_by = None
     try:
         context.desk_state = context.desk.run(inputs, recorder, **config)
-    except cleveragents.CleverAgentsError as error:
+    except (cleveragents.CleverAgentsError, Death) as error:
         context.stopped_by = error
 
 
@@ -86,6 +91,73 @@ def step_lock_lifted(context):
     context.server.script = answer
 
 
+@given("the desk stops at {kind} {node}")
+def step_breakpoint(context, kind, node):
+    context.desk.breakpoints = {kind: [node]}
+
+
+@given("the desk's refund raises a ConnectionError")
+def step_refund_raises(context):
+    def fail():
+        raise ConnectionError("bank down")
+
+    context.desk.after_refund = fail
+
+
+@given("the desk's process dies just after its first refund")
+def step_dies(context):
+    def die():
+        # Nothing more reaches the store, and no step of the graph ends.
+        context.desk.after_refund = lambda: None
+        context.svc.close()
+        raise Death
+
+    context.desk.after_refund = die
+
+
+@when("the desk is resumed in a new service")
+def step_resume_anew(context):
+    context.svc.close()
+    reopen(context, context.backend.url)
+    run(context, None)
+
+
+@when('"{user}" resumes the desk')
+def step_resume_by(context, user):
+    run(context, None, metadata={"user_id": user})
+
+
+@when("the desk's saved call for order {old:d} is changed to order {new:d}")
+def step_update_state(context, old, new):
+    context.desk.change_order(old, new)
+
+
+@then("the desk's decisions are by")
+def step_actors(context):
+    found = {(each.chosen_option, each.actor) for each in context.svc.list_decisions("plan")}
+    assert {(row["choice"], row["actor"]) for row in context.table} <= found, found
+
+
+@then('the desk\'s tree has a line with "{call}" and "{words}"')
+def step_tree_line(context, call, words):
+    tree = cleveragents.format_tree(context.svc, "plan", width=200)
+    assert any(call in line and words in line for line in tree.splitlines()), tree
+
+
+@then("the desk's first call {state}")
+def step_waits(context, state):
+    with service(context.backend.url) as svc:
+        call = next(each for each in svc.list_decisions("plan") if each.call)
+        assert call.outcome is None
+        assert (pause_holding(svc, call) is not None) == {"waits for a person": True, "may have run": False}[state]
+
+
+@then('the desk\'s guardrail gives the reason "{reason}"')
+def step_guardrail_reason(context, reason):
+    found = [each.rationale for each in context.svc.list_decisions("plan") if each.chosen_option == "blocked"]
+    assert found == [reason], found
+
+
 @given("the desk's refund ends in half an emoji")
 def step_half_emoji(context):
     context.desk.suffix = " \ud83d"
@@ -129,23 +201,33 @@ def step_review(context, verdicts):
 
 
 @when("the desk's reviewer approves while another program locks the store")
-def step_review_locked(context):
+def step_review_locked(context, verdict="approve"):
     reopen(context, context.backend.url, timeout=0.4)
     with closing(sqlite3.connect(context.backend.path)) as other:
         other.execute("BEGIN IMMEDIATE")
-        answer_review(context, "approve")
+        answer_review(context, verdict)
 
 
-def answer_review(context, verdicts):
+@when('"{user}" says as the desk\'s reviewer: {verdicts}')
+def step_named_review(context, user, verdicts):
+    answer_review(context, verdicts, metadata={"user_id": user})
+
+
+@when("the desk's reviewer rejects while another program locks the store")
+def step_reject_locked(context):
+    step_review_locked(context, "reject")
+
+
+def answer_review(context, verdicts, **config):
     from langgraph.types import Command
 
     answers, waiting = [VERDICTS[verdict] for verdict in verdicts.split(", ")], context.desk_state["__interrupt__"]
     if "action_requests" in waiting[0].value:
-        run(context, Command(resume={"decisions": answers}))
+        run(context, Command(resume={"decisions": answers}), **config)
     else:
         waiting = sorted(waiting, key=lambda interrupt: interrupt.value["args"]["order"])
         pairs = zip(waiting, answers, strict=True)
-        run(context, Command(resume={each.id: answer for each, answer in pairs if answer}))
+        run(context, Command(resume={each.id: answer for each, answer in pairs if answer}), **config)
 
 
 @then("the desk was stopped by {error}")

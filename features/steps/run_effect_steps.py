@@ -1,9 +1,12 @@
 """A payment that meets a locked store, a timeout, other workers or a lost record."""
 
 import asyncio
+import logging
 import threading
 import time
+from logging.handlers import BufferingHandler
 from unittest import TestCase
+from unittest.mock import patch
 
 from behave import given, then, when
 from support import payments
@@ -47,6 +50,28 @@ def pay_while_deleted(context):
 @when("the other program gives up the lock")
 def unlock(context):
     context.lock_holder.execute("ROLLBACK")
+
+
+@when("the other program gives up the lock, and the payment is at once settled by hand as {result:Name}")
+def settle_first(context, result):
+    context.warnings, logger = BufferingHandler(100), logging.getLogger("cleveragents")
+    logger.addHandler(context.warnings)
+    context.add_cleanup(logger.removeHandler, context.warnings)
+    decision_id, write = names_of(context)["pay"], context.payer._backend.write
+    record, settled = write.record_outcome, threading.Event()
+    # The payer's next try would race with the other outcome, so it is made to wait.
+    with patch.object(write, "record_outcome", lambda *args: settled.wait(10) and record(*args)):
+        context.lock_holder.execute("ROLLBACK")
+        context.svc.record_outcome(decision_id, success=True, result=result)
+        settled.set()
+    context.payer.close()
+
+
+@then("the paying service has logged {count:d} warning that names the payment's decision and not {secret:Name}")
+def check_warned(context, count, secret):
+    lines = {record.getMessage() for record in context.warnings.buffer}
+    assert len(lines) == count, lines
+    assert all(names_of(context)["pay"] in line and secret not in line for line in lines), lines
 
 
 @when("the paying service closes")

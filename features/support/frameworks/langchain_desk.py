@@ -18,6 +18,7 @@ class Desk:
         self.middleware, self.effects, self.suffix = [], [], ""
         self.after_refund = lambda: None
         self.started_at, self.is_async = None, False
+        self.breakpoints = {}
 
     def graph(self):
         @tool
@@ -35,11 +36,25 @@ class Desk:
 
         tools = [refund, credit]
         if self.kind == "create_agent":
-            return create_agent(self.model, tools, middleware=self.middleware, checkpointer=self.saver)
+            return create_agent(
+                self.model, tools, middleware=self.middleware, checkpointer=self.saver, **self.breakpoints
+            )
         model, graph = self.model.bind_tools(tools), StateGraph(MessagesState)
         graph.add_node("clerk", lambda state: {"messages": [model.invoke(state["messages"])]})
         graph.add_node("tools", ToolNode(tools)).add_conditional_edges("clerk", tools_condition)
-        return graph.add_edge(START, "clerk").add_edge("tools", "clerk").compile(self.saver)
+        graph.add_edge(START, "clerk").add_edge("tools", "clerk")
+        if self.kind == "ToolNode":
+            return graph.compile(self.saver, **self.breakpoints)
+        outer = StateGraph(MessagesState).add_node("desk", graph.compile(**self.breakpoints))
+        return outer.add_edge(START, "desk").compile(self.saver)
+
+    def change_order(self, old, new):
+        graph, config = self.graph(), {"configurable": {"thread_id": "desk"}}
+        reply = graph.get_state(config).values["messages"][-1]
+        calls = [
+            call | {"args": {"order": new}} if call["args"] == {"order": old} else call for call in reply.tool_calls
+        ]
+        graph.update_state(config, {"messages": [reply.model_copy(update={"tool_calls": calls})]})
 
     def run(self, inputs, recorder, **config):
         self.started_at = datetime.now(UTC)
@@ -59,7 +74,16 @@ def answering_order_8(text, status):
     return answer
 
 
+@wrap_tool_call
+def apologise(request, handler):
+    try:
+        return handler(request)
+    except ConnectionError:
+        return ToolMessage("Try later.", tool_call_id=request.tool_call["id"])
+
+
 MIDDLEWARE = {
+    "an apology for errors": lambda: apologise,
     "batched review": lambda: HumanInTheLoopMiddleware({"refund": True}),
     "per-call review": lambda: HumanInTheLoopMiddleware({"refund": True}, interrupt_mode="per_call"),
     "a limit of one call": lambda: ToolCallLimitMiddleware(run_limit=1),

@@ -7,9 +7,11 @@ from contextlib import suppress
 
 from cleveragents.application.locks import ForkAware
 from cleveragents.application.writer import Writer
+from cleveragents.codec.bodies import OUTCOME_FIELDS, read_body
+from cleveragents.codec.json_data import decode
 from cleveragents.domain.errors import BusinessRuleViolation, DecisionNotFoundError, StorageError
 from cleveragents.domain.journal import Content
-from cleveragents.domain.models.core.decision import Decision
+from cleveragents.domain.models.core.decision import Decision, Outcome
 
 logger = logging.getLogger("cleveragents")
 
@@ -64,9 +66,8 @@ class HeldOutcomes(ForkAware):
     def flush(self) -> None:
         """Write all that is held, or raise `StorageError`."""
         for decision_id, content in self._held.copy().items():
-            # An earlier try may have been kept after all, or someone has settled or deleted the decision.
-            with suppress(BusinessRuleViolation, DecisionNotFoundError):
-                self._write.record_outcome(decision_id, content)
+            with suppress(DecisionNotFoundError):  # Someone has deleted the decision.
+                self._write_held(decision_id, content)
             self._release(decision_id)
 
     @property
@@ -89,6 +90,18 @@ class HeldOutcomes(ForkAware):
             for decision_id in lost:
                 self._release(decision_id)
 
+    def _write_held(self, decision_id: str, content: Content) -> None:
+        try:
+            self._write.record_outcome(decision_id, content)
+        except BusinessRuleViolation:
+            # An earlier try may have been kept after all, and then nothing is lost.
+            stored = self._write.change_plan_of(decision_id, lambda plan: plan.decision(decision_id).outcome)
+            if not (stored and _says_the_same(stored, content)):
+                logger.warning(
+                    "The held outcome of decision %s was dropped, since a different one was recorded meanwhile",
+                    decision_id,
+                )
+
     def _release(self, decision_id: str) -> None:
         with self._mutex:
             self._held.pop(decision_id, None)
@@ -105,3 +118,9 @@ class HeldOutcomes(ForkAware):
                     self._is_retrying = False
                     return
             pause = min(2 * pause, _LONGEST_PAUSE)
+
+
+def _says_the_same(stored: Outcome, held: Content) -> bool:
+    fields = read_body(held.body or "", OUTCOME_FIELDS)
+    result = None if held.data is None else decode(held.data)
+    return (stored.success, stored.error, stored.result) == (fields["success"], fields["error"], result)

@@ -51,3 +51,9 @@ def reviews_of(svc: DecisionService, call: Decision) -> list[Decision]:
     later = svc.list_decisions(call.plan_id, after=call.sequence_number)
     children = (each for each in later if each.parent_decision_id == call.decision_id)
     return [each for each in children if TurnMetadata.from_metadata(each.metadata).event == "review"]
+
+
+def editor_of(svc: DecisionService, call: Decision) -> str | None:
+    """Who last changed a call in a review, if anybody did."""
+    edits = [review for review in reviews_of(svc, call) if review.chosen_option == "edited"]
+    return edits[-1].actor if edits else None

@@ -12,7 +12,7 @@ from cleveragents.application.conversation import events
 from cleveragents.domain.messages import text_of
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.integrations.langchain.messages import newest_first, result_of, since_reply
-from cleveragents.integrations.langchain.spans import Said, Task
+from cleveragents.integrations.langchain.spans import Failed, Said, Task
 
 _UNNAMED = "middleware"
 _BEFORE, _AFTER = ("before_agent", "before_model"), ("after_model", "after_agent")
@@ -26,6 +26,8 @@ def check_output(task: Task, output: Any, written: Sequence[BaseMessage]) -> Non
         _check_reply(task, _UNNAMED, reply)
     elif task.node == "tools" and not (task.ran_a_tool or task.answered_by_reviewer):
         _check_results(task, _UNNAMED, since_reply(written))
+    elif task.node == "tools" and task.failed:
+        _check_error_result(task, task.failed, written)
     elif hook in _AFTER:
         _check_results(task, name, () if task.answered_by_reviewer else written)
         removed = {message.id for message in written if isinstance(message, RemoveMessage)}
@@ -91,10 +93,21 @@ def _check_results(task: Task, name: str, written: Sequence[BaseMessage]) -> Non
                     track.blocked(call, name, text)
 
 
+def _check_error_result(task: Task, failed: Failed, written: Sequence[BaseMessage]) -> None:
+    """The call keeps the tool's own error, so this says what the model was told in its place."""
+    track = task.agent.track
+    call_id = track.call_of(failed.call).id or ""
+    for message in since_reply(written):
+        if isinstance(message, ToolMessage) and message.tool_call_id == call_id:
+            text = text_of(message.content)
+            if failed.text is None or failed.text not in text:
+                track.blocked(failed.call, _UNNAMED, f"Replaced with: {text}")
+
+
 def _answered_by(message: ToolMessage, task: Task) -> Decision | None:
     """Calls may share an id. A task of the tools node has one call as its input, which tells them apart."""
     track = task.agent.track
-    own = task.state[0] if isinstance(task.state, list) and task.state and isinstance(task.state[0], dict) else {}
+    own = task.own_call or {}
 
     def likeness(call: Decision) -> tuple[bool, bool]:
         made = track.call_of(call)

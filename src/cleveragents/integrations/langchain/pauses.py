@@ -33,8 +33,36 @@ def record_pause(span: Span, task: Task, interrupts: Any) -> None:
             details = {"asked": asked, "task": task.namespace, "interrupt": interrupt.id}
             if calls := _under_review(track, asked):
                 details["calls"] = [call.sequence_number for call in calls]
+            if allowed := _verdicts_in(getattr(interrupt, "response_schema", None)):
+                details["allowed"] = allowed
             waiting = (calls or _own_call(task)) if task.own_call else None
             track.happened(events.pause(task.node, details, waiting), agent.task_text)
+
+
+def record_breakpoint(span: Span, kind: str | None) -> None:
+    """Record a pause at `interrupt_before` or `interrupt_after`. LangGraph says which only for the outermost graph."""
+    agent = span.agent
+    if not agent.is_at_breakpoint:
+        pause = events.pause(agent.name, {"breakpoint": True})
+        agent.track.happened(pause._replace(reason=kind or ""), agent.task_text)
+    agent.is_at_breakpoint = True
+    while agent.began_in:
+        agent = agent.began_in.agent
+        agent.is_at_breakpoint = True
+
+
+def leave_breakpoint(span: Span) -> None:
+    """Record that the run carries on, if it stood at a breakpoint."""
+    run, answered = span.agent.run, set()
+    for decision in _since_prompt(run.root):
+        about = TurnMetadata.from_metadata(decision.metadata)
+        if about.event == "resumed":
+            answered.add(about.answers_pause)
+        elif about.event == "paused":
+            if decision.sequence_number in answered or "breakpoint" not in _context_of(run.root, decision):
+                return
+            run.root.carried_on(decision)
+            run.left_breakpoint = decision
 
 
 def record_answer(span: Span, task: Task) -> None:
@@ -60,7 +88,7 @@ def record_answer(span: Span, task: Task) -> None:
         if calls and isinstance(verdicts, list) and all(isinstance(verdict, dict) for verdict in verdicts):
             task.verdicts = list(zip(calls, verdicts, strict=False))
             # LangGraph keeps what a node wrote even if its last callback fails, so later the verdicts could be lost.
-            if _are_allowed(verdicts, pause["asked"]):
+            if _are_allowed(verdicts, pause):
                 span.focus()
                 record_verdicts(task)
         else:
@@ -85,13 +113,27 @@ def record_verdicts(task: Task) -> None:
             track.finish(call, Result(message))
 
 
-def _are_allowed(verdicts: list[dict[str, Any]], asked: Mapping[str, Any]) -> bool:
-    """Whether a review of several calls at once is sure to accept these verdicts."""
-    configs = asked.get("review_configs")
+def _are_allowed(verdicts: list[dict[str, Any]], pause: Mapping[str, Any]) -> bool:
+    """Whether the review is sure to accept these verdicts. Of one call's edit, only its tool's start shows that."""
+    if "allowed" in pause and len(verdicts) == 1:
+        kind, message = verdicts[0].get("type"), verdicts[0].get("message")
+        is_whole = isinstance(message, str) or (kind != "respond" and "message" not in verdicts[0])
+        return kind != "edit" and kind in pause["allowed"] and is_whole
+    configs = pause["asked"].get("review_configs")
     if not isinstance(configs, list) or len(configs) != len(verdicts):
         return False
     allowed = (config.get("allowed_decisions", ()) if isinstance(config, dict) else () for config in configs)
     return all(verdict.get("type") in kinds for verdict, kinds in zip(verdicts, allowed, strict=True))
+
+
+def _verdicts_in(schema: Any) -> list[str]:
+    """The types of verdict that the JSON schema of a review of one call allows."""
+    if not isinstance(schema, dict):
+        return []
+    kinds: list[Any] = [schema, *schema.get("$defs", {}).values()]
+    for key in ("properties", "type", "const"):
+        kinds = [each[key] for each in kinds if isinstance(each, dict) and key in each]
+    return kinds
 
 
 def _under_review(track: Track, asked: Any) -> list[Decision]:
@@ -126,15 +168,23 @@ def _likeness(call: ToolCall, action: Mapping[str, Any]) -> tuple[bool, bool]:
 
 def _pauses(root: Track) -> Iterator[_Pause]:
     """The pauses since the user last spoke, newest first."""
-    svc, prompt = root.run.svc, root.conversation.prompt
-    if not prompt:
+    for decision in _since_prompt(root):
+        if TurnMetadata.from_metadata(decision.metadata).event == "paused":
+            yield _Pause(decision, _context_of(root, decision))
+
+
+def _context_of(track: Track, pause: Decision) -> dict[str, Any]:
+    context = track.run.svc.get_context(pause.decision_id)
+    return context if isinstance(context, dict) else {}
+
+
+def _since_prompt(root: Track) -> Iterator[Decision]:
+    """Newest first."""
+    if not (prompt := root.conversation.prompt):
         return
-    for end in range(svc.get_next_sequence(root.run.plan_id), prompt.sequence_number, -_PAGE):
+    for end in range(root.run.svc.get_next_sequence(root.run.plan_id), prompt.sequence_number, -_PAGE):
         start = max(end - _PAGE, prompt.sequence_number)
-        for decision in reversed(_from(root, start, end - start)):
-            is_pause = TurnMetadata.from_metadata(decision.metadata).event == "paused"
-            if is_pause and isinstance(context := svc.get_context(decision.decision_id), dict):
-                yield _Pause(decision, context)
+        yield from reversed(_from(root, start, end - start))
 
 
 def _from(track: Track, start: int, count: int) -> list[Decision]:

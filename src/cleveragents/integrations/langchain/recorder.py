@@ -5,18 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
-from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.outputs import LLMResult
 
 from cleveragents.application.conversation import events
 from cleveragents.codec.storable import storable
-from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import Reply, ToolCall
-from cleveragents.integrations.langchain import forks, guardrails, pauses
+from cleveragents.integrations.langchain import forks, guardrails, pauses, tools
 from cleveragents.integrations.langchain.messages import (
     answer_of,
     approvals_in,
@@ -24,7 +22,6 @@ from cleveragents.integrations.langchain.messages import (
     is_command,
     labels_in,
     request_of,
-    result_of,
     results_in,
     written_by,
 )
@@ -34,8 +31,17 @@ from cleveragents.integrations.recording.exchange import Result
 from cleveragents.integrations.recording.recorder import OnError, Recorder, Service
 from cleveragents.integrations.recording.track import Track
 
+if TYPE_CHECKING:
+    from langchain_core.callbacks import BaseCallbackHandler as Handler
+else:
+    try:
+        # LangGraph reports a breakpoint only to handlers of this class.
+        from langgraph.callbacks import GraphCallbackHandler as Handler
+    except ImportError:
+        from langchain_core.callbacks import BaseCallbackHandler as Handler
 
-class DecisionRecorder(Recorder, BaseCallbackHandler):
+
+class DecisionRecorder(Recorder, Handler):
     """A callback handler that records each model turn and tool call. Concurrent runs may share one.
 
     In async runs LangChain calls these methods in its executor, off the event loop.
@@ -88,7 +94,9 @@ class DecisionRecorder(Recorder, BaseCallbackHandler):
             return
         task, is_root = span.task if span.is_task else None, event.get("parent_run_id") is None
         with self._after_effect(span) as track:
-            if task and _is_a(error, "GraphInterrupt"):
+            if _is_a(error, "GraphInterrupt") and not error.args[0]:
+                pauses.record_breakpoint(span, None)
+            elif task and _is_a(error, "GraphInterrupt"):
                 pauses.record_pause(span, task, error.args[0])
             elif (task or is_root) and _is_new_failure(span.agent, error):
                 span.agent.run.errors.append(error)
@@ -102,6 +110,11 @@ class DecisionRecorder(Recorder, BaseCallbackHandler):
             for key, other in list(self._spans.items()):
                 if other.agent.run is span.agent.run:
                     self._spans.pop(key, None)
+
+    def on_interrupt(self, event: Any) -> None:
+        if event.status in ("interrupt_before", "interrupt_after") and (span := self._spans.get(event.run_id)):
+            with self._after_effect(span):
+                pauses.record_breakpoint(span, event.status)
 
     def on_chat_model_start(
         self, serialized: Any, messages: list[list[BaseMessage]], *, run_id: UUID, **event: Any
@@ -165,31 +178,27 @@ class DecisionRecorder(Recorder, BaseCallbackHandler):
         call = ToolCall(serialized["name"], arguments, event.get("tool_call_id"))
         with track.run.lock:
             # A recorded call always runs. To stop it would fail its node, and repeat the calls beside it on a resume.
-            span.call = None if task and task.verdicts else track.claim_at_once(call)
+            span.call = tools.claim_at_once(span, call)
             if not span.call:
                 with self._before_effect(span):
-                    reviewed = task.verdicts[0][0] if task and len(task.verdicts) == 1 else None
-                    if task:
-                        pauses.record_verdicts(task)
-                    span.call = track.claim(call, span.agent.task_text, asked_as=reviewed)
+                    span.call = tools.claim(span, call)
         span.owns_call = True
         self._spans[run_id] = span
 
     def on_tool_end(self, output: Any, *, run_id: UUID, **event: Any) -> None:
         if (span := self._spans.pop(run_id, None)) and span.call and span.owns_call:
             with self._after_effect(span):
-                _finish(span.agent, span.call, output)
+                tools.returned(span, span.call, output)
 
     def on_tool_error(self, error: BaseException, *, run_id: UUID, **event: Any) -> None:
         if (span := self._spans.pop(run_id, None)) and span.call and span.owns_call:
             with self._after_effect(span) as track:
                 if _is_a(error, "ParentCommand"):
-                    _finish(span.agent, span.call, error.args[0])
+                    tools.returned(span, span.call, error.args[0])
                 elif _is_a(error, "GraphBubbleUp"):
                     track.release(span.call)
                 else:
-                    span.agent.run.errors.append(error)
-                    track.finish(span.call, Result.raised(error))
+                    tools.raised(span, span.call, error)
 
     @contextmanager
     def _before_effect(self, span: Span) -> Iterator[Track]:
@@ -212,7 +221,7 @@ class DecisionRecorder(Recorder, BaseCallbackHandler):
         thread = str(metadata["thread_id"]) if metadata.get("thread_id") is not None else None
         own_id = str(event.get("parent_run_id") or run_id)
         track = self.begin(own_id, thread, lasting=bool(thread), labels=labels_in(event))
-        run = Run(track, inputs.resume if is_command(inputs) else None)
+        run = Run(track, inputs.resume if is_command(inputs) else None, inputs is None or is_command(inputs))
         return Span(begin_agent(run, track, inputs), metadata.get("langgraph_checkpoint_ns"))
 
     def _begin_task(self, span: Span, task: Task, metadata: Mapping[str, Any]) -> None:
@@ -222,6 +231,13 @@ class DecisionRecorder(Recorder, BaseCallbackHandler):
                 checkpoint_id = metadata.get("checkpoint_id")
                 agent.track.on_opening = partial(forks.take_up, state=task.state, checkpoint_id=checkpoint_id)
             agent.first_step = step
+            left, began_by = agent.run.left_breakpoint, agent.began_in and agent.began_in.call
+            if agent.track is agent.run.root and agent.run.carries_on:
+                with self._before_effect(span):
+                    pauses.leave_breakpoint(span)
+            elif left and began_by and began_by.sequence_number < left.sequence_number:
+                # A sub-agent is given its first input again, which is no new turn of the user.
+                agent.track.user_input = None
         if agent.run.resume is not None and step == agent.first_step:
             with self._before_effect(span):
                 pauses.record_answer(span, task)
@@ -247,22 +263,6 @@ def _ask(span: Span, track: Track, messages: list[BaseMessage], node: str | None
     if agent.handoff and node and node != agent.node:
         track.handoff(agent.handoff, node)
     agent.handoff, agent.node = None, node
-
-
-def _finish(agent: Agent, call: Decision, output: Any) -> None:
-    """Record what a tool returned, which may be LangGraph commands, one of which holds its message."""
-    commands = [item for item in (output if isinstance(output, list) else [output]) if is_command(item)]
-    for command in commands:
-        if command.goto:
-            leaves = command.graph == "__parent__" and agent.name
-            (agent.began_in.agent if leaves and agent.began_in else agent).handoff = call
-    if commands:
-        call_id = agent.track.call_of(call).id
-        answers = (m for m in reversed(written_by(output)) if isinstance(m, ToolMessage) and m.tool_call_id == call_id)
-        result = next(map(result_of, answers), Result(success=True))
-    else:
-        result = result_of(output) if isinstance(output, ToolMessage) else Result(output, True)
-    agent.track.finish(call, result)
 
 
 def _arrived(response: LLMResult | None) -> Reply | None:

@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 
 from langchain_core.messages import AIMessage, HumanMessage
 
+from cleveragents.codec.storable import storable
 from cleveragents.domain.messages import text_of
 from cleveragents.domain.models.core.decision import Decision
+from cleveragents.domain.models.core.turn import ToolCall
 from cleveragents.integrations.langchain.messages import newest_first, task_in
 from cleveragents.integrations.recording.exchange import Request
 from cleveragents.integrations.recording.lanes import Lane
@@ -27,6 +29,14 @@ class Said(NamedTuple):
     decisions: list[Decision]
 
 
+class Failed(NamedTuple):
+    """A call whose tool raised or returned an error."""
+
+    call: Decision
+    text: str | None
+    """The error that it returned. None if it raised."""
+
+
 @dataclass
 class Run:
     """What the agents of one run share."""
@@ -34,6 +44,10 @@ class Run:
     root: Track
     resume: Any = None
     """The answer that it was resumed with."""
+    carries_on: bool = False
+    """Whether it takes up a saved run, and brings no input of its own."""
+    left_breakpoint: Decision | None = None
+    """The pause at `interrupt_before` or `interrupt_after` that it has ended."""
     was_stopped: bool = False
     """Whether a failure to record has stopped one of its steps."""
     errors: list[BaseException] = field(default_factory=list)
@@ -59,6 +73,8 @@ class Agent:
     """A call that has sent the graph elsewhere."""
     said: Said | None = None
     """The reply that is on its way through middleware."""
+    is_at_breakpoint: bool = False
+    """Whether its pause is recorded, here or in an agent inside it."""
 
     def task_text(self) -> str:
         return task_in(self.inputs)
@@ -76,6 +92,10 @@ class Task:
     in_create_agent: bool
     replies: list[Said] = field(default_factory=list)
     ran_a_tool: bool = False
+    has_recorded_calls: bool = False
+    """Whether each of its `due_calls` has a decision."""
+    failed: Failed | None = None
+    """Its last tool, if that failed."""
     pause: Decision | None = None
     """The one at which it waited, if the run brings its answer."""
     answered_by_reviewer: bool = False
@@ -89,6 +109,13 @@ class Task:
         given = self.state[0] if isinstance(self.state, list) and len(self.state) == 1 else self.state
         call = given.get("tool_call", given) if isinstance(given, dict) else None
         return call if isinstance(call, dict) and call.get("type") == "tool_call" else None
+
+    def due_calls(self) -> list[ToolCall]:
+        """The calls that its input asks for."""
+        state = {"messages": self.state} if isinstance(self.state, list) else self.state
+        last = None if self.own_call else next(newest_first(state), None)
+        calls = [self.own_call] if self.own_call else last.tool_calls if isinstance(last, AIMessage) else []
+        return [ToolCall(str(call.get("name")), storable(call.get("args")), call.get("id")) for call in calls]
 
 
 @dataclass

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 from cleveragents.application.conversation import events
 from cleveragents.application.conversation.labels import handoff_to
 from cleveragents.application.conversation.mapping import read_text
-from cleveragents.application.conversation.waiting import names, pause_holding, reviews_of
+from cleveragents.application.conversation.waiting import editor_of, names, pause_holding
 from cleveragents.application.redaction import Redactor
 from cleveragents.codec.storable import storable
 from cleveragents.domain.errors import StorageError
@@ -133,6 +133,11 @@ class Track:
             partial = partial.model_copy(update={"timing": partial.timing or timing})
             self.conversation.failure(error=summary, partial=partial, **request.context)
 
+    def has_recorded(self, calls: Iterable[ToolCall]) -> bool:
+        """Whether each of these calls has a decision of this run that it can run under. This never blocks."""
+        ready = [call.made for call in self._calls.unfinished() if call.is_exact]
+        return all(any((made.name, made.arguments) == (each.name, each.arguments) for each in ready) for made in calls)
+
     def claim_at_once(self, made: ToolCall) -> Decision | None:
         """``claim`` for the usual case, in which there is nothing to read or write. This never blocks."""
         if not self.run.lock.acquire(blocking=False):
@@ -143,12 +148,15 @@ class Track:
         finally:
             self.run.lock.release()
 
-    def claim(self, made: ToolCall, task: Callable[[], str] = str, asked_as: Decision | None = None) -> Decision:
+    def claim(
+        self, made: ToolCall, task: Callable[[], str] = str, asked_as: Decision | None = None, editor: str | None = None
+    ) -> Decision:
         """The decision for a tool that is about to run. A retried, edited or unasked call gets its own.
 
         So does one that an earlier run may have begun, whose decision is left without an outcome.
 
         ``asked_as`` is the model's call, where the caller knows it. An edited call may look more like another.
+        ``editor`` is whoever could have changed a stored call without a review.
         """
         with self.run.lock:
             text = "" if self._greeted or made.id else task()
@@ -161,11 +169,11 @@ class Track:
                 is_edited, actor = self._is_edited(call, made), call.decision.actor
                 if not call.is_exact:
                     self._end_wait(call.decision)
-                editor = self._editor_of(call.decision) if is_edited else None
-                if not editor and self._may_have_run(call):
+                reviewer = editor_of(self.run.svc, call.decision) if is_edited else None
+                if not reviewer and self._may_have_run(call):
                     call.is_finished = True
                 elif is_edited:
-                    actor = editor or actor
+                    actor = reviewer or (None if call.is_exact else editor) or actor
                     self.finish(call.decision, Result(EDITED))
                 else:
                     call.made, call.is_exact = made, True
@@ -224,7 +232,9 @@ class Track:
         """Record that a guardrail stopped an answer, a call that has no result yet, or with None the run itself."""
         with self.run.lock:
             event = self.conversation.event(events.guardrail(guardrail, reason, storable(details)), what)
-            if what and self.run.svc.get_decision(what.decision_id).outcome is None:
+            # An outcome that is held for later is not in the plan yet.
+            is_finished = (call := what and self._calls.of(what)) and call.is_finished
+            if what and not is_finished and self.run.svc.get_decision(what.decision_id).outcome is None:
                 self.release(what)
                 self.finish(what, Result(None, False, BLOCKED_BY + guardrail))
             return event
@@ -243,6 +253,11 @@ class Track:
             if event.kind == "resumed":
                 self.run.note_answer(decision)
             return decision
+
+    def carried_on(self, pause: Decision) -> None:
+        """Record that a pause ends with no answer. The run's first request may still show a new turn of the user."""
+        with self.run.lock:
+            self.run.note_answer(self.conversation.event(events.resumption(pause, self.run.person), None))
 
     def mark_gaps(self) -> None:
         """Say in the plan that steps are missing here, if any are. Call it at the end of a run too."""
@@ -285,11 +300,7 @@ class Track:
         """A call must not read as waiting once its tool has begun. A sub-agent's pause is answered in the sub-agent."""
         pause = pause_holding(self.run.svc, call)
         if pause and names(pause, call):
-            self.happened(events.resumption(pause, self.run.person))
-
-    def _editor_of(self, call: Decision) -> str | None:
-        edits = [review for review in reviews_of(self.run.svc, call) if review.chosen_option == "edited"]
-        return edits[-1].actor if edits else None
+            self.carried_on(pause)
 
     def _start(self, call: Call) -> Decision:
         handed_over.discard(call.decision)

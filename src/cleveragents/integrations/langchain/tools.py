@@ -1,0 +1,81 @@
+"""Finds the decision of a tool that starts, and records what came of it."""
+
+from contextlib import ExitStack
+from typing import Any
+
+from langchain_core.messages import ToolMessage
+from pydantic import ValidationError
+
+from cleveragents.domain.models.core.decision import Decision
+from cleveragents.domain.models.core.turn import ToolCall
+from cleveragents.integrations.langchain import pauses
+from cleveragents.integrations.langchain.messages import is_command, result_of, written_by
+from cleveragents.integrations.langchain.spans import Failed, Span, Task
+from cleveragents.integrations.recording.exchange import Result
+
+
+def claim_at_once(span: Span, call: ToolCall) -> Decision | None:
+    """The call's decision, if there is nothing to write first."""
+    task = span.task
+    if task and (task.verdicts or _lacks_decisions(task, call)):
+        return None
+    return span.agent.track.claim_at_once(call)
+
+
+def claim(span: Span, call: ToolCall) -> Decision:
+    """Record what is missing before the tool runs.
+
+    That includes the other calls of its node. If one of those failed to be recorded later, the node would fail after
+    this tool's effect, and a resume would repeat it.
+    """
+    agent, task, track = span.agent, span.task, span.agent.track
+    if not task:
+        return track.claim(call, agent.task_text)
+    reviewed = task.verdicts[0][0] if len(task.verdicts) == 1 else None
+    pauses.record_verdicts(task)
+    due = task.due_calls()
+    # At a breakpoint a person changes a call by changing the state.
+    editor = track.run.person if agent.run.left_breakpoint and call in due else None
+    if not task.has_recorded_calls and len(due) > 1 and call in due:
+        with ExitStack() as claimed:
+            for each in due:
+                claimed.callback(track.release, track.claim(each, agent.task_text, editor=editor))
+    task.has_recorded_calls = True
+    return track.claim(call, agent.task_text, asked_as=reviewed, editor=editor)
+
+
+def returned(span: Span, call: Decision, output: Any) -> None:
+    """Record what a tool returned, which may be LangGraph commands, one of which holds its message."""
+    agent = span.agent
+    commands = [item for item in (output if isinstance(output, list) else [output]) if is_command(item)]
+    for command in commands:
+        if command.goto:
+            leaves = command.graph == "__parent__" and agent.name
+            (agent.began_in.agent if leaves and agent.began_in else agent).handoff = call
+    if commands:
+        call_id = agent.track.call_of(call).id
+        answers = (m for m in reversed(written_by(output)) if isinstance(m, ToolMessage) and m.tool_call_id == call_id)
+        result = next(map(result_of, answers), Result(success=True))
+    else:
+        result = result_of(output) if isinstance(output, ToolMessage) else Result(output, True)
+    agent.track.finish(call, result)
+    if span.task:
+        span.task.failed = Failed(call, result.error or "") if result.success is False else None
+
+
+def raised(span: Span, call: Decision, error: BaseException) -> None:
+    span.agent.run.errors.append(error)
+    span.agent.track.finish(call, Result.raised(error))
+    if span.task:
+        # LangGraph itself words the error for arguments that do not fit.
+        span.task.failed = None if isinstance(error, ValidationError) else Failed(call, None)
+
+
+def _lacks_decisions(task: Task, call: ToolCall) -> bool:
+    """Whether the node may go on to a call that is not recorded as it will run."""
+    if not (task.has_recorded_calls or task.own_call):
+        due = task.due_calls()
+        if call in due and not task.agent.track.has_recorded(due):
+            return True
+    task.has_recorded_calls = True
+    return False
