@@ -306,9 +306,9 @@ Feature: The record of a LangGraph run says which tools ran, and recording never
       | ToolNode     |
 
   @sqlite
-  Scenario Outline: So does a call that was approved before the crash
+  Scenario: So does a call that was approved before the crash
     Given a create_agent desk whose model asks to refund 7
-    And the desk works under <review> review
+    And the desk works under batched review
     And the desk's process dies just after its first refund
     When the desk is asked
     Then the desk's first call waits for a person
@@ -326,10 +326,30 @@ Feature: The record of a LangGraph run says which tools ran, and recording never
         response: Done.
       """
 
-    Examples:
-      | review   |
-      | batched  |
-      | per-call |
+  @sqlite
+  Scenario: Being asked about that call again does not hide that it may have run
+    Given a create_agent desk whose model asks to refund 7
+    And the desk works under per-call review
+    And the desk's process dies just after its first refund
+    When the desk is asked
+    Then the desk's first call waits for a person
+    When the desk's reviewer says in a new service: approve
+    Then the desk's first call may have run
+    When the desk is resumed in a new service
+    Then the desk's first call may have run
+    When the desk's reviewer says in a new service: approve
+    Then the desk finished, and did just this: refund 7, refund 7
+    And the agent's plan reads
+      """
+      prompt_definition: Hello
+        tool_invocation: refund(order=7)
+          user_intervention: approved
+          user_intervention: approved
+        validation_response: (waits for a person)
+        validation_response: (waits for a person)
+        tool_invocation: refund(order=7) -> refunded 7
+        response: Done.
+      """
 
   @sqlite
   Scenario Outline: A breakpoint is a pause, and the call that waited there keeps its decision
@@ -369,6 +389,23 @@ Feature: The record of a LangGraph run says which tools ran, and recording never
         validation_response: (waits for a person)
         user_intervention: (carry on)
         response: Done.
+      """
+
+  @memory
+  Scenario: What the user adds at a breakpoint is a turn of theirs
+    Given a ToolNode desk whose model asks to refund 7
+    And the desk stops at interrupt_after tools
+    When the desk is asked
+    And the user's message "Be brief." is added to the desk's saved state
+    And "maria" resumes the desk
+    Then the agent's plan reads
+      """
+      prompt_definition: Hello
+        tool_invocation: refund(order=7) -> refunded 7
+        validation_response: (waits for a person)
+        user_intervention: (carry on)
+        user_intervention: Be brief.
+          response: Done.
       """
 
   @sqlite
