@@ -125,6 +125,40 @@ Feature: Record a framework's runs with one added line
       | Pydantic AI   |
       | OpenAI Agents |
 
+  Scenario Outline: An earlier message that is changed in place is recorded as it was at each request
+    Given an agent on <framework> with rewriting
+    And its model answers "Tour" with
+      | text  | calls           |
+      |       | book(seats=1)   |
+      |       | book(seats=2)   |
+      |       | book(seats=3)   |
+      |       | book(seats=4)   |
+      |       | book(seats=5)   |
+      |       | book(seats=6)   |
+      |       | book(seats=7)   |
+      |       | book(seats=8)   |
+      |       | book(seats=9)   |
+      | Done. |                 |
+    And before each later request, its first call is changed in place to hold
+      | data                      | recorded as        |
+      | {"a": 1, "b": "old"}      |                    |
+      | {"a": 1, "b": "old"}      |                    |
+      | {"a": 1, "b": "new"}      |                    |
+      | {"a": true, "b": "new"}   |                    |
+      | {"a": 1.0, "b": "new"}    |                    |
+      | {"b": "new", "a": 1.0}    |                    |
+      | {"b": "\ud83d", "a": 1}   | {"b": "�", "a": 1} |
+      | {"b": "\ud83d", "a": 2}   | {"b": "�", "a": 2} |
+      | {"b": "whole", "a": null} |                    |
+    When the agent is run sync on "Tour"
+    Then each later context holds that data to the letter
+
+    Examples:
+      | framework     |
+      | LangGraph     |
+      | Pydantic AI   |
+      | OpenAI Agents |
+
   Scenario Outline: Trimmed history is recorded as the model got it
     Given an agent on <framework> with trimming
     And its model answers "Tour" with

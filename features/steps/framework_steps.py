@@ -106,6 +106,20 @@ def step_script(context, text):
         context.driver.script[text].append(turn)
 
 
+@given("before each later request, its first call is changed in place to hold")
+def step_notes(context):
+    context.driver.notes += [json.loads(row["data"]) for row in context.table]
+    context.recorded_notes = [row["recorded as"] or row["data"] for row in context.table]
+
+
+@then("each later context holds that data to the letter")
+def step_notes_recorded(context):
+    _, *later = model_turns(context)
+    for (decision, *_), note in zip(later, context.recorded_notes, strict=True):
+        recorded = json.dumps(context.svc.get_context(decision.decision_id), ensure_ascii=False)
+        assert note in recorded, f"{note} is not in {recorded}"
+
+
 @given("its model echoes whatever it is told")
 def step_echo(context):
     context.driver.next_turn = lambda text, request: Turn(f"{text}!")

@@ -32,12 +32,14 @@ class Driver:
     """Runs an agent with the given tools. Its model answers each user's text from `script[text]`.
 
     `extras` switches on parts of the agent: subagent, handoff, threads, approval, trimming, retry, fatal errors.
+    With "rewriting", the first call holds `note`, which is changed in place to the next of `notes` at each request.
     """
 
     def __init__(self, recorder, tools, *, extras=(), system=SYSTEM, keep_requests=True):
         self.recorder, self.tools, self.extras, self.system = recorder, tools, extras, system
         self.script = defaultdict(deque)
         self.received = []
+        self.note, self.notes = {}, deque()
         self.keep_requests = keep_requests
         self.build()
 
@@ -48,6 +50,11 @@ class Driver:
         if turn.error:
             raise turn.error
         return turn
+
+    def next_note(self):
+        self.note.clear()
+        self.note.update(self.notes.popleft())
+        return self.note
 
     def run(self, text, mode="sync", **options):
         """Returns the agent's answer. Options: `thread`, `image`, `approve`."""

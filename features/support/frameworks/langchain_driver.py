@@ -102,6 +102,15 @@ class FrameworkDriver(Driver):
             tools += [ask_expert]
         if "trimming" in self.extras:
             middleware += [trim]
+        if "rewriting" in self.extras:
+
+            @wrap_model_call
+            def rewrite(request, handler):
+                if len(request.messages) > 1:
+                    request.messages[1].tool_calls[0]["args"] = self.next_note()
+                return handler(request)
+
+            middleware += [rewrite]
         if "retry" in self.extras:
             middleware += [ModelRetryMiddleware(initial_delay=0, jitter=False), show_errors_to_model]
         if "handoff" in self.extras:

@@ -113,6 +113,7 @@ class FrameworkDriver(Driver):
             tools=tools,
             handoffs=handoffs,
         )
+        rewrite = self.rewrite if "rewriting" in self.extras else None
         retry = ModelRetrySettings(max_retries=1, backoff={"initial_delay": 0}, policy=lambda context: True)
         self.config = RunConfig(
             model=FakeModel(self),
@@ -121,10 +122,15 @@ class FrameworkDriver(Driver):
                 extra_headers={"X-Pass": KEY},
                 retry=retry if "retry" in self.extras else None,
             ),
-            call_model_input_filter=trim if "trimming" in self.extras else None,
+            call_model_input_filter=trim if "trimming" in self.extras else rewrite,
             tool_not_found_behavior="return_error_to_model",
             tracing_disabled=True,
         )
+
+    def rewrite(self, call):
+        if len(call.model_data.input) > 1:
+            call.model_data.input[1]["note"] = self.next_note()
+        return call.model_data
 
     def arguments(self, text, thread=None, image=False, approve=False):
         picture = {"type": "input_image", "image_url": f"data:image/png;base64,{b64encode(IMAGE).decode()}"}

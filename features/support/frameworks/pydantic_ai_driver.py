@@ -61,6 +61,8 @@ class FrameworkDriver(Driver):
             output_type += [DeferredToolRequests]
         if "trimming" in self.extras:
             capabilities += [ProcessHistory(lambda messages: messages[:1] + messages[1:][-2:])]
+        if "rewriting" in self.extras:
+            capabilities += [ProcessHistory(self.rewrite)]
         if "retry" in self.extras:
             capabilities += [Hooks(model_request_error=try_again)]
         common = {"capabilities": capabilities, "model_settings": {"extra_headers": {"X-Pass": KEY}}}
@@ -79,6 +81,11 @@ class FrameworkDriver(Driver):
         self.agent = Agent(
             model, name="agent", instructions=self.system, tools=tools, output_type=output_type, **common
         )
+
+    def rewrite(self, messages):
+        if len(messages) > 1:
+            messages[1].parts[0].args = self.next_note()
+        return messages
 
     def turn_for(self, messages, info):
         def request():

@@ -72,11 +72,8 @@ def _remembered(fields: Fields, result: Any) -> _Conversion | None:
     pick = itemgetter(*loose) if loose else None
     if pick and not is_small_and_plain(pick(fields)):
         return None
-    try:
-        # A copy, because orjson leaves its bytes in a much larger allocation.
-        loose_json = bytes(memoryview(orjson.dumps(pick(fields)))) if pick else b""
-    except TypeError:
-        return None  # It has half a character or a huge integer.
+    # A copy, because orjson leaves its bytes in a much larger allocation.
+    loose_json = bytes(memoryview(orjson.dumps(pick(fields)))) if pick else b""
     return _Conversion(tuple(map_json(fields)), pick, loose_json, result)
 
 

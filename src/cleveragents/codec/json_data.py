@@ -59,7 +59,7 @@ def encode_context(context: object, settings: Settings) -> bytes:
 
 
 class Checked(dict[str, Any]):
-    """An object that was found small and plain, so that `encode` need not walk it again. It must not be changed."""
+    """An object that was found small, plain and storable, so `encode` need not walk it. It must not be changed."""
 
     __slots__ = ("size",)
     size: int
@@ -68,7 +68,7 @@ class Checked(dict[str, Any]):
 def as_checked(value: Any) -> Any:
     """The value, as a `Checked` if it can be one."""
     room = _room_if_small_and_plain(value) if type(value) is dict else None
-    if room is None:
+    if room is None or not _is_writable(value):
         return value
     checked = Checked(value)
     checked.size = _SMALL_SIZE - room
@@ -76,7 +76,15 @@ def as_checked(value: Any) -> Any:
 
 
 def is_small_and_plain(value: object) -> bool:
-    return _room_if_small_and_plain(value) is not None
+    return _room_if_small_and_plain(value) is not None and _is_writable(value)
+
+
+def _is_writable(plain: object) -> bool:
+    try:
+        orjson.dumps(plain)
+    except TypeError:
+        return False  # It has half a character, a huge integer or a key that is no text.
+    return True
 
 
 def _room_if_small_and_plain(value: object) -> int | None:

@@ -38,6 +38,13 @@ class Mender:
             return None if messages is None else Continued(context.decision_id, messages)
         return self._fitted(context, name, self._settings.max_context_bytes, "max_context_bytes")
 
+    def request(self, messages: Any, request: Mapping[str, Any]) -> tuple[Any, Mapping[str, Any]]:
+        """The messages and the rest of the request, which share one limit."""
+        if isinstance(messages, Continued):
+            return self.context(messages), request
+        sent = self.context({**request, "messages": messages}) or {"messages": None}
+        return sent.pop("messages"), sent
+
     def field(self, value: Any, name: str) -> Any:
         """A part of a decision or an outcome. If nothing of it fits, a text says so."""
         limit = self._settings.max_decision_bytes // _PARTS_OF_A_DECISION
@@ -69,7 +76,7 @@ class Mender:
 
         keys: dict[str, Any] = {"convert_key": whole}
         try:
-            value = map_json(value, whole, unchanged=(), **keys)
+            value = map_json(value, whole, unchanged=(json_data.Checked,), **keys)
         except RecursionError:
             return value  # It contains itself. That is the caller's mistake, and the refusal stands.
         if not self._is_over(value, limit):

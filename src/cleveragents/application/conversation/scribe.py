@@ -52,6 +52,7 @@ class Scribe:
         self._may_be_rolled_back = False
         self._actors_before: dict[str, str | None] = {}  # By the id of each handoff.
         self._last_model: str | None = None
+        self._mended_last_request = False
 
     def _change(self, record: Callable[[], T], call: str | Decision | None = None) -> T:
         """Record from the remembered place. The write itself checks that place, so that no extra read is needed."""
@@ -85,18 +86,26 @@ class Scribe:
         metadata: Mapping[str, Any] | None,
     ) -> T:
         """Record a request and its reply as they are, or else as much of them as can be stored."""
-        try:
-            return self._change(lambda: record(messages, model, request, reply, metadata))
-        except ValidationError:
+        mender = None
+        # What had to be mended mostly stays in the history, and would only be refused again.
+        if self._mended_last_request:
             mender = Mender(self.svc.settings)
-            if isinstance(messages, Continued):
-                sent = {**request, "messages": mender.context(messages)}
-            else:
-                sent = mender.context({**request, "messages": messages}) or {"messages": None}
-            mended = sent.pop("messages"), model, sent, mender.reply(reply), mender.marked(metadata)
-            if not (self._mends and mender.notes):
-                raise
-        return self._change(lambda: record(*mended))
+            mended_messages, mended_request = mender.request(messages, request)
+            self._mended_last_request = bool(mender.notes)
+        if mender and mender.notes:
+            mended_reply = mender.reply(reply)
+        else:
+            try:
+                return self._change(lambda: record(messages, model, request, reply, metadata))
+            except ValidationError:
+                mender = Mender(self.svc.settings)
+                mended_messages, mended_request = mender.request(messages, request)
+                self._mended_last_request = self._mends and bool(mender.notes)
+                mended_reply = mender.reply(reply)
+                if not (self._mends and mender.notes):
+                    raise
+        marked = mender.marked(metadata)
+        return self._change(lambda: record(mended_messages, model, mended_request, mended_reply, marked))
 
     def _outcome(
         self,
