@@ -1,4 +1,7 @@
-"""A reply or result in its framework's own form. It mostly repeats its entry, so that is its zstd dictionary."""
+"""A reply or result in its framework's own form.
+
+It mostly repeats its entry and the phrases that all replies have, so those are its zstd dictionary.
+"""
 
 from typing import Any
 
@@ -6,14 +9,17 @@ from cleveragents.codec import json_data
 from cleveragents.codec.bodies import damaged_entry
 from cleveragents.codec.contexts.compression import compress, decompress
 from cleveragents.codec.large_values import LARGE, is_split
+from cleveragents.codec.native_phrases import COMMON_PHRASES
 from cleveragents.domain.journal import Content, Entry
 from cleveragents.domain.settings import LARGEST_VALUE
 
-_LONGEST_DICTIONARY = 64 * 1024
+_MOST_FROM_THE_ENTRY = 64 * 1024
+# Lower levels take the first match that they find, and the phrases of several frameworks begin alike.
+_LEVEL = 6
 
 
 def pack(native: bytes, content: Content) -> bytes:
-    return compress(native, _dictionary(content))
+    return compress(native, _dictionary(content), _LEVEL)
 
 
 def unpack(entry: Entry, at_most: int = LARGEST_VALUE) -> bytes | None:
@@ -32,4 +38,5 @@ def read(entry: Entry) -> Any:
 def _dictionary(entry: Content | Entry) -> bytes:
     # Large data is left out, since it is split only after this is packed.
     data = entry.data or ""
-    return f"{entry.body}{'' if len(data) >= LARGE or is_split(data) else data}".encode()[:_LONGEST_DICTIONARY]
+    own = f"{entry.body}{'' if len(data) >= LARGE or is_split(data) else data}".encode()
+    return COMMON_PHRASES + own[:_MOST_FROM_THE_ENTRY]

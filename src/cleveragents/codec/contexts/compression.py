@@ -22,8 +22,8 @@ _MOST_STREAMS = 16
 _streams: OrderedDict[object, zstd.ZstdCompressor] = OrderedDict()
 
 
-def compress(data: bytes, dictionary: Buffer = b"") -> bytes:
-    return zstd.compress(data, 3, zstd_dict=_prefix(dictionary))
+def compress(data: bytes, dictionary: Buffer = b"", level: int = 3) -> bytes:
+    return zstd.compress(data, level, zstd_dict=_prefix(dictionary))
 
 
 def open_frame(data: bytes, dictionary: Buffer) -> tuple[bytes, object]:
