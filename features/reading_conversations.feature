@@ -107,3 +107,54 @@ Feature: A recorded run reads like the conversation
         | agent  | Not paid                     |
         | system | gap: (not recorded)          |
         | system | failure: (failed)            |
+
+  Rule: A reply that is not a whole answer is marked in every view
+
+    Background:
+      Given a conversation "odd" whose model replies:
+        | text            | finish_reason  |
+        | I cannot help   | refusal        |
+        | The recipe is   | content_filter |
+        | The total is    | length         |
+        | Let me          | abandoned      |
+        | Smile \ud83d    | stop           |
+        | All done        | stop           |
+
+    Scenario: The tree marks each
+      When I type: cleveragents tree odd
+      Then the command prints:
+        """
+        #0 user: Go on
+        ├─ #1 agent: I cannot help [refused]
+        ├─ #2 agent: The recipe is [filtered]
+        ├─ #3 agent: The total is [cut off]
+        ├─ #4 agent: Let me [abandoned]
+        ├─ #5 agent: Smile � [altered]
+        └─ #6 agent: All done
+        """
+
+    Scenario Outline: A decision is shown with its text and its mark: <mark>
+      When I type: cleveragents show odd:<number>
+      Then its output has "<text>"
+      And its output has "[<mark>]"
+
+      Examples:
+        | number | text          | mark      |
+        | 1      | I cannot help | refused   |
+        | 2      | The recipe is | filtered  |
+        | 3      | The total is  | cut off   |
+        | 4      | Let me        | abandoned |
+        | 5      | Smile �       | altered   |
+
+    @slow
+    Scenario: The page marks each in the list and in its detail
+      Given Chromium
+      And its page is open
+      Then the page's rows and details read:
+        | decision | words                   |
+        | 1        | I cannot help, refused  |
+        | 2        | The recipe is, filtered |
+        | 3        | The total is, cut off   |
+        | 4        | Let me, abandoned       |
+        | 5        | Smile �, altered        |
+      And "#row-6" on the page lacks "refused, filtered, cut off, abandoned, altered"

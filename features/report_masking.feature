@@ -91,6 +91,18 @@ Feature: A telling name hides its value on a page, whatever the value looks like
       | rows under a header   | [["user", "password"], ["robert", "plainletters"]]                         | plainletters | robert     |
       | columns and rows      | {"columns": ["password", "user"], "rows": [["plainletters", "robert"]]}    | plainletters | robert     |
 
+  Scenario Outline: A secret in a message is hidden in its parts too: <where>
+    When the model saw the data: [<message>]
+    Then the page hides "postgres" as 1 credential, and still shows "orders"
+
+    Examples:
+      | where           | message                                                                                                       |
+      | a named block   | {"role": "user", "content": ["orders", {"type": "text", "name": "DB_PASSWORD", "text": "postgres"}]}          |
+      | after a flag    | {"role": "user", "content": ["psql", "--password", "postgres", "orders"]}                                     |
+      | a call's input  | {"role": "assistant", "content": [{"type": "tool_use", "name": "orders", "input": {"password": "postgres"}}]} |
+      | an unknown item | {"type": "compaction", "of": "orders", "password": "postgres"}                                                |
+      | a tool's result | {"role": "tool", "name": "orders", "content": {"password": "postgres"}}                                       |
+
   Scenario Outline: A secret found once is hidden everywhere, and counted once: <where>
     Given the model earlier saw the text: <earlier>
     When the model saw the data: <data>

@@ -122,6 +122,27 @@ Feature: Reading a plan's page in a browser
       And its page is open
       Then every form reads as the same conversation
 
+    Scenario Outline: A message shows <what>
+      When the model saw the data: [<message>]
+      And its page is open
+      Then ".message.<role>" on the page reads "<words>"
+      And ".context" on the page lacks "<absent>"
+
+      Examples:
+        | what                       | message                                                                                                     | role      | words                     | absent      |
+        | an unknown block as data   | {"role": "user", "content": ["Listen", {"type": "hologram", "depth": 31}]}                                  | user      | Listen, hologram, depth   | [hologram]  |
+        | an unknown part as data    | {"kind": "response", "parts": [{"part_kind": "hologram", "depth": 31}]}                                     | assistant | hologram, depth, 31       | Empty       |
+        | an unknown item as data    | {"type": "compaction", "encrypted_content": "c2VhbGVk"}                                                     | other     | compaction, c2VhbGVk      | Empty       |
+        | a picture's address        | {"role": "user", "content": [{"type": "image_url", "image_url": {"url": "file:///cat.png"}}]}               | user      | file:///cat.png           | [image_url] |
+        | a refusal                  | {"role": "assistant", "content": null, "refusal": "I cannot"}                                               | assistant | Refusal, I cannot         | Empty       |
+        | a thought                  | {"role": "assistant", "content": [{"type": "thinking", "thinking": "Hmm", "signature": "c2ln"}]}            | assistant | Reasoning, Hmm            | c2ln        |
+        | a thought in two pieces    | {"type": "reasoning", "summary": [{"text": "First"}, {"text": "Second"}]}                                   | assistant | Reasoning, First Second   | summary     |
+        | a failed result            | {"role": "user", "content": [{"type": "tool_result", "is_error": true, "content": "Down"}]}                 | tool      | Error, Down               | is_error    |
+        | a search that was hosted   | {"type": "web_search_call", "id": "w", "status": "completed", "action": {"query": "trains"}}                | assistant | Calls web_search, trains  | Empty       |
+        | its own word for its role  | {"role": "developer", "content": "Be brief"}                                                                | system    | developer, Be brief       | content     |
+        | a pair of role and content | ["human", "Hello"]                                                                                          | user      | human, Hello              | [           |
+        | a call in Gemini's form    | {"role": "model", "parts": [{"functionCall": {"name": "forecast", "args": {"city": "Oslo"}}}]}              | assistant | Calls forecast, city Oslo | args        |
+
     Scenario: Contexts of every shape come back exactly
       Given a plan with steps in every shape
       And its page is open

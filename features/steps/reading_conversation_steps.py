@@ -38,6 +38,16 @@ def long_message(context, plan, word, times):
     Conversation(context.svc, plan).user(f"{word} " * times)
 
 
+@given('a conversation "{plan}" whose model replies:')
+def scripted_replies(context, plan):
+    conversation = Conversation(context.svc, plan)
+    conversation.user("Go on")
+    for text, finish_reason in context.table:
+        reply = Reply(json.loads(f'"{text}"'), finish_reason=finish_reason)
+        conversation.turn([{"role": "user", "content": "Go on"}], reply)
+    context.page_plan = plan
+
+
 @given('the run "{plan}", in which much goes wrong')
 def rough_run(context, plan):
     track = Recorder(context.svc).begin(plan, None, lasting=False)

@@ -45,6 +45,7 @@ def chromium(context):
 
 
 @given("its page is open")
+@when("its page is open")
 def page_is_open(context):
     context.summary = samples.write_page(context, context.svc)
     open_page(context, shared["tab"])
@@ -173,6 +174,15 @@ def reads(context, selector, phrases):
 def lacks(context, selector, phrases):
     text = context.report.text(selector)
     assert text and not any(phrase in text for phrase in phrases.split(", ")), text
+
+
+@then("the page's rows and details read:")
+def rows_and_details(context):
+    for number, words in context.table:
+        context.report.visit(int(number))
+        reads(context, f"#row-{number}", words)
+        reads(context, "#detail .heading", words.split(", ")[-1])
+        reads(context, "#detail .chosen", words.split(", ")[0])
 
 
 @then("the page shows the plan's head")

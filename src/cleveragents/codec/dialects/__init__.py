@@ -16,6 +16,7 @@ from cleveragents.codec.dialects.any_dialect import (
 from cleveragents.codec.dialects.chat import CHAT
 from cleveragents.codec.dialects.langchain import LANGCHAIN
 from cleveragents.codec.dialects.model import Answer, Approval, Dialect, Message, ToolResult, match_results
+from cleveragents.codec.dialects.parts import MessageParts, Part, is_message, read_parts
 from cleveragents.codec.dialects.pydantic_ai import PYDANTIC_AI
 from cleveragents.codec.dialects.responses import RESPONSES
 
@@ -29,12 +30,16 @@ __all__ = [
     "Approval",
     "Dialect",
     "Message",
+    "MessageParts",
+    "Part",
     "ToolResult",
     "dialect_of_messages",
     "dialect_of_reply",
+    "is_message",
     "last_user_text",
     "match_results",
     "read_message",
+    "read_parts",
     "read_reply",
     "since_last_reply",
 ]

@@ -24,18 +24,19 @@ _OWN_FIELDS = ("additional_kwargs", "invalid_tool_calls", "response_metadata")
 _REPEATED_CALLS = ("tool_call", "tool_call_chunk", "invalid_tool_call", "tool_use", "function_call", "custom_tool_call")
 
 
-def _unwrapped(message: Data) -> Data:
+def unwrapped(message: Data) -> Data:
+    """The message inside what `messages_to_dict` or `dumpd` gives. Any other stays as it is."""
     inner = mapping(first(message, "data", "kwargs"))
     return {"type": message.get("type"), **inner} if "content" in inner and "content" not in message else message
 
 
 def _is_reply(data: Data) -> bool:
-    message = _unwrapped(data)
+    message = unwrapped(data)
     return kind(message) in ("ai", "AIMessageChunk") and "content" in message
 
 
 def _read_reply(data: Data) -> Answer:
-    message = _unwrapped(data)
+    message = unwrapped(data)
     about = mapping(message.get("response_metadata"))
     ending = responses.ending_of(about) or first(about, "finish_reason", "stop_reason", "stopReason", "done_reason")
     # This is all that LangChain keeps of a refusal that Chat Completions streamed.
@@ -56,7 +57,7 @@ def _providers_id(message_id: str) -> str | None:
 
 
 def _marks(data: Data) -> bool:
-    message = _unwrapped(data)
+    message = unwrapped(data)
     if "role" not in message:
         return "content" in message and role_named(message.get("type")) != "other"
     return (
@@ -72,7 +73,7 @@ def _is_standard(block: Data) -> bool:
 
 
 def _read_message(data: Data) -> Message:
-    message = _unwrapped(data)
+    message = unwrapped(data)
     role, content = role_named(first(message, "role", "type")), message.get("content")
     if role == "assistant":
         return _read_assistant(message)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from cleveragents.codec.contexts.growth import added_items, list_end
+from cleveragents.codec.dialects import is_message
 from cleveragents.presentation.web.values import Cell, ValueTable
 
 if TYPE_CHECKING:
@@ -61,7 +62,7 @@ class ContextPacker:
         fields = context if isinstance(context, dict) else {}
         lists = [(name, value) for name, value in fields.items() if isinstance(value, list)]
         name, items = max(lists, key=lambda field: len(field[1]), default=("", context))
-        is_long = isinstance(items, list) and len(items) > _FEW_ITEMS
+        is_long = isinstance(items, list) and len(items) > _FEW_ITEMS and not is_message(context)
         if is_long and not self._table.masks_field(fields, name) and (end := list_end(data, name)):
             numbers, others = self._table.number_items(items), fields and {**fields, name: None}
             return self._add(_Conversation(data, end, items=numbers, last_item=items[-1], fields=others, name=name))

@@ -61,7 +61,7 @@ def pack_plan(
     for row in rows:
         while row[-1] is None:
             row.pop()
-    return {"columns": columns, "rows": rows, "table": table.entries, "contexts": contexts}
+    return {"columns": columns, "rows": rows, "table": table.entries, "messages": table.messages, "contexts": contexts}
 
 
 class _Packer:

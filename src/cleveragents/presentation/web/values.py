@@ -6,6 +6,8 @@ A *cell* is a short JSON scalar, or ``[n]`` for entry ``n`` of the table. An *en
 ``["n", digits]`` for a number that JavaScript would change, or ``[kind, base, *steps]`` for a text ("t"),
 a list ("l") or a dict ("d", keys and values in turn). A step is new content (a string, or a list of cells),
 or two numbers: the start and the length of a stretch to copy from entry ``base``.
+
+An entry that is a chat message is also read into parts, which ``messages`` holds under the entry's number.
 """
 
 from __future__ import annotations
@@ -17,7 +19,9 @@ from hashlib import sha256
 from itertools import accumulate, chain, pairwise
 from typing import Any, NamedTuple
 
+from cleveragents.codec.dialects import is_message
 from cleveragents.presentation.web.masking import Masker
+from cleveragents.presentation.web.messages import pack_message
 from cleveragents.presentation.web.overlap import Overlap, Sequences
 
 Cell = str | int | float | bool | list[int] | None
@@ -47,6 +51,7 @@ class _Forerunner(NamedTuple):
 class ValueTable:
     def __init__(self, masker: Masker) -> None:
         self.entries: list[Any] = []
+        self.messages: dict[int, Any] = {}
         self._masker = masker
         self._numbers: dict[bytes, int] = {}
         self._cells: list[Cell] = []
@@ -81,8 +86,11 @@ class ValueTable:
         keys = [key if len(key := marshal.dumps(value, 2)) <= _SHORT else sha256(key).digest() for value in values]
         for key, value in zip(keys, values, strict=True):
             if key not in self._numbers:
-                self._cells.append(self._pack(value))
+                self._cells.append(cell := self._pack(value))
                 self._numbers[key] = len(self._cells) - 1
+                # A message can be its own only part, so it is read only once it has its number.
+                if is_message(value) and isinstance(cell, list):
+                    self.messages[cell[0]] = pack_message(value, self._masker, self.add)
         return list(map(self._numbers.__getitem__, keys))
 
     def number_items(self, items: list[Any], after: Any = None) -> list[int]:

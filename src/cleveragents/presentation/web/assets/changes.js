@@ -1,13 +1,13 @@
 // Splits a context into blocks, and finds those that an earlier context did not have.
 
-const hasMessages = (value) => Array.isArray(value) && value.some(readMessage);
+const hasMessages = (value) => Array.isArray(value) && value.some(isMessage);
 const holdsMessages = (value) => hasMessages(value) || (isDict(value) && [...value.values()].some(hasMessages));
 
 const isToolList = (value, name) => value.length > 0 && /(^|[._])(tools|functions)$/.test(name);
 
 /** Sections of {name, items}: one for each list of messages or other field, else one for the whole. */
 function sectionsOf(context, name = "") {
-  if (isDict(context) && context.size && !readMessage(context) && (!name || holdsMessages(context))) {
+  if (isDict(context) && context.size && !isMessage(context) && (!name || holdsMessages(context))) {
     return [...context].flatMap(([key, value]) => sectionsOf(value, name ? `${name}.${key}` : key));
   }
   const isList = Array.isArray(context) && (hasMessages(context) || context.length > 8 || isToolList(context, name));

@@ -73,13 +73,15 @@ function drawSections(sections) {
 
 function drawSection({ name, isList, isChat, items, replaced = [] }) {
   const each = (draw) => paged("div.conversation", [...items.keys()], (at) => draw(items[at], replaced[at]), 40);
-  if (isChat || (!name && readMessage(items[0]))) return each(drawItem);
+  if (isChat || (!name && isMessage(items[0]))) return each(drawItem);
   if (isList && isToolList(items, name)) {
     const names = items.map((tool) => asText(pick(pick(tool, "function") ?? tool, "name", "type") ?? "?"));
     return folded(`${counted(items.length, "tool")}: ${oneLine(names.join(", "))}`, () => each(drawValue));
   }
   if (/(^|\.)(system|system_prompt|instructions)$/.test(name)) {
-    return drawMessage({ role: "system", label: name, parts: items.map((item, at) => newPartOf(item, replaced[at])) });
+    const partsOf = (item) => messageOf(item)?.parts ?? [item].flat().map(plainPart);
+    const parts = items.flatMap((item, at) => withNewText(partsOf(item), partsOf(replaced[at])));
+    return drawMessage({ role: "system", label: name, parts });
   }
   const content = isList ? each(drawPlain) : drawPlain(items[0], replaced[0]);
   if (!name) return content;
@@ -88,16 +90,25 @@ function drawSection({ name, isList, isChat, items, replaced = [] }) {
 
 function drawPlain(item, old) {
   if (!isText(item)) return textBlock(toJson(item), "code");
-  return drawPart(newPartOf(item, old), "code");
+  return drawText(newPartOf(item, old), "code");
 }
 
 function drawItem(item, old) {
-  const message = readMessage(item);
+  const message = messageOf(item);
   if (!message) return element("div.message.other", drawValue(item));
-  const before = readMessage(old);
-  if (before?.role === message.role) {
-    const textOf = (part) => (kindOf(part) === "text" ? pick(part, "text", "content") : part);
-    message.parts = message.parts.map((part, at) => newPartOf(textOf(part), textOf(before.parts[at])));
-  }
+  const before = messageOf(old);
+  if (before?.role === message.role) message.parts = withNewText(message.parts, before.parts);
   return drawMessage(message);
+}
+
+/** A system prompt that stands beside the messages is a text, or blocks that each have one. */
+function plainPart(item) {
+  const text = pick(item, "text") ?? item;
+  return isText(text) ? { kind: "text", value: text } : { kind: "data", value: item };
+}
+
+function withNewText(parts, earlier) {
+  return parts.map((part, at) =>
+    part.kind === "text" ? { ...part, value: newPartOf(part.value, earlier[at]?.value) } : part,
+  );
 }

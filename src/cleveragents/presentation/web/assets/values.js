@@ -12,11 +12,23 @@ class Digits {
 const isText = (value) => typeof value === "string";
 const isDict = (value) => value instanceof Map;
 
+/** The first of the named fields that holds something. */
+function pick(dict, ...names) {
+  return isDict(dict) ? names.map((name) => dict.get(name)).find((value) => value != null) : undefined;
+}
+
+/** For each unpacked value that is a chat message, what messages.py packed of it. */
+const packedMessages = new WeakMap();
+const isMessage = (value) => packedMessages.has(value);
+
 /** Equal values that are unpacked with the same `cache` are the same object. */
 function unpack(cell, cache = new Map()) {
   if (!Array.isArray(cell)) return cell;
   const [index] = cell;
-  if (!cache.has(index)) cache.set(index, unpackEntry(index, cache));
+  if (!cache.has(index)) {
+    cache.set(index, unpackEntry(index, cache));
+    if (data.messages[index]) packedMessages.set(cache.get(index), data.messages[index]);
+  }
   return cache.get(index);
 }
 
