@@ -58,9 +58,9 @@ def rough_run(context, plan):
         calls=[ToolCall("pay", {"sum": 90}, "1")], timing=timing, served_by="small-2026", response_id="reply-1"
     )
     (call,) = track.answered(request, paying)
-    track.happened(events.pause("tools", None))
+    paused = track.happened(events.pause("tools", None))
     track.reviewed(call, "rejected", "Too much")
-    track.happened(events.resumption("Go on", None))
+    track.happened(events.resumption(paused, "user", "Go on"))
     track.failed(request, TimeoutError(), Reply("I will"))
     (answer,) = track.answered(request, Reply("The card is", finish_reason="length"))
     track.blocked(answer, "privacy", "It names a card")
