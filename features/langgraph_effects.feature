@@ -486,3 +486,38 @@ Feature: The record of a LangGraph run says which tools ran, and recording never
         response: Done.
       """
     And the desk's guardrail gives the reason "Replaced with: Try later."
+
+  @sqlite
+  Scenario: A resume that brings no verdict leaves the call waiting at its one pause
+    Given a create_agent desk whose model asks to refund 7
+    And the desk works under batched review
+    When the desk is asked
+    And the desk is resumed in a new service
+    Then the desk's first call waits for a person
+    And the agent's plan reads
+      """
+      prompt_definition: Hello
+        tool_invocation: refund(order=7)
+        validation_response: (waits for a person)
+      """
+
+  @sqlite
+  Scenario Outline: A verdict that met a locked store is recorded by a plain resume
+    Given a create_agent desk whose model asks to refund 7
+    And the desk works under <review> review
+    When the desk is asked
+    And the desk's reviewer <says> while another program locks the store
+    And the desk is resumed in a new service
+    Then the agent's plan reads
+      """
+      prompt_definition: Hello
+        tool_invocation: refund(order=7) -> <result>
+          user_intervention: <verdict>
+        validation_response: (waits for a person)
+        response: Done.
+      """
+
+    Examples:
+      | review   | says     | verdict  | result                   |
+      | batched  | approves | approved | refunded 7               |
+      | per-call | rejects  | rejected | not run: it was rejected |

@@ -132,7 +132,7 @@ def step_update_state(context, old, new):
     context.desk.change_order(old, new)
 
 
-@when('the user\'s message "{text}" is added to the desk\'s saved state')
+@when("the user's message \"{text}\" is added to the desk's saved state")
 def step_add_message(context, text):
     context.desk.graph().update_state({"configurable": {"thread_id": "desk"}}, {"messages": [("user", text)]})
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from cleveragents.application.conversation import events
@@ -10,8 +11,10 @@ from cleveragents.application.redaction import Redactor
 from cleveragents.codec.storable import storable
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import ToolCall, TurnMetadata
-from cleveragents.integrations.langchain.spans import Span, Task
+from cleveragents.integrations.langchain.spans import Run, Span, Task
 from cleveragents.integrations.recording.exchange import Result
+from cleveragents.integrations.recording.labels import USER
+from cleveragents.integrations.recording.recent import Recent
 from cleveragents.integrations.recording.track import Track
 
 _INTERRUPT_ID = re.compile(r"[0-9a-f]{32}")
@@ -23,9 +26,40 @@ class _Pause(NamedTuple):
     about: dict[str, Any]  # Its context.
 
 
+class _Answer(NamedTuple):
+    resume: Any
+    person: str
+
+
+_unrecorded: Recent[_Answer] = Recent()  # By the namespace of each task that the answer was for.
+
+
+def keep_unrecorded_answer(run: Run) -> None:
+    """LangGraph keeps an answer that could not be recorded, and acts on it in a later run that is not given it."""
+    shared = run.root.run
+    if shared.failure and not shared.has_answered:
+        for namespace in run.resumed_tasks:
+            _unrecorded.put(namespace, _Answer(run.resume, shared.person))
+
+
+def find_answer(task: Task) -> None:
+    """Give a run that brings no answer the one that was kept for this task."""
+    run = task.agent.run
+    if not run.carries_on or task.agent.track is not run.root:
+        return
+    if (kept := _unrecorded.take(task.namespace)) and run.resume is None:
+        run.resume, run.root.run.labels[USER] = kept.resume, kept.person
+    if run.resume is not None and not run.root.run.has_answered:
+        run.resumed_tasks.append(task.namespace)
+
+
 def record_pause(span: Span, task: Task, interrupts: Any) -> None:
     """Its context says which task waits and which calls are under review, for a resume in any process."""
     agent, track = span.agent, span.agent.track
+    if agent.run.carries_on and agent.run.resume is None:
+        # A run that brings no answer stops at the pauses that the plan ends with, which are no new ones.
+        standing = takewhile(_is_pause, _since_prompt(agent.run.root))
+        agent.run.interrupt_ids |= {_context_of(track, pause).get("interrupt", "") for pause in standing}
     for interrupt in interrupts:
         if interrupt.id not in agent.run.interrupt_ids:
             agent.run.interrupt_ids.add(interrupt.id)
@@ -169,8 +203,12 @@ def _likeness(call: ToolCall, action: Mapping[str, Any]) -> tuple[bool, bool]:
 def _pauses(root: Track) -> Iterator[_Pause]:
     """The pauses since the user last spoke, newest first."""
     for decision in _since_prompt(root):
-        if TurnMetadata.from_metadata(decision.metadata).event == "paused":
+        if _is_pause(decision):
             yield _Pause(decision, _context_of(root, decision))
+
+
+def _is_pause(decision: Decision) -> bool:
+    return TurnMetadata.from_metadata(decision.metadata).event == "paused"
 
 
 def _context_of(track: Track, pause: Decision) -> dict[str, Any]:

@@ -64,6 +64,7 @@ class DecisionRecorder(Recorder, Handler):
     def on_chain_start(self, serialized: Any, inputs: Any, *, run_id: UUID, **event: Any) -> None:
         span = self._enter(run_id, event, inputs)
         if span.is_task and span.task:
+            pauses.find_answer(span.task)
             if span.agent.track.run.failure:
                 raise span.agent.track.run.failure
             self._begin_task(span, span.task, event["metadata"])
@@ -106,6 +107,7 @@ class DecisionRecorder(Recorder, Handler):
                 track.happened(failure, span.agent.task_text)
         self._close(span, event)
         if is_root:
+            pauses.keep_unrecorded_answer(span.agent.run)
             # A cancelled request or tool may never report its end.
             for key, other in list(self._spans.items()):
                 if other.agent.run is span.agent.run:
@@ -149,7 +151,7 @@ class DecisionRecorder(Recorder, Handler):
                     span.task.replies.append(Said(message.id, str(message.text), call_ids, decisions))
                 for decision in () if span.task else decisions:
                     if decision.call:
-                        handed_over.add(decision)
+                        handed_over.put(decision.decision_id, None)
 
     def on_llm_error(self, error: BaseException, *, run_id: UUID, **event: Any) -> None:
         if (span := self._spans.pop(run_id, None)) and span.request:

@@ -48,6 +48,8 @@ class Run:
     """Whether it takes up a saved run, and brings no input of its own."""
     left_breakpoint: Decision | None = None
     """The pause at `interrupt_before` or `interrupt_after` that it has ended."""
+    resumed_tasks: list[str] = field(default_factory=list)
+    """The namespaces of the outermost graph's tasks that it has begun with an answer still to record."""
     was_stopped: bool = False
     """Whether a failure to record has stopped one of its steps."""
     errors: list[BaseException] = field(default_factory=list)

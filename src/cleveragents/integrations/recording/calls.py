@@ -1,6 +1,6 @@
 """Tells which recorded call a tool's start or result belongs to. Some models give calls one id, or none."""
 
-from collections import OrderedDict, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,6 +8,7 @@ from datetime import datetime
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import ToolCall
 from cleveragents.integrations.recording.exchange import Result, Results
+from cleveragents.integrations.recording.recent import Recent
 
 
 @dataclass
@@ -19,27 +20,8 @@ class Call:
     started_at: datetime | None = None  # Set while its tool runs.
 
 
-class HandedOver:
-    """The calls that this process left to the program's own loop and has not seen begin. Their tool is another run."""
-
-    _MOST = 10_000
-
-    def __init__(self) -> None:
-        self._ids: OrderedDict[str, None] = OrderedDict()
-
-    def __contains__(self, call: Decision) -> bool:
-        return call.decision_id in self._ids
-
-    def add(self, call: Decision) -> None:
-        self._ids[call.decision_id] = None
-        if len(self._ids) > self._MOST:
-            self._ids.popitem(last=False)
-
-    def discard(self, call: Decision) -> None:
-        self._ids.pop(call.decision_id, None)
-
-
-handed_over = HandedOver()
+handed_over: Recent[None] = Recent()
+"""The ids of the calls that this process left to the program's own loop, and has not seen begin."""
 
 
 class Calls:

@@ -29,6 +29,11 @@ class AgentRun:
         """The actor of the verdicts and answers that the run brings."""
         return person_named(self.labels.get(USER))
 
+    @property
+    def has_answered(self) -> bool:
+        """Whether it has recorded a review or a resumption."""
+        return self._first_answer is not None
+
     def label_once(self, *, carries_on: bool) -> None:
         if not self._has_labelled:
             self._has_labelled = True

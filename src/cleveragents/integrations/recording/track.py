@@ -294,7 +294,9 @@ class Track:
             self.run.svc._backend.held_outcomes.flush()
 
     def _may_have_run(self, call: Call) -> bool:
-        return not call.is_exact and call.decision not in handed_over and self.run.may_have_run(call.decision)
+        return (
+            not call.is_exact and call.decision.decision_id not in handed_over and self.run.may_have_run(call.decision)
+        )
 
     def _end_wait(self, call: Decision) -> None:
         """A call must not read as waiting once its tool has begun. A sub-agent's pause is answered in the sub-agent."""
@@ -303,7 +305,7 @@ class Track:
             self.carried_on(pause)
 
     def _start(self, call: Call) -> Decision:
-        handed_over.discard(call.decision)
+        handed_over.take(call.decision.decision_id)
         call.started_at = now()
         return call.decision
 
