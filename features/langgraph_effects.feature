@@ -520,4 +520,19 @@ Feature: The record of a LangGraph run says which tools ran, and recording never
     Examples:
       | review   | says     | verdict  | result                   |
       | batched  | approves | approved | refunded 7               |
-      | per-call | rejects  | rejected | not run: it was rejected |
+      | batched  | rejects  | rejected | not run: it was rejected |
+
+  @sqlite
+  Scenario: A verdict by interrupt id that met a locked store is asked for again, so it is not recorded
+    Given a create_agent desk whose model asks to refund 7
+    And the desk works under per-call review
+    When the desk is asked
+    And the desk's reviewer approves while another program locks the store
+    And the desk is resumed in a new service
+    Then the desk's first call waits for a person
+    And the agent's plan reads
+      """
+      prompt_definition: Hello
+        tool_invocation: refund(order=7)
+        validation_response: (waits for a person)
+      """

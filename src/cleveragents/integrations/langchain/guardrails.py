@@ -100,7 +100,7 @@ def _check_error_result(task: Task, failed: Failed, written: Sequence[BaseMessag
     for message in since_reply(written):
         if isinstance(message, ToolMessage) and message.tool_call_id == call_id:
             text = text_of(message.content)
-            if failed.text is None or failed.text not in text:
+            if failed.text not in text:
                 track.blocked(failed.call, _UNNAMED, f"Replaced with: {text}")
 
 

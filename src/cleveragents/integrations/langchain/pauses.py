@@ -35,9 +35,12 @@ _unrecorded: Recent[_Answer] = Recent()  # By the namespace of each task that th
 
 
 def keep_unrecorded_answer(run: Run) -> None:
-    """LangGraph keeps an answer that could not be recorded, and acts on it in a later run that is not given it."""
+    """LangGraph keeps an answer that could not be recorded, and acts on it in a later run that is not given it.
+
+    It does not keep answers that are given by interrupt id, and asks for those again.
+    """
     shared = run.root.run
-    if shared.failure and not shared.has_answered:
+    if shared.failure and not shared.has_answered and not _is_by_interrupt(run.resume):
         for namespace in run.resumed_tasks:
             _unrecorded.put(namespace, _Answer(run.resume, shared.person))
 
@@ -111,7 +114,7 @@ def record_answer(span: Span, task: Task) -> None:
     # A sub-agent is given its first input again, which is no new turn of the user.
     span.agent.track.user_input = None
     answers = [run.resume]
-    if isinstance(run.resume, dict) and run.resume and all(_INTERRUPT_ID.fullmatch(str(key)) for key in run.resume):
+    if _is_by_interrupt(run.resume):
         answers = [value for key, value in run.resume.items() if pause.get("interrupt") in _forms(key, redactor)]
     if not answers:
         # The task raises the same interrupt again, which is no new pause.
@@ -145,6 +148,10 @@ def record_verdicts(task: Task) -> None:
         elif kind == "respond" and task.pause:
             track.happened(events.resumption(task.pause, track.run.person, message, {"answer": verdict}))
             track.finish(call, Result(message))
+
+
+def _is_by_interrupt(resume: Any) -> bool:
+    return isinstance(resume, dict) and bool(resume) and all(_INTERRUPT_ID.fullmatch(str(key)) for key in resume)
 
 
 def _are_allowed(verdicts: list[dict[str, Any]], pause: Mapping[str, Any]) -> bool:

@@ -33,8 +33,8 @@ class Failed(NamedTuple):
     """A call whose tool raised or returned an error."""
 
     call: Decision
-    text: str | None
-    """The error that it returned. None if it raised."""
+    text: str
+    """The error's own words."""
 
 
 @dataclass

@@ -68,7 +68,9 @@ def raised(span: Span, call: Decision, error: BaseException) -> None:
     span.agent.track.finish(call, Result.raised(error))
     if span.task:
         # LangGraph itself words the error for arguments that do not fit.
-        span.task.failed = None if isinstance(error, ValidationError) else Failed(call, None)
+        span.task.failed = (
+            None if isinstance(error, ValidationError) else Failed(call, str(error) or type(error).__name__)
+        )
 
 
 def _lacks_decisions(task: Task, call: ToolCall) -> bool:
