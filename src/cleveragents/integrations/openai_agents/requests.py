@@ -9,7 +9,6 @@ from agents import Agent, FunctionTool, Handoff, Model, Tool
 from cleveragents.codec.credentials import without_credentials
 from cleveragents.codec.dialects import RESPONSES, Message, ToolResult
 from cleveragents.codec.storable import storable
-from cleveragents.domain.json_walk import map_json
 from cleveragents.integrations.openai_agents import runner
 from cleveragents.integrations.recording.exchange import LastSent, Request, Result, Results
 
@@ -28,7 +27,8 @@ def read_request(
         "conversation_id": server and server.conversation_id,
         "previous_response_id": server and server.previous_response_id,
         "system": system,
-        "messages": last.messages.of(items, map_json),
+        # The items are JSON data already, and to compare them would cost more than to check them again.
+        "messages": items,
     }
     return request_for(context, agent.name, items)
 
