@@ -12,6 +12,8 @@ from cleveragents.domain.json_walk import map_json
 
 T = TypeVar("T")
 Fields = tuple[Any, ...]
+# To remember an item costs several times as much as to convert it, which a long history in a short run never repays.
+_MOST_REMEMBERED_AT_ONCE = 8
 
 
 def fields_of_dict(item: Any) -> Fields:
@@ -46,15 +48,19 @@ class Conversions:
     ) -> list[Any]:
         """Each item, converted. `fields_of` gives all that `convert` reads of one, and may include its class."""
         results, conversions = [], []
+        # Many runs make only one request.
+        may_remember = _MOST_REMEMBERED_AT_ONCE if self._in_order else 0
         for item, known in zip_longest(items, self._in_order[: len(items)]):
             fields = fields_of(item)
             if not (known and known.is_of(fields)):
                 known = self._moved(item, fields)
             if known:
                 result = known.result
-            else:
+            elif may_remember:
                 result = as_checked(convert(item))
-                known = _remembered(fields, result)
+                known, may_remember = _remembered(fields, result), may_remember - 1
+            else:
+                result = convert(item)
             results.append(result)
             conversions.append(known)
         self._in_order, self._by_id = conversions, dict(zip(map(id, items), conversions, strict=True))
