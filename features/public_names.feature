@@ -30,7 +30,7 @@ Feature: The public names
   Scenario: Every method of the service has an async twin
     When I set the async service beside the plain one
     Then each public member has a twin with the same arguments and types
-    And the twins have the same result type and docstring, but for "close, in_transaction, iter_decisions, run, transaction"
+    And the twins have the same result type and docstring, but for "close, in_transaction, iter_decisions, replay, rerun, run, transaction"
 
   Scenario: Every method of the snapshot store has an async twin
     When I set the async snapshot store beside the plain one

@@ -1,6 +1,7 @@
 # The public names. Type checkers read this file, and so does `__init__.py`, to load each name on first use.
 
 from .application.conversation.conversation import Conversation as Conversation
+from .application.replay.block import Replay as Replay
 from .application.runs.run import AsyncRun as AsyncRun
 from .application.runs.run import Run as Run
 from .application.services.async_service import AsyncDecisionService as AsyncDecisionService
@@ -10,6 +11,7 @@ from .domain.errors import BusinessRuleViolation as BusinessRuleViolation
 from .domain.errors import CleverAgentsError as CleverAgentsError
 from .domain.errors import CorruptRecordError as CorruptRecordError
 from .domain.errors import DecisionNotFoundError as DecisionNotFoundError
+from .domain.errors import DivergenceError as DivergenceError
 from .domain.errors import DuplicateDecisionError as DuplicateDecisionError
 from .domain.errors import RepeatedEffectError as RepeatedEffectError
 from .domain.errors import ResourceNotFoundError as ResourceNotFoundError

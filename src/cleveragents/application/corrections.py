@@ -10,6 +10,7 @@ from cleveragents.application.conversation.labels import describe_call
 from cleveragents.application.conversation.mapping import turn_id
 from cleveragents.application.redaction import Redactor
 from cleveragents.application.runs.correcting import check_correctable, masked_option
+from cleveragents.application.secrets import Secrets
 from cleveragents.codec import encoding
 from cleveragents.domain.arguments import check_non_blank, check_text
 from cleveragents.domain.errors import ValidationError
@@ -117,20 +118,22 @@ def _answer(original: Decision, asked: Correction, settings: Settings) -> _Answe
     redactor = Redactor(settings)
     if asked.chosen_option is not None:
         stored = redactor.whole(asked.chosen_option)
-        return _Answer(stored, TurnMetadata(), is_redacted=stored != asked.chosen_option)
+        is_redacted = stored != asked.chosen_option
+        is_step = StepMetadata.from_metadata(original.metadata).fingerprint is not None
+        secrets = Secrets(original.plan_id, redactor).of(asked.chosen_option) if is_redacted and not is_step else None
+        return _Answer(stored, TurnMetadata(secrets=secrets), is_redacted=is_redacted)
     if original.decision_type != DecisionType.TOOL_INVOCATION:
         raise ValidationError(
             f"decision {original.decision_id} is a {original.decision_type}, not a tool call; give chosen_option"
         )
     if asked.result is NOT_GIVEN:
         return _with_arguments(original, parse_arguments(asked.arguments), redactor)
-    as_given = Redactor(settings.model_copy(update={"redact": None}))
-    is_altered = redactor.is_set and redactor.data(asked.result, "result") != as_given.data(asked.result, "result")
+    is_altered = redactor.changes(asked.result)
     outcome = encoding.outcome_content(
         True, redactor.marked(asked.result, "result"), None, settings, is_altered=is_altered
     )
-    call = original.call
-    kept = TurnMetadata(arguments=call.arguments, corrected="result") if call else TurnMetadata()
+    call, secrets = original.call, TurnMetadata.from_metadata(original.metadata).secrets
+    kept = TurnMetadata(arguments=call.arguments, corrected="result", secrets=secrets) if call else TurnMetadata()
     return _Answer(original.chosen_option, kept, outcome)
 
 
@@ -142,7 +145,8 @@ def _with_arguments(original: Decision, arguments: Any, redactor: Redactor) -> _
         raise ValidationError(f"decision {original.decision_id} {problem}; give result or chosen_option")
     stored = redactor.data(arguments, "arguments")
     label = describe_call(ToolCall(Redacted(tool), arguments), redactor)
-    return _Answer(label, TurnMetadata(arguments=stored, corrected="arguments"))
+    secrets = Secrets(original.plan_id, redactor).of(arguments) or None
+    return _Answer(label, TurnMetadata(arguments=stored, corrected="arguments", secrets=secrets))
 
 
 def _content(original: Decision, answer: _Answer, asked: Correction, settings: Settings) -> Content:

@@ -56,6 +56,13 @@ class Redactor:
         """The value as it would be read back from the store. An error calls it `name`."""
         return decode(encode(value, name, self._settings, self._settings.max_decision_bytes))
 
+    def changes(self, *values: Any) -> bool:
+        """Whether redaction makes a difference to any of these parts of a decision or an outcome."""
+        if not self.is_set:
+            return False
+        as_given = Redactor(self._settings.model_copy(update={"redact": None}))
+        return any(self.data(value, "result") != as_given.data(value, "result") for value in values)
+
     def marked(self, value: Any, name: str) -> Any:
         """A field of a decision or an outcome, to hand to the service. An error calls it `name`."""
         return self._marked(value, name, self._settings.max_decision_bytes)

@@ -16,6 +16,7 @@ from cleveragents.domain.journal import (
     OUTCOME,
     RECORDED,
     SNAPSHOT,
+    STARTED,
     SUPERSEDED,
     Change,
     Entry,
@@ -138,6 +139,8 @@ def _changed(node: Node, change: Change, result: str | None) -> Node:
     kind = change.kind
     if isinstance(node, Gap):
         return node._replace(superseded_by=change.link) if kind == SUPERSEDED else node
+    if kind == STARTED:
+        return node
     if kind == ERASED:
         return Gap(*(vars(node)[field] for field in Gap._fields))
     values = vars(node).copy()
@@ -163,6 +166,7 @@ def _outcome(body: str, result: str | None, recorded_at: int) -> Outcome:
         "started_at": None if started_at is None else moment(started_at),
         "ended_at": None if ended_at is None else moment(ended_at),
         "is_altered": fields.get("is_altered") is True,
+        "reused_from": fields.get("reused_from"),
     }
     return trusted(Outcome, values, shared=_is_small(values["result"], result or ""))
 

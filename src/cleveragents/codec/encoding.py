@@ -154,6 +154,7 @@ def outcome_content(
     ended_at: datetime | None = None,
     native_result: object = None,
     is_altered: bool = False,
+    reused_from: str | None = None,
 ) -> Content:
     if success is not None and not isinstance(success, bool):
         raise ValidationError(f"success must be True, False or None, not {type(success).__name__}")
@@ -166,7 +167,7 @@ def outcome_content(
     data = b"" if result is None else json_data.encode(result, "result", settings, limit)
     if len(message) + len(data) > limit:
         raise json_data.too_large("the outcome", limit)
-    fields: dict[str, Any] = {"success": success, "error": orjson.Fragment(message)}
+    fields: dict[str, Any] = {"success": success, "error": orjson.Fragment(message), "reused_from": reused_from}
     if is_altered or (
         data and settings.redact and data != json_data.encode(result, "result", _AS_GIVEN, LARGEST_VALUE)
     ):

@@ -94,6 +94,14 @@ def _room_if_small_and_plain(value: object) -> int | None:
         return None
 
 
+def dumps(value: object, *, sort_keys: bool = False) -> bytes:
+    """For data that `decode` gave, which needs no checking."""
+    try:
+        return orjson.dumps(value, option=orjson.OPT_SORT_KEYS if sort_keys else 0)
+    except TypeError:  # It holds an integer beyond 64 bits.
+        return json.dumps(value, separators=(",", ":"), ensure_ascii=False, sort_keys=sort_keys).encode()
+
+
 def decode(data: str | bytes) -> Any:
     # Not orjson, which reads an integer beyond 64 bits as a float.
     return from_json(data, allow_inf_nan=False, cache_strings="keys")

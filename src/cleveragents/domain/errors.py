@@ -32,7 +32,21 @@ class SequenceConflictError(BusinessRuleViolation):
 
 
 class RepeatedEffectError(BusinessRuleViolation):
-    """An irreversible step would run a second time."""
+    """An irreversible step, or a tool in a re-run, would run a second time."""
+
+
+class DivergenceError(CleverAgentsError):
+    """A replayed run does not go as it was recorded, or would reach a model or a tool unchecked.
+
+    Args:
+        message: What differs, where, and what to do.
+        decision_id: The nearest recorded decision, if there is one. It is kept as an attribute.
+        diff: How the run differs from that. Unlike the message it holds content. It is kept as an attribute.
+    """
+
+    def __init__(self, message: str = "", decision_id: str | None = None, diff: str = "") -> None:
+        super().__init__(message, decision_id)
+        self.diff = diff
 
 
 class WaitingError(CleverAgentsError):

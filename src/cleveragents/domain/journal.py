@@ -31,9 +31,10 @@ class Kind(IntEnum):
     OUTCOME = 2
     SNAPSHOT = 3
     ERASED = 4
+    STARTED = 5  # A re-run has begun the call that a correction asks for.
 
 
-RECORDED, SUPERSEDED, OUTCOME, SNAPSHOT, ERASED = Kind
+RECORDED, SUPERSEDED, OUTCOME, SNAPSHOT, ERASED, STARTED = Kind
 
 
 class Entry(NamedTuple):

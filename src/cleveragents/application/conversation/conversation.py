@@ -18,7 +18,7 @@ from cleveragents.domain.arguments import validated
 from cleveragents.domain.errors import ValidationError
 from cleveragents.domain.models.core.continued import Continued
 from cleveragents.domain.models.core.decision import Decision, DecisionType
-from cleveragents.domain.models.core.turn import REJECTED, Reply, Timing, TurnMetadata
+from cleveragents.domain.models.core.turn import NO_REPLY, REJECTED, Reply, Timing, TurnMetadata
 
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
@@ -172,7 +172,7 @@ class Conversation(Scribe):
             messages: Any, model: str | None, request: Mapping[str, Any], reply: Reply, metadata: Any
         ) -> Decision:
             occasion = self._occasion_of_request(messages, model, request)
-            said = Utterance(DecisionType.ERROR_RECOVERY, "(no reply)", {}, reply.text, reply.reasoning)
+            said = Utterance(DecisionType.ERROR_RECOVERY, NO_REPLY, {}, reply.text, reply.reasoning)
             about_turn = {**(metadata or {}), **TurnMetadata.of_model_call(model, reply).to_metadata()}
             with self.svc.transaction():
                 return self.result(self._record(occasion, said, about_turn, reply.native), error=error)
@@ -215,7 +215,7 @@ class Conversation(Scribe):
         content = self._outcome(result, success, error, started_at, ended_at, native)
 
         def record() -> Decision:
-            return self.svc._backend.write.record_outcome(self._find(call).decision_id, content)
+            return self._write_outcome(self._find(call).decision_id, content)
 
         done = self._change(record, call)
         self._place.note_result(done)

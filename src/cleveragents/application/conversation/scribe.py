@@ -125,7 +125,7 @@ class Scribe:
                 started_at=started_at,
                 ended_at=ended_at,
                 native_result=self._redactor.native(native),
-                is_altered=is_altered,
+                is_altered=is_altered or self._redactor.changes(result, error),
             )
 
         try:
@@ -187,8 +187,8 @@ class Scribe:
         with self.svc.transaction() if event.error else nullcontext():
             decision = self._record(occasion, said, metadata | TurnMetadata(event=event.kind).to_metadata())
             if event.error:
-                error = self._redactor.error(event.error)
-                decision = self.svc.record_outcome(decision.decision_id, success=False, error=error)
+                failed = outcome_content(False, None, self._redactor.error(event.error), self.svc.settings)
+                decision = self._write_outcome(decision.decision_id, failed)
         if event.steers:
             self._place.previous = [*self._place.previous, decision.decision_id]
         return decision
@@ -216,20 +216,28 @@ class Scribe:
 
     def _record(self, occasion: Occasion, said: Utterance, metadata: Mapping[str, Any], native: Any = None) -> Decision:
         marked = self._redactor.marked
-        return self.svc.record_decision(
-            self.plan_id,
-            said.decision_type,
-            marked(occasion.question, "question"),
-            marked(said.chosen_option, "chosen_option"),
-            parent_decision_id=occasion.parent.decision_id if occasion.parent else None,
-            rationale=said.rationale and marked(said.rationale, "rationale"),
-            actor_reasoning=marked(said.actor_reasoning, "actor_reasoning"),
-            context=occasion.context,
-            depends_on=self._place.dependencies() if occasion.depends_on is None else list(occasion.depends_on),
-            actor=marked(occasion.actor, "actor"),
-            metadata=self._redactor.metadata({**metadata, **said.metadata}),
-            native=self._redactor.native(native),
+        return self._write(
+            {
+                "decision_type": said.decision_type,
+                "question": marked(occasion.question, "question"),
+                "chosen_option": marked(said.chosen_option, "chosen_option"),
+                "parent_decision_id": occasion.parent.decision_id if occasion.parent else None,
+                "rationale": said.rationale and marked(said.rationale, "rationale"),
+                "actor_reasoning": marked(said.actor_reasoning, "actor_reasoning"),
+                "context": occasion.context,
+                "depends_on": self._place.dependencies() if occasion.depends_on is None else list(occasion.depends_on),
+                "actor": marked(occasion.actor, "actor"),
+                "metadata": self._redactor.metadata({**metadata, **said.metadata}),
+                "native": self._redactor.native(native),
+            }
         )
+
+    def _write(self, fields: Mapping[str, Any]) -> Decision:
+        return self.svc.record_decision(self.plan_id, **fields)
+
+    def _write_outcome(self, decision_id: str, content: Content, *, may_hold: bool = False) -> Decision:
+        backend = self.svc._backend
+        return (backend.held_outcomes.record if may_hold else backend.write.record_outcome)(decision_id, content)
 
     def _occasion_of_request(
         self, messages: Sequence[Any] | Continued | None, model: str | None, request: Mapping[str, Any]
@@ -240,8 +248,7 @@ class Scribe:
             self._check_continues(messages, model, request)
             context, messages = messages, messages.messages
         else:
-            # The part that grows goes last, so that each context begins with the one before.
-            context = given(model=model, **request, messages=messages)
+            context = self._whole_context(messages, model, request)
         place = self._place
         if not place.task:
             self._mended_prompt(last_user_text(messages or ()), None, None)
@@ -250,6 +257,11 @@ class Scribe:
         said = last_user_text(messages[-1:])
         question = labels.question_about(said, self._redactor) if said.strip() else place.question
         return Occasion(question, place.prompt, self.actor, self._redactor.context(context))
+
+    @staticmethod
+    def _whole_context(messages: Any, model: str | None, request: Mapping[str, Any]) -> dict[str, Any]:
+        # The part that grows goes last, so that each context begins with the one before.
+        return given(model=model, **request, messages=messages)
 
     def _check_continues(self, continued: Continued, model: str | None, request: Mapping[str, Any]) -> None:
         """A continued context keeps the rest of the earlier request, so it cannot show another."""

@@ -4,12 +4,12 @@ import dataclasses
 from collections.abc import Mapping
 from copy import copy, deepcopy
 from functools import partial
-from hashlib import sha256
 from types import MappingProxyType
 from typing import Any
 
 from pydantic import BaseModel
 
+from cleveragents.application.fingerprints import salted
 from cleveragents.codec import json_data
 from cleveragents.codec.ordinary_types import SortedSet, dataclass_fields
 from cleveragents.codec.typed_values import Typed
@@ -58,7 +58,7 @@ def step_value(step: Step[Any]) -> Any:
 def fingerprint(plan_id: str, value: Any, name: str, limit: int) -> int:
     """Equal for equal values. A number, so that redaction, which must not make two values equal, leaves it be."""
     data = json_data.encode(value, name, _UNREDACTED, limit, sort_keys=True)
-    return int.from_bytes(sha256(plan_id.encode() + data).digest()[:8]) >> 1
+    return salted(plan_id, data)
 
 
 def fingerprint_typed(plan_id: str, value: Typed, name: str, limit: int) -> int:

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from cleveragents.application import commands, queries
+from cleveragents.application import commands, guard, queries
 from cleveragents.application.cached_plan import CachedPlan
 from cleveragents.application.redaction import Redactor
-from cleveragents.application.runs import arguments, carrying, guard, workers
+from cleveragents.application.runs import arguments, carrying, workers
 from cleveragents.application.runs.carrying import Place
 from cleveragents.application.runs.functions import Function
 from cleveragents.application.runs.history import Known
@@ -171,7 +171,9 @@ class Attempt(ABC):
         if self.key in self.state.keep and last and last.has_value:
             return self._reuse(plan, last, self._as_it_stands(plan, last.footprint))._replace(is_in_place=False)
         if self.key not in self.state.repeat:
-            raise guard.would_repeat(self.key, known[-1].decision_id, last, difference)
+            subject, has_value = guard.Subject.step(self.key), bool(last and last.has_value)
+            earlier = last.decision if last else None
+            raise guard.would_repeat(subject, known[-1].decision_id, earlier, difference, has_value=has_value)
         return None
 
     def difference_from(self, plan: CachedPlan, last: StoredAttempt) -> str | None:

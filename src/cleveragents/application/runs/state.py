@@ -4,12 +4,13 @@ import threading
 from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple, TypeVar
 
+from cleveragents.application import guard
 from cleveragents.application.backend import Backend
 from cleveragents.application.cached_plan import CachedPlan
 from cleveragents.application.runs.history import StepHistory
 from cleveragents.application.runs.scope import Scope, current_scope
 from cleveragents.application.runs.stored import StoredAttempt
-from cleveragents.domain.errors import BusinessRuleViolation, DecisionNotFoundError, ValidationError
+from cleveragents.domain.errors import BusinessRuleViolation, DecisionNotFoundError
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.settings import Settings
 
@@ -26,9 +27,7 @@ class RunState:
         self, backend: Backend, settings: Settings, plan_id: str, repeat: Collection[str], keep: Collection[str]
     ) -> None:
         self.backend, self.settings, self.plan_id = backend, settings, plan_id
-        self.repeat, self.keep = _keys(repeat, "repeat"), _keys(keep, "keep")
-        if both := self.repeat & self.keep:
-            raise ValidationError(f"step {min(both)!r} is in both repeat and keep; say which of the two you want")
+        self.repeat, self.keep = guard.repeat_and_keep(repeat, keep, "step")
         self.in_transaction: Callable[[], bool] = lambda: backend.blocks.current() is not None
         self.used_keys: dict[str, object] = {}
         self.history = StepHistory()
@@ -108,12 +107,6 @@ class RunState:
             if not found.isdisjoint(rests_on):
                 found.add(decision.decision_id)
         return found
-
-
-def _keys(keys: Collection[str], name: str) -> frozenset[str]:
-    if isinstance(keys, str) or not isinstance(keys, Collection) or not all(isinstance(key, str) for key in keys):
-        raise ValidationError(f'{name} must be a set of step keys, such as {{"welcome"}}')
-    return frozenset(keys)
 
 
 def _stale(key: str, decision_id: str, fate: str) -> BusinessRuleViolation:

@@ -72,6 +72,16 @@ def _awaitable(
     return call
 
 
+def _as_it_is(method: Callable[Concatenate[Any, P], T]) -> Callable[Concatenate[Any, P], T]:
+    """The plain service's method, for one that only makes an object and so is not awaited."""
+
+    @wraps(method)
+    def call(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return method(self.sync, *args, **kwargs)
+
+    return call
+
+
 class AsyncSnapshotStore:
     """`SnapshotStore` with every method awaitable. It is an async service's `snapshots`."""
 
@@ -192,6 +202,9 @@ class AsyncDecisionService:
             lambda call, *args: self._threads.start(partial(call, *args)),
             lambda: self.in_transaction,
         )
+
+    replay = _as_it_is(DecisionService.replay)
+    rerun = _as_it_is(DecisionService.rerun)
 
     async def iter_decisions(self, plan_id: str, *, results: bool = True) -> AsyncIterator[Decision]:
         """Go through a plan of any size in bounded memory, with `async for`.

@@ -16,6 +16,7 @@ from cleveragents.application.runs.state import RunState
 from cleveragents.application.services.auditing import AuditingMethods
 from cleveragents.application.services.labelling import LabellingMethods
 from cleveragents.application.services.reading import ReadingMethods
+from cleveragents.application.services.replaying import ReplayingMethods
 from cleveragents.application.services.snapshot_store import JournalSnapshots, SnapshotStore
 from cleveragents.codec import encoding
 from cleveragents.codec.encoding import Continuation
@@ -40,7 +41,7 @@ __all__ = [
 ]
 
 
-class DecisionService(ReadingMethods, LabellingMethods, AuditingMethods):
+class DecisionService(ReadingMethods, LabellingMethods, AuditingMethods, ReplayingMethods):
     """Records decisions and answers questions about them: in memory, or through a `UnitOfWork`.
 
     Safe to share between threads and across a fork. A call that returns has committed, unless it is inside
@@ -348,6 +349,9 @@ class DecisionService(ReadingMethods, LabellingMethods, AuditingMethods):
         return self._backend.write.change_plan_of(
             wanted, lambda plan: answers.answer(plan, wanted, own_id, option, actor, reason, self.settings)
         )
+
+    def _in_memory(self) -> "DecisionService":
+        return DecisionService(self.settings)
 
     def _with_context(
         self, plan_id: str, context: object, write: Callable[[bytes | Continuation], Decision]

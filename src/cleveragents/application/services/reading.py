@@ -140,13 +140,13 @@ class ReadingMethods:
         return [decision for decision in self._listing(plan_id) if decision.superseded_by is not None]
 
     def list_effects(self, plan_id: str) -> list[Decision]:
-        """List the irreversible steps that were really started. Superseding one does not undo it, so it stays here.
+        """List the tool calls and irreversible steps that ran, or may have. Superseding one does not undo it.
 
         Args:
             plan_id: The plan.
 
         Returns:
-            A decision for each time that such a step's function was called, in sequence order.
+            A decision for each time that a tool or such a step's function was called, in sequence order.
 
         Raises:
             ValidationError: `plan_id` cannot be a plan's id.

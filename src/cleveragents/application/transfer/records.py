@@ -65,7 +65,7 @@ class ValueRecord(_Record):
 
 class EntryRecord(_Record):
     position: Count
-    kind: Literal["recorded", "superseded", "outcome", "snapshot", "erased"]
+    kind: Literal["recorded", "superseded", "outcome", "snapshot", "erased", "started"]
     decision_id: Text
     created_at: Count
     link: Text | None = None

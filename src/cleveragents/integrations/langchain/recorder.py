@@ -56,6 +56,7 @@ class DecisionRecorder(Recorder, Handler):
     """
 
     raise_error = True
+    _framework = "LangChain"
 
     def __init__(self, svc: Service, plan_id: str | None = None, *, on_error: OnError = "raise") -> None:
         super().__init__(svc, plan_id, on_error=on_error)

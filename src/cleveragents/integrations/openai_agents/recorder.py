@@ -47,6 +47,8 @@ class DecisionRecorder(Recorder, Joiner, RunHooks[Any]):
         ValidationError: An argument cannot be used as given.
     """
 
+    _framework = "OpenAI Agents"
+
     def __init__(self, svc: Service, plan_id: str | None = None, *, on_error: OnError = "raise") -> None:
         super().__init__(svc, plan_id, on_error=on_error)
         with self.guard():

@@ -59,6 +59,7 @@ class DecisionRecorder(Recorder, AbstractCapability[Any]):
     """
 
     __eq__, __hash__ = object.__eq__, object.__hash__
+    _framework = "Pydantic AI"
     _track: Track
     _turns: Turns
     _tools: Tools

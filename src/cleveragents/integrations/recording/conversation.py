@@ -1,19 +1,28 @@
 """A `Conversation` with what only a recorder needs: events, and outcomes that outlast a busy store."""
 
+from collections.abc import Mapping
 from datetime import datetime
+from functools import cached_property
+from typing import Any
 
 from cleveragents.application.conversation.conversation import Conversation
 from cleveragents.application.conversation.events import Event
+from cleveragents.application.conversation.mapping import Utterance
 from cleveragents.application.conversation.mending import Mender
 from cleveragents.application.conversation.resuming import LeftOff
+from cleveragents.application.conversation.scribe import Occasion
+from cleveragents.application.secrets import Secrets
 from cleveragents.domain.errors import StorageError, ValidationError
-from cleveragents.domain.models.core.decision import Decision
-from cleveragents.domain.models.core.turn import Reply, ToolCall
+from cleveragents.domain.models.core.decision import Decision, DecisionType
+from cleveragents.domain.models.core.turn import Reply, ToolCall, TurnMetadata
+from cleveragents.domain.texts import Redacted
 from cleveragents.integrations.recording.exchange import Result
 from cleveragents.integrations.recording.lanes import Lanes
 
 
 class RecordedConversation(Conversation):
+    framework = ""  # Its task says which, so that replay knows whose native forms the plan holds.
+
     @property
     def last_turn(self) -> list[Decision]:
         return self._place.turn
@@ -36,7 +45,7 @@ class RecordedConversation(Conversation):
         """If this raises `StorageError`, the outcome is held, and written as soon as the store takes it."""
         content = self._outcome(result.value, result.success, result.error, started_at, ended_at, result.native)
         try:
-            done = self.svc._backend.held_outcomes.record(call.decision_id, content)
+            done = self._write_outcome(call.decision_id, content, may_hold=True)
         except StorageError:
             self._place.stop_waiting_for(call)
             raise
@@ -61,3 +70,29 @@ class RecordedConversation(Conversation):
             if not mender.notes:
                 raise
         return self._change(lambda: self._record_event(mended, under, mender.marked(event.links)))
+
+    @cached_property
+    def _secrets(self) -> Secrets:
+        return Secrets(self.plan_id, self._redactor)
+
+    def _record_turn(
+        self, messages: Any, model: str | None, request: Mapping[str, Any], reply: Reply, metadata: Any
+    ) -> list[Decision]:
+        if messages is None or not self._redactor.is_set:
+            return super()._record_turn(messages, model, request, reply, metadata)
+        sent = self._whole_context(messages, model, request)
+        marks = TurnMetadata(
+            request_secrets=self._secrets.peek(sent) or None,
+            redacted_text=self._redactor.changes(reply.text if reply.calls else None, reply.reasoning) or None,
+        )
+        turn = super()._record_turn(messages, model, request, reply, {**(metadata or {}), **marks.to_metadata()})
+        self._secrets.note_sent(sent)
+        return turn
+
+    def _record(self, occasion: Occasion, said: Utterance, metadata: Mapping[str, Any], native: Any = None) -> Decision:
+        if said.decision_type == DecisionType.PROMPT_DEFINITION:
+            metadata = {**metadata, **TurnMetadata(recorder=Redacted(self.framework)).to_metadata()}
+        if self._redactor.is_set:
+            own = said.metadata.get("arguments") if "tool" in said.metadata else said.chosen_option
+            metadata = {**metadata, **TurnMetadata(secrets=self._secrets.of(own) or None).to_metadata()}
+        return super()._record(occasion, said, metadata, native)

@@ -6,9 +6,11 @@ from datetime import UTC, datetime
 from itertools import takewhile
 from typing import Any, NamedTuple, Self, TypeAlias
 
+from cleveragents.application.replay.tickets import Ticket
 from cleveragents.codec.conversions import Conversions
 from cleveragents.codec.dialects import last_user_text
 from cleveragents.domain.texts import join_text
+from cleveragents.integrations.recording.raised import description_of
 
 
 def now() -> datetime:
@@ -28,7 +30,7 @@ class Result(NamedTuple):
     def raised(cls, error: BaseException) -> Self:
         # A cancellation's message is left out, since it describes the event loop and not the tool.
         message = str(error) if isinstance(error, Exception) else ""
-        return cls(None, False, join_text(": ", filter(None, [type(error).__name__, message])))
+        return cls(None, False, join_text(": ", filter(None, [type(error).__name__, message])), description_of(error))
 
 
 Results: TypeAlias = Iterable[tuple[str | None, Result]]
@@ -59,6 +61,8 @@ class Request:
     results: Callable[[], Results] = list
     """Gives the tool results after the model's last message."""
     started_at: datetime = field(default_factory=now)
+    ticket: Ticket | None = None
+    """Inside a `replay` or `rerun` block, what that said to it."""
 
     @classmethod
     def from_chat(cls, context: dict[str, Any], actor: str | None, results: Callable[[], Results]) -> Self:

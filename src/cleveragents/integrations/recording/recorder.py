@@ -8,9 +8,13 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Literal, ParamSpec, TypeAlias, TypeVar
 
+from cleveragents.application.replay import open_blocks
+from cleveragents.application.replay.session import Session
 from cleveragents.application.services.decision_service import DecisionService
 from cleveragents.domain.errors import CleverAgentsError, ValidationError
 from cleveragents.integrations.recording.conversation import RecordedConversation
+from cleveragents.integrations.recording.replayed import ReplayedConversation
+from cleveragents.integrations.recording.replayed_track import ReplayedTrack
 from cleveragents.integrations.recording.run import AgentRun
 from cleveragents.integrations.recording.track import Track
 
@@ -26,6 +30,8 @@ _T = TypeVar("_T")
 
 class Recorder:
     """What every framework's `DecisionRecorder` shares: its settings, and what it does when recording fails."""
+
+    _framework = ""
 
     def __init__(self, svc: Service, plan_id: str | None = None, *, on_error: OnError = "raise") -> None:
         if on_error not in ("raise", "log"):
@@ -49,15 +55,24 @@ class Recorder:
             labels: The run's user, tags and metadata, for the plan.
 
         Returns:
-            The track that records the run's turns.
+            The track that records the run's turns. Inside a `replay` or `rerun` block it uses that block's plan.
+
+        Raises:
+            DivergenceError: The plan is in a block that this run has escaped, or is another framework's.
         """
         plan_id = self.plan_id or thread or run_id
+        if session := open_blocks.session_for(self.svc, plan_id):
+            thread = None if thread == session.plan_id else thread
+            return self._begin_in(session, plan_id, thread, lasting, dict(labels or {}))
         thread = None if thread == plan_id else thread
-        return Track(
-            AgentRun(self.svc, plan_id, stops_on_error=self.on_error == "raise", labels=dict(labels or {})),
-            lambda resume: RecordedConversation(self.svc, plan_id, thread=thread, resume=resume),
-            lasting,
-        )
+
+        def open_conversation(resume: bool) -> RecordedConversation:
+            opened = RecordedConversation(self.svc, plan_id, thread=thread, resume=resume)
+            opened.framework = self._framework
+            return opened
+
+        run = AgentRun(self.svc, plan_id, stops_on_error=self.on_error == "raise", labels=dict(labels or {}))
+        return Track(run, open_conversation, lasting)
 
     def can_nest_in(self, track: Track) -> bool:
         """Tell whether a run that a tool begins belongs in the plan of the agent that called the tool.
@@ -68,7 +83,8 @@ class Recorder:
         Returns:
             True if the service is the same and this recorder names no other plan.
         """
-        return self.svc is track.run.svc and self.plan_id in (None, track.run.plan_id)
+        svc, plan_id = track.run.recorder_target or (track.run.svc, track.run.plan_id)
+        return self.svc is svc and self.plan_id in (None, plan_id, track.run.plan_id)
 
     @contextmanager
     def guard(self, track: Track | None = None) -> Iterator[None]:
@@ -89,9 +105,9 @@ class Recorder:
         try:
             yield
         except Exception as error:
-            if self.on_error == "raise":
+            if track.run.stops_on_error if track else self.on_error == "raise" or open_blocks.current():
                 if track:
-                    track.run.failure = error
+                    track.run.fail(error)
                 raise
             _note_gap(track, error)
 
@@ -111,8 +127,8 @@ class Recorder:
             yield
         except Exception as error:
             _note_gap(track, error)
-            if self.on_error == "raise":
-                track.run.failure = track.run.failure or error
+            if track.run.stops_on_error:
+                track.run.fail(error)
 
     async def in_thread(self, track: Track, work: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T | None:
         """Record off the event loop, and to the end even if the run is cancelled meanwhile.
@@ -141,6 +157,23 @@ class Recorder:
             What `work` returned, or None if it failed.
         """
         return await _off_the_loop(self.harmless(track), lambda: work(*args, **kwargs))
+
+    def _begin_in(
+        self, session: Session, own_plan_id: str, thread: str | None, lasting: bool, labels: dict[str, str]
+    ) -> Track:
+        if self._framework not in session.tape.frameworks:
+            raise open_blocks.escape(session, f"an agent of {self._framework}", "another framework recorded that plan")
+        if session.tape.has_one_thread:
+            thread, lasting = None, True
+
+        def open_conversation(resume: bool) -> ReplayedConversation:
+            with session.lock:
+                opened = ReplayedConversation(session.rehearsal, session.plan_id, thread=thread, resume=resume)
+            opened.framework, opened.session = self._framework, session
+            return opened
+
+        run = AgentRun(session.rehearsal, session.plan_id, True, labels, session, (self.svc, own_plan_id))
+        return ReplayedTrack(run, open_conversation, lasting)
 
 
 async def _off_the_loop(guard: AbstractContextManager[None], work: Callable[[], _T]) -> _T | None:

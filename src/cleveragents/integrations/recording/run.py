@@ -4,6 +4,7 @@ import threading
 from dataclasses import dataclass, field
 
 from cleveragents.application.conversation.waiting import pause_holding, reviews_of
+from cleveragents.application.replay.session import Session
 from cleveragents.application.services.decision_service import DecisionService
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.integrations.recording.labels import USER, label_plan, person_named
@@ -17,6 +18,8 @@ class AgentRun:
     plan_id: str
     stops_on_error: bool
     labels: dict[str, str]
+    session: Session | None = None  # The `replay` or `rerun` block that it is in. `svc` is then that block's rehearsal.
+    recorder_target: tuple[DecisionService, str] | None = None  # In a block, where it would otherwise be recorded.
     failure: Exception | None = None
     gaps: list[str] = field(default_factory=list)  # The causes of failures to record, until the plan says so.
     # Parallel tools and sub-agents report from several threads, and read each other's conversations.
@@ -33,6 +36,10 @@ class AgentRun:
     def has_answered(self) -> bool:
         """Whether it has recorded a review or a resumption."""
         return self._first_answer is not None
+
+    def fail(self, error: Exception) -> None:
+        """The run stops at its next step. A block that it is in fails too, whatever the framework makes of that."""
+        self.failure = self.failure or (self.session.stop(error) if self.session else error)
 
     def label_once(self, *, carries_on: bool) -> None:
         if not self._has_labelled:

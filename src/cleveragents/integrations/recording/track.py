@@ -275,11 +275,11 @@ class Track:
 
     def subagent(self, call: Decision) -> Track:
         """The track of an agent that one of this track's tools runs."""
-        return Track(self.run, lambda _: self.conversation.subagent(call, resume=self._resumed))
+        return type(self)(self.run, lambda _: self.conversation.subagent(call, resume=self._resumed))
 
     def branch(self, name: str, under: Decision | None) -> Track:
         """The track of an agent that the program runs, such as a subgraph."""
-        track = Track(self.run, lambda _: self.conversation.branch(name, under=under, resume=self._resumed))
+        track = type(self)(self.run, lambda _: self.conversation.branch(name, under=under, resume=self._resumed))
         track._parent = self
         return track
 

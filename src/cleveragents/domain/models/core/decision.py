@@ -11,7 +11,7 @@ from cleveragents.domain import display
 from cleveragents.domain.frozen import NO_ITEMS, NO_KEYS, FrozenList, freeze
 from cleveragents.domain.models.core.base import FrozenModel
 from cleveragents.domain.models.core.step_metadata import NEVER_STARTED, StepMetadata
-from cleveragents.domain.models.core.turn import ToolCall, TurnFacts, TurnMetadata, Usage
+from cleveragents.domain.models.core.turn import ToolCall, TurnFacts, TurnMetadata, Usage, was_not_run
 from cleveragents.domain.sharing import Shareable, copied_on_access
 
 NonBlank = Annotated[StrictStr, Field(pattern=r"\S")]
@@ -104,6 +104,9 @@ class Outcome(FrozenModel, Shareable):
     is_altered: bool = Field(
         default=False, description="Whether `result` differs from the real one, being redacted, masked or partial."
     )
+    reused_from: str | None = Field(
+        default=None, description="The call whose result a re-run gave to this one, for which no tool ran."
+    )
 
 
 @copied_on_access("alternatives_considered", "depends_on", "artifacts_produced", "metadata")
@@ -160,13 +163,24 @@ class Decision(FrozenModel, Shareable):
 
     @property
     def reused_from(self) -> str | None:
-        """For a step whose value was carried over from an earlier decision, that one's id. Nothing ran for this one."""
-        return StepMetadata.from_metadata(vars(self)["metadata"]).reused_from
+        """For a step, reply or result that was carried over from an earlier decision, that one's id. Nothing ran."""
+        metadata = vars(self)["metadata"]
+        if self.decision_type == DecisionType.TOOL_INVOCATION and "tool" in metadata:
+            carried_over = self.outcome.reused_from if self.outcome else None
+        else:
+            carried_over = TurnMetadata.from_metadata(metadata).replayed_from if "replayed_from" in metadata else None
+        return carried_over or StepMetadata.from_metadata(metadata).reused_from
 
     @property
     def is_effect(self) -> bool:
-        """Whether it is an irreversible step that was really started, and not a correction or a reuse of one."""
-        was_cancelled = self.outcome is not None and self.outcome.error == NEVER_STARTED
+        """Whether a tool or an irreversible step ran for it, or may have. Superseding it does not undo that."""
+        outcome = self.outcome
+        if self.call and not self.is_irreversible:
+            if outcome is None:
+                return not self.is_correction
+            was_given = outcome.reused_from or self.metadata.get("corrected") == "result"
+            return not (was_given or was_not_run(outcome.result, outcome.error, has_started=bool(outcome.started_at)))
+        was_cancelled = outcome is not None and outcome.error == NEVER_STARTED
         return self.is_irreversible and not (self.is_correction or self.reused_from or was_cancelled)
 
     @property

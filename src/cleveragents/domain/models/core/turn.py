@@ -31,7 +31,7 @@ Text = InstanceOf[str]
 # Some model servers number their calls.
 CallId = Annotated[Text, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
 CorrectedPart = Literal["arguments", "result"]
-EventKind = Literal["review", "guardrail", "failure", "paused", "resumed", "gap"]
+EventKind = Literal["review", "guardrail", "failure", "paused", "resumed", "gap", "left_out"]
 
 REJECTED = "not run: it was rejected"
 """The result of a call that a person refused."""
@@ -39,9 +39,22 @@ EDITED = "not run as asked: its arguments were changed"
 """The result of a call that another, with other arguments, took the place of."""
 BLOCKED_BY = "blocked by the guardrail "
 """How the error of a blocked answer or call begins."""
+NOT_STARTED = "not run: the re-run stopped first"
+"""The result of a call that a model asked for in a re-run, and whose tool never began."""
+STOPPED = "not finished: the re-run stopped inside it"
+"""The result of a call in whose sub-agent a re-run was refused."""
+NO_REPLY = "(no reply)"
+"""The choice of a request that failed."""
+INTERRUPTED = "interrupted"
+"""The key in the native result of a tool that was cancelled or interrupted, and so may have taken effect."""
 
 _MILLISECOND = timedelta(milliseconds=1)
 _LONGEST_MS = timedelta(days=36_500) / _MILLISECOND
+
+
+def was_not_run(result: object, error: str | None, *, has_started: bool) -> bool:
+    """Whether a call's outcome says that its tool never began."""
+    return result in (REJECTED, EDITED, NOT_STARTED) or (not has_started and (error or "").startswith(BLOCKED_BY))
 
 
 class ToolCall(FrozenModel):
@@ -187,6 +200,19 @@ class TurnMetadata(MetadataModel):
     altered: InstanceOf[list[Any]] | None = Field(
         default=None, description="What had to be replaced or left out before it could be stored, in words."
     )
+    recorder: Text | None = Field(default=None, description="On a task, the framework whose recorder began it.")
+    replayed_from: Text | None = Field(
+        default=None, description="The decision that a re-run repeated here. No model or person was asked for it."
+    )
+    secrets: InstanceOf[list[Any]] | None = Field(
+        default=None, description="Fingerprints of the texts in its choice or arguments that redaction changed."
+    )
+    request_secrets: InstanceOf[list[Any]] | None = Field(
+        default=None, description="The same for those texts of its request that the request before did not have."
+    )
+    redacted_text: StrictBool | None = Field(
+        default=None, description="True if redaction changed the reply's reasoning, or its text beside the calls."
+    )
     unanswered_messages: InstanceOf[list[Any]] | None = Field(
         default=None, description="On an imported task, the messages that no turn followed, and so no context holds."
     )
@@ -264,6 +290,9 @@ class TurnMetadata(MetadataModel):
             corrected=self.corrected,
             blank_text=self.blank_text,
             altered=self.altered,
+            replayed_from=self.replayed_from,
+            secrets=self.secrets,
+            redacted_text=self.redacted_text,
             unanswered_messages=self.unanswered_messages,
         )
 

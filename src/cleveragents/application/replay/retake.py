@@ -1,0 +1,210 @@
+"""Writes a re-run into its plan. What still stands is taken over as it is, and only the rest is recorded anew."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from cleveragents.application import guard
+from cleveragents.application.cached_plan import CachedPlan
+from cleveragents.application.conversation.mapping import turn_id
+from cleveragents.application.replay import copies
+from cleveragents.application.replay.tape import Tape
+from cleveragents.application.replay.tickets import ticket_for
+from cleveragents.domain.journal import STARTED, Content
+from cleveragents.domain.models.core.decision import Decision, DecisionType
+from cleveragents.domain.models.core.turn import TurnMetadata
+
+if TYPE_CHECKING:
+    from cleveragents.application.services.decision_service import DecisionService
+
+T = TypeVar("T")
+
+
+class Retake:
+    """All ids here are the plan's own.
+
+    Attributes:
+        taken: The decisions of the run as it now goes, in order, by id.
+    """
+
+    def __init__(self, svc: DecisionService, tape: Tape) -> None:
+        self._svc, self._tape = svc, tape
+        self.taken: dict[str, Decision] = {}
+        self._ends: dict[str, list[str]] = {}  # For a call whose sub-agent was not entered, that agent's last steps.
+        self._checked_until = tape.end  # Decisions from here on may be another process's.
+        self._written: set[str] = set()
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """One commit for the block's writes, which are forgotten here too if it fails."""
+        count = len(self.taken)
+        try:
+            with self._svc.transaction():
+                yield
+        except BaseException:
+            while len(self.taken) > count:
+                self.taken.popitem()
+            raise
+
+    def adopt(
+        self, source: Decision, parent_id: str | None, depends_on: Collection[str], links: Mapping[str, Any]
+    ) -> bool:
+        """Take a recorded decision over, if it stands on just what the run stands on now."""
+        fits = (
+            source.parent_decision_id == parent_id
+            and links.get("same_turn_as") not in self._written
+            and set(depends_on) <= set(source.depends_on)
+            and all(source.metadata.get(name) == value for name, value in links.items() if name != "same_turn_as")
+        )
+        return fits and self._adopt_with_events(source)
+
+    def branches_off(self, parent_id: str | None, depends_on: Collection[str]) -> bool:
+        """Whether the recorded run went on from this very point, with a step that this run has not taken."""
+        return any(
+            not (each.is_superseded or each.decision_id in self.taken or self._tape.is_aside(each))
+            and set(depends_on) <= set(each.depends_on)
+            for each in self._tape.children[parent_id]
+        )
+
+    def write(self, fields: Mapping[str, Any], source: Decision | None) -> Decision:
+        """`fields` are for `record_decision`. `source` is the recorded decision that this one repeats."""
+        ends = [end for each in fields["depends_on"] for end in self._ends.get(each, ())]
+        fields = {**fields, "depends_on": [*fields["depends_on"], *ends]}
+        if source is None:
+            return self._take(self._svc.record_decision(self._tape.plan_id, **fields))
+        fields["metadata"] = copies.as_repetition(fields["metadata"], source)
+        fields |= copies.authorship(source) if source.corrects_decision_id in self._tape.decisions else {}
+        with self.together():
+            written = self._take(self._svc.record_decision(self._tape.plan_id, **fields))
+            self._change(lambda plan: copies.supersede(plan, source.decision_id, written.decision_id))
+        return written
+
+    def renew(self, call: Decision) -> Decision:
+        """A call that gets another result than it has, or that may have begun, needs a decision of its own."""
+        links = TurnMetadata(same_turn_as=turn_id(call) if self._tape.turn_of(call) else None).to_metadata()
+        renewed = self._copy(call, call.parent_decision_id, call.depends_on, links, None)
+        del self.taken[call.decision_id]
+        return renewed
+
+    def reuse(self, call: Decision, found: Decision, *, with_subagent: bool) -> None:
+        """Give a call the result of that one, and with it the steps of its sub-agent."""
+        steps = self._tape.subagent_steps(found) if with_subagent else []
+        steps = [each for each in steps if each.superseded_by in (None, found.superseded_by)]
+        if call.decision_id == found.decision_id:
+            self.taken |= {each.decision_id: each for each in steps}
+        else:
+            with self.together():
+                steps = self._copy_steps(steps, {found.decision_id: call})
+                self.copy_outcome(found, call)
+        built_on = {link for each in steps for link in (each.parent_decision_id, *each.depends_on)}
+        last = (each for each in steps if each.decision_id not in built_on and not self._tape.is_aside(each))
+        self._ends[call.decision_id] = [each.decision_id for each in last]
+
+    def copy_outcome(self, source: Decision, decision: Decision) -> None:
+        settings = self._svc.settings
+        self._take(self._change(lambda plan: copies.copy_outcome(plan, source, decision.decision_id, settings)))
+
+    def record_outcome(self, decision: Decision, content: Content) -> None:
+        self._take(self._svc._backend.held_outcomes.record(decision.decision_id, content))
+
+    def begin(self, call: Decision) -> None:
+        """The last step before a tool runs. A correction is on record long before that, so its start is marked."""
+
+        def begin(plan: CachedPlan) -> None:
+            others = [each for each in plan.recorded_from(self._checked_until) if each.decision_id not in self._written]
+            if rival := next((each for each in others if each.call), None):
+                raise guard.changed_meanwhile(self._tape.plan_id, rival.decision_id)
+            if call.is_correction and call.decision_id not in self._tape.started:
+                if any(entry.kind == STARTED for entry in plan.history(call.decision_id)):
+                    raise guard.changed_meanwhile(self._tape.plan_id, call.decision_id)
+                plan.append(STARTED, call.decision_id, Content())
+            self._checked_until = plan.head.recorded
+
+        self._svc._backend.held_outcomes.flush()
+        if call.is_correction:
+            self._change(begin)
+        else:
+            self._svc._backend.read.plan(self._tape.plan_id, begin)
+
+    def is_new(self, decision: Decision) -> bool:
+        return decision.decision_id in self._written
+
+    def finish(self) -> None:
+        """Supersede what the run no longer does.
+
+        Raises:
+            StorageError: The store failed, or still does not take an outcome.
+        """
+        self._svc._backend.held_outcomes.flush()
+        tape, last_id = self._tape, next(reversed(self.taken))
+        unreached = [each for each in tape.decisions.values() if each.decision_id not in self.taken]
+        now = {each.decision_id: each for each in self._svc.list_decisions(tape.plan_id)}
+        repeated = {each.metadata.get("replayed_from") for each in self.taken.values()}
+        left = [each for each in unreached if each.decision_id in now and not now[each.decision_id].is_superseded]
+        if not left and all(turn.decision_id in repeated for turn in tape.pending_user_turns()):
+            return
+        with self._svc.transaction():
+            question, metadata = "What did the re-run not do again?", TurnMetadata(event="left_out").to_metadata()
+            mark = self._svc.record_decision(
+                tape.plan_id, DecisionType.VALIDATION_RESPONSE, question, "(left out of a re-run)", metadata=metadata
+            )
+            for decision in left:
+                self._change(lambda plan: copies.supersede(plan, decision.decision_id, mark.decision_id))  # noqa: B023
+            self._svc.mark_superseded(mark.decision_id, last_id)
+
+    def _adopt_with_events(self, source: Decision) -> bool:
+        """A person's answer is not asked for again if its tool does not run, yet later steps still rest on it."""
+        if source.is_superseded:
+            return False
+        missing = [link for link in (source.parent_decision_id, *source.depends_on) if link and link not in self.taken]
+        events = [self._tape.decisions.get(link) for link in missing]
+        if not all(event and self._tape.about(event).event and self._adopt_with_events(event) for event in events):
+            return False
+        self.taken[source.decision_id] = source
+        return True
+
+    def _copy_steps(self, steps: Sequence[Decision], moved: dict[str, Decision]) -> list[Decision]:
+        def now(decision_id: str | None) -> str | None:
+            return moved[decision_id].decision_id if decision_id in moved else None
+
+        numbers: dict[int, int] = {}
+        for step in steps:
+            about, turn = self._tape.about(step), self._tape.turn_of(step)
+            first_id = (
+                next((now(part.decision_id) for part in turn.parts if now(part.decision_id)), None) if turn else None
+            )
+            links: dict[str, Any] = {
+                "same_turn_as": first_id,
+                "waiting_calls": [numbers[each] for each in about.waiting_calls or () if each in numbers] or None,
+                "answers_pause": numbers.get(about.answers_pause or -1),
+            }
+            depends_on = [link for link in map(now, step.depends_on) if link]
+            reply = None
+            if turn and not first_id:
+                # A turn's first decision has what belongs to the whole reply, which a correction in its place lacks.
+                ticket, whole = ticket_for(self._tape, turn, 0), self._tape.about(turn.first)
+                reply = ticket.native if ticket.text is None else None
+                links |= TurnMetadata(timestamp=whole.timestamp, request_secrets=whole.request_secrets).to_metadata()
+            copy = moved[step.decision_id] = self._copy(step, now(step.parent_decision_id), depends_on, links, reply)
+            numbers[step.sequence_number] = copy.sequence_number
+            self.copy_outcome(step, copy)
+        return [moved[step.decision_id] for step in steps]
+
+    def _copy(
+        self, source: Decision, parent_id: str | None, depends_on: Sequence[str], links: Mapping[str, Any], reply: Any
+    ) -> Decision:
+        settings = self._svc.settings
+        return self._take(
+            self._change(lambda plan: copies.copy_decision(plan, source, parent_id, depends_on, links, reply, settings))
+        )
+
+    def _take(self, decision: Decision) -> Decision:
+        self.taken[decision.decision_id] = decision
+        if decision.decision_id not in self._tape.decisions:
+            self._written.add(decision.decision_id)
+        return decision
+
+    def _change(self, command: Callable[[CachedPlan], T]) -> T:
+        return self._svc._backend.write.change(self._tape.plan_id, command)

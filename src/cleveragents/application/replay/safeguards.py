@@ -1,0 +1,101 @@
+"""The ways in which a block fails closed, other than a differing request or a repeated effect."""
+
+from collections.abc import Collection, Sequence
+
+from cleveragents.application import guard
+from cleveragents.application.replay.tape import Tape, Turn
+from cleveragents.codec import json_data
+from cleveragents.domain.errors import BusinessRuleViolation, DivergenceError
+from cleveragents.domain.models.core.decision import Decision
+
+
+class Safeguards:
+    """What was redacted or cut short may be given to the agent, but then nothing may reach a model or a tool."""
+
+    def __init__(self, tape: Tape, keep: Collection[str]) -> None:
+        self._tape, self._keep = tape, keep
+        self._plan = f"plan {tape.plan_id!r}"
+        self._objection: Exception | None = None
+        self._corrected_replies: set[str | None] = set()  # By the provider's id.
+
+    def note_reply(self, turn: Turn, part: Decision) -> None:
+        about = self._tape.about(part)
+        if part.is_correction and about.corrected != "result":
+            self._corrected_replies.add(self._tape.about(turn.first).response_id or "")
+        if about.secrets or (about.redacted_text and not part.is_correction):
+            self._object_to(part, "Correct it to text that is not redacted, or run the agent without a block")
+
+    def note_prompt(self, source: Decision, secrets: Collection[int]) -> None:
+        if self._tape.about(source).secrets and not secrets and not self._tape.about(source).event:
+            self._object_to(source, "Pass the agent the real text in place of the one in user_turns")
+
+    def note_result(self, source: Decision) -> None:
+        tool = source.metadata["tool"]
+        if source.outcome and source.outcome.is_altered and tool not in self._keep:
+            self._objection = self._objection or guard.result_not_whole(guard.Subject.tool(tool), source.decision_id)
+
+    def check_call(self) -> None:
+        if self._objection:
+            raise self._objection
+
+    def check_request(self, request: bytes) -> None:
+        self.check_call()
+        sent = json_data.decode(request)
+        sent |= sent["settings"] if isinstance(sent.get("settings"), dict) else {}
+        earlier = sent.get("previous_response_id") or sent.get("openai_previous_response_id")
+        on_server = any(sent.get(name) for name in ("conversation", "conversation_id", "openai_conversation_id"))
+        is_corrected = any(each.is_correction for each in self._tape.decisions.values())
+        if earlier in self._corrected_replies or (on_server and is_corrected):
+            raise BusinessRuleViolation(
+                f"the provider keeps the history of {self._plan}, and its copy lacks the correction, so the model "
+                "would not see it. Record and re-run the agent with the whole history in each request"
+            )
+
+    def old_thread(self) -> DivergenceError:
+        return DivergenceError(
+            f"the block's first request already holds the recorded conversation of {self._plan}. A block runs it from "
+            "its start, so use a new or emptied thread or session, and pass no history"
+        )
+
+    def correction_ignored(self, correction: Decision) -> DivergenceError:
+        return DivergenceError(
+            f"a person has corrected this step of {self._plan} (decision {correction.decision_id}), but the program "
+            "gave the original again. Take a user's turns from user_turns, and give a corrected answer yourself",
+            correction.decision_id,
+        )
+
+    def result_not_given(self, correction: Decision) -> BusinessRuleViolation:
+        return BusinessRuleViolation(
+            f"decision {correction.decision_id} corrects the result of a call for which the program started no tool, "
+            "as when the provider runs it or it is rejected. Correct the reply that follows instead",
+            correction.decision_id,
+        )
+
+    def ended_early(self, unused: Sequence[Turn]) -> DivergenceError:
+        first = unused[0].parts[0]
+        shown = json_data.dumps(first.chosen_option[:120]).decode()
+        return DivergenceError(
+            f"the run ended with {len(unused)} of the recorded turns of {self._plan} unused, from decision "
+            f"{first.decision_id} on; if that is intended, use rerun()",
+            first.decision_id,
+            f"--- recorded (decision {first.decision_id})\n+++ now\n@@ the next turn\n- {shown}",
+        )
+
+    def nothing_ran(self) -> DivergenceError:
+        return DivergenceError(
+            f"no agent with a DecisionRecorder ran inside the block for {self._plan}, so nothing was changed. Run it "
+            "inside, in this thread or in one that has a copy of its context (contextvars.copy_context)"
+        )
+
+    def block_has_ended(self) -> DivergenceError:
+        return DivergenceError(
+            f"a run that began inside the block for {self._plan} went on after it, and was stopped. "
+            "Await it, or read its stream to the end, inside the block"
+        )
+
+    def _object_to(self, decision: Decision, advice: str) -> None:
+        self._objection = self._objection or BusinessRuleViolation(
+            f"only a redacted form of decision {decision.decision_id} was kept, and a model or a tool would get that "
+            f"in place of the real text. {advice}",
+            decision.decision_id,
+        )
