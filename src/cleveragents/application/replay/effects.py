@@ -128,7 +128,7 @@ class Effects:
         if outcome is None:
             if (own_id in tape.started or not decision.is_correction) and not waits(decision):
                 self._begun[call.name].append(decision)
-        elif outcome.success is False and INTERRUPTED in _keys(tape.native_result(decision)):
+        elif not outcome.success and INTERRUPTED in _keys(tape.native_result(decision)):
             self._begun[call.name].append(decision)
         elif self._was_stopped(decision) and not tape.is_latest(decision):
             return  # Its sub-agent has been entered again, under the decision that took its place.

@@ -88,6 +88,9 @@ class Attempt:
             else {},
             "response_id": getattr(self.response, "response_id", None if self._is_chat else self._response_id),
         }
+        for name in ("end_turn", "checkpoint_reason"):
+            if isinstance(self.response, ModelResponse) and (decided := getattr(self.response, name)) is not None:
+                native[name] = decided
         is_abandoned = not self.response and isinstance(self.error, asyncio.CancelledError | GeneratorExit)
         ending = "abandoned" if is_abandoned else self._ending
         counts = usage and token_usage(

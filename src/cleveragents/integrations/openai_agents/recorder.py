@@ -22,10 +22,12 @@ from agents.tool_context import ToolContext
 from cleveragents.integrations.openai_agents import runner
 from cleveragents.integrations.openai_agents.requests import read_request
 from cleveragents.integrations.openai_agents.run import RecordedRun
+from cleveragents.integrations.openai_agents.stand_in import StandIn
 from cleveragents.integrations.openai_agents.tools import Execution
-from cleveragents.integrations.openai_agents.watch import Joiner, Watch, current, install
+from cleveragents.integrations.openai_agents.watch import Joiner, Watch, current, install, is_watched
 from cleveragents.integrations.recording.labels import labels_of
 from cleveragents.integrations.recording.recorder import OnError, Recorder, Service
+from cleveragents.integrations.recording.replayed_track import ReplayedTrack
 from cleveragents.integrations.recording.track import Track
 
 # This is kept outside the recorder, since a sub-agent's hooks may be another instance.
@@ -72,7 +74,10 @@ class DecisionRecorder(Recorder, Joiner, RunHooks[Any]):
             run.request = read_request(agent, system_prompt, list(input_items), sent, run.track.last_sent)
             run.handoffs = {handoff.tool_name: handoff.agent_name for handoff in sent["handoffs"]}
             run.watch.expect_request(sent["model"])
-        if run.request and not run.track.is_settled:
+            if run.watch.stand_in and not is_watched(sent["model"]):
+                what = f"a request to {type(sent['model']).__name__}, whose methods are not those of its class,"
+                raise run.watch.stand_in.track.escape(what, "define them in a subclass of Model")
+        if run.request and (run.watch.stand_in or not run.track.is_settled):
             await self.in_thread(run.track, run.asked, run.request)
 
     async def on_llm_end(self, context: RunContextWrapper[Any], agent: Agent[Any], response: ModelResponse) -> None:
@@ -81,7 +86,7 @@ class DecisionRecorder(Recorder, Joiner, RunHooks[Any]):
 
     async def on_tool_start(self, context: RunContextWrapper[Any], agent: Agent[Any], tool: Tool) -> None:
         # A shell or computer tool's hooks do not name the call. The next request has its result.
-        if not isinstance(context, ToolContext) or not (run := await self._join(current.get())):
+        if not (run := await self._join(current.get())) or not isinstance(context, ToolContext):
             return
         execution = await run.execution(context)
         with self.guard(run.track):
@@ -115,6 +120,10 @@ class DecisionRecorder(Recorder, Joiner, RunHooks[Any]):
             async with watch.joining:
                 if self not in watch.followers:
                     run = RecordedRun(self, await self._nested(watch) or self._begin(watch), watch)
+                    if isinstance(run.track, ReplayedTrack):
+                        if watch.stand_in:
+                            raise run.track.escape("a run with two recorders", "give it one")
+                        watch.stand_in = StandIn(run, run.track)
                     watch.followers[self] = run
                     if isinstance(watch.reviews, Exception):
                         raise watch.reviews

@@ -42,13 +42,23 @@ def request_for(context: dict[str, Any], actor: str, items: list[Any]) -> Reques
         user_text=next(said, ""),
         user_spoke=any(each.role == "user" for each in latest),
         has_history=len(latest) < len(items),
-        results=lambda: results_of(result for each in latest for result in each.results),
+        results=lambda: results_in(items[len(items) - len(latest) :]),
     )
 
 
 def since_last_reply(items: list[Any]) -> list[Message]:
     newest_first = map(RESPONSES.read_message, reversed(items))
     return list(takewhile(lambda each: each.role != "assistant", newest_first))[::-1]
+
+
+def results_in(items: list[Any]) -> Results:
+    found = []
+    for item in items:
+        # A shell's result may have set this limit, and the model is told it.
+        limit = {"max_output_length": item["max_output_length"]} if item.get("max_output_length") else None
+        results = results_of(RESPONSES.read_message(item).results)
+        found += [(call_id, result._replace(native=limit)) for call_id, result in results]
+    return found
 
 
 def results_of(results: Iterable[ToolResult]) -> Results:

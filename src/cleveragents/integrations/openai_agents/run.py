@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +10,7 @@ from agents import ItemHelpers, ModelRefusalError, ModelResponse, ToolOutputGuar
 from agents.tool_context import ToolContext
 
 from cleveragents.application.conversation import events
+from cleveragents.application.replay.tickets import GivenResult
 from cleveragents.codec.dialects import last_user_text
 from cleveragents.codec.storable import storable
 from cleveragents.domain.messages import parse_arguments
@@ -45,12 +46,48 @@ class RecordedRun:
     async def execution(self, context: ToolContext[Any]) -> Execution | None:
         if id(context) not in self._executions:
             made = ToolCall(context.tool_name, parse_arguments(context.tool_arguments), context.tool_call_id)
-            decision = self.track.claim_at_once(made) or await self.recorder.in_thread(
-                self.track, self.track.claim, made, lambda: last_user_text(context.turn_input)
+            decision = self.track.claim_at_once(made) or await self._deciding(
+                self.track.claim, made, lambda: last_user_text(context.turn_input)
             )
             if decision:
-                self._executions[id(context)] = Execution(decision, context)
+                self._executions[id(context)] = Execution(decision, context, is_held_back=bool(self.watch.stand_in))
         return self._executions.get(id(context))
+
+    async def claim_local(self, call_id: str) -> Decision:
+        """Inside a block, the decision for a shell, an editor, a computer or a custom tool that is about to run."""
+
+        def claim() -> Decision:
+            assert self.watch.stand_in
+            self.track.settle(())  # This reads the calls of a run that paused.
+            if call := self.track.waiting(call_id):
+                return self.track.claim(self.track.call_of(call))
+            raise self.watch.stand_in.track.escape(
+                "a call that no recorded reply holds", "run the agent from its start"
+            )
+
+        for execution in self._executions.values():
+            if execution.context.tool_call_id == call_id and not execution.is_finished:
+                execution.is_held_back = False
+                return execution.decision
+        claimed: Decision = await self._deciding(claim)
+        return claimed
+
+    async def given(self, decision: Decision) -> GivenResult | None:
+        """Inside a block, the result of a call that was claimed. With None its tool is to run."""
+        stand_in = self.watch.stand_in
+        assert stand_in
+        if stand_in.track.session.failure:
+            await stand_in.let_tools_end()
+            stand_in.stop_if_refused()
+        return stand_in.track.given(decision)
+
+    async def _deciding(self, claim: Callable[..., Decision], *args: Any) -> Any:
+        try:
+            return await self.recorder.in_thread(self.track, claim, *args)
+        except Exception:
+            if self.watch.stand_in:
+                await self.watch.stand_in.let_tools_end()
+            raise
 
     def finish(self, execution: Execution, result: Result) -> None:
         execution.is_finished = True
@@ -71,6 +108,8 @@ class RecordedRun:
         for execution in self._executions.values():
             if execution.is_finished and (twin := self.track.waiting(execution.context.tool_call_id)):
                 self.track.finish(twin, Result("not run: it repeats another call"))
+        if self.watch.stand_in:
+            self.watch.stand_in.track.ticket_for(request)
 
     def answered(self, response: ModelResponse | None) -> None:
         """Record each try at the request. `response` is what the runner accepted, if anything."""
@@ -104,6 +143,11 @@ class RecordedRun:
             execution.is_finished = self._has_blocked_a_tool = True
             self.track.blocked(execution.decision, trip.guardrail, trip.message, trip.details)
 
+        # A claim would ask the block for the result of a tool that never starts.
+        if self.watch.stand_in and id(data.context) not in self._executions:
+            await self.recorder.in_thread(self.track, self.track.settle, ())
+            if call := self.track.waiting(data.context.tool_call_id):
+                self._executions[id(data.context)] = Execution(call, data.context)
         if execution := await self.execution(data.context):
             await self.recorder.harmlessly(self.track, record, execution)
 

@@ -2,8 +2,8 @@
 
 Hooks do not get the tools, model and settings that the runner resolved. The agent's own fields would be wrong for a
 run that overrides them, and resolving tools again would repeat ``is_enabled`` calls and MCP requests. The runner waits
-while a hook runs, so its variables can be read from its suspended coroutines. Only this file and `watch` rely on the
-SDK's internals.
+while a hook runs, so its variables can be read from its suspended coroutines. Only this file, `watch` and
+`replaying` rely on the SDK's internals.
 """
 
 from __future__ import annotations
@@ -15,7 +15,16 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any, Literal, NamedTuple
 
-from agents import FunctionTool, RunContextWrapper, RunState, Span, ToolCallOutputItem, __version__, get_current_span
+from agents import (
+    FunctionTool,
+    ItemHelpers,
+    RunContextWrapper,
+    RunState,
+    Span,
+    ToolCallOutputItem,
+    __version__,
+    get_current_span,
+)
 from agents.tool_context import ToolContext
 from openai.types.responses import Response
 
@@ -80,6 +89,19 @@ def namespace_of(tool: FunctionTool) -> dict[str, str | None]:
 
 def may_have_custom_data(tool: FunctionTool, context: ToolContext[Any]) -> bool:
     return bool(tool.custom_data_extractor or context._custom_data)
+
+
+def set_custom_data(context: ToolContext[Any], data: dict[str, Any] | None) -> None:
+    context._custom_data = data
+
+
+def output_for(tool: FunctionTool, context: ToolContext[Any], result: object) -> object:
+    """What the model is told of a tool's result."""
+    assert context.tool_call
+    schema, adapter = tool.output_json_schema, tool._output_type_adapter
+    return ItemHelpers.tool_call_output_item(
+        context.tool_call, result, output_json_schema=schema, output_type_adapter=adapter
+    )["output"]
 
 
 def is_agent(tool: FunctionTool) -> bool:

@@ -13,6 +13,7 @@ from agents.tool_context import ToolContext
 from pydantic import BaseModel
 
 from cleveragents.domain.models.core.decision import Decision
+from cleveragents.domain.models.core.turn import INTERRUPTED, NOT_STARTED
 from cleveragents.integrations.openai_agents import runner
 from cleveragents.integrations.recording.exchange import Result
 
@@ -26,6 +27,7 @@ class Execution:
     tool: Tool | None = None
     has_subagent: bool = False
     is_finished: bool = False
+    is_held_back: bool = False  # Inside a block, until its tool really starts.
     _error: Result | None = None
     _task: asyncio.Task[Any] | None = None
 
@@ -43,7 +45,7 @@ class Execution:
             # The context is this call's alone, and the run's configuration stays as it is.
             context.run_config = copy.copy(context.run_config)
             context.run_config.tool_error_formatter = note
-        elif handling == "none":
+        if handling == "none" or tool.timeout_behavior == "raise_exception":
             self._task = runner.task_of(context)
 
     def returned(self, value: object) -> Result:
@@ -72,7 +74,9 @@ class Execution:
 
     def interrupted(self) -> Result:
         """The outcome of a tool that had not returned when its run ended. It may have taken effect all the same."""
+        if self.is_held_back:
+            return Result(NOT_STARTED)
         if self._task and self._task.done() and not self._task.cancelled() and (error := self._task.exception()):
             # The runner wraps the tool's own exception.
             return Result.raised(error.__cause__ if isinstance(error, UserError) and error.__cause__ else error)
-        return self._error or Result("no result: the run ended first")
+        return self._error or Result("no result: the run ended first", native={INTERRUPTED: True})

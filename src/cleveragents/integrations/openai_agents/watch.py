@@ -1,6 +1,7 @@
 """See what no hook reports: how a run ends, what its guardrails say, and what came of each request.
 
-The SDK's functions are wrapped for that, once. The wrappers pass on every argument, result and error as it is.
+The SDK's functions are wrapped for that, once. The wrappers pass on every argument, result and error as it is,
+except inside a `replay` or `rerun` block, where the run's stand-in answers for the model.
 """
 
 from __future__ import annotations
@@ -11,7 +12,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mappin
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, NamedTuple, Protocol
 
 import agents.run
@@ -33,6 +34,7 @@ from agents import (
 
 from cleveragents.integrations.openai_agents import runner
 from cleveragents.integrations.openai_agents.attempts import Attempt, WatchedChunks
+from cleveragents.integrations.openai_agents.stand_in import StandIn, refuse_unrecorded
 
 _Function = Callable[..., Any]
 _wrapping = threading.Lock()
@@ -81,6 +83,7 @@ class Watch:
     reviews: list[runner.Review] | Exception = field(default_factory=list)
     asking: object = None  # The span in which the runner asks the model.
     attempts: list[Attempt] = field(default_factory=list)
+    stand_in: StandIn | None = None  # Set inside a `replay` or `rerun` block.
 
     @property
     def state(self) -> RunState[Any] | None:
@@ -121,6 +124,12 @@ def install() -> None:
     # A model of the program's own may pass its requests on to one of these.
     for model in (OpenAIChatCompletionsModel, OpenAIResponsesModel):
         _wrap_model(model)
+
+
+def is_watched(model: Model) -> bool:
+    """Whether the runner's requests reach the wrappers before any code of the model's."""
+    methods = (getattr(model, name, None) for name in ("get_response", "stream_response"))
+    return all(getattr(method, "__func__", None) in _wrappers for method in methods if method)
 
 
 def _wrap_model(model: type) -> None:
@@ -271,10 +280,19 @@ def _attempt() -> Iterator[Attempt | None]:
     attempt.end(None)
 
 
+def _stand_in(attempt: Attempt | None) -> StandIn | None:
+    watch = current.get()
+    if attempt and watch and watch.stand_in:
+        return watch.stand_in
+    refuse_unrecorded(watch, "a request that the program sends to a model itself", "send it from a tool")
+    return None
+
+
 def _watch_response(original: _Function) -> _Function:
     async def get_response(*args: Any, **kwargs: Any) -> Any:
         with _attempt() as attempt:
-            response = await original(*args, **kwargs)
+            stand_in, ask = _stand_in(attempt), partial(original, *args, **kwargs)
+            response = await (stand_in.response(ask) if stand_in else ask())
             if attempt:
                 attempt.response = response
             return response
@@ -283,8 +301,9 @@ def _watch_response(original: _Function) -> _Function:
 
 
 def _watch_stream(original: _Function) -> _Function:
-    async def watched(events: Any) -> AsyncIterator[Any]:
+    async def watched(ask: Callable[[], Any]) -> AsyncIterator[Any]:
         with _attempt() as attempt:
+            events = stand_in.events(ask) if (stand_in := _stand_in(attempt)) else ask()
             try:
                 async for event in events:
                     if attempt:
@@ -295,13 +314,10 @@ def _watch_stream(original: _Function) -> _Function:
                     await close()
 
     def stream_response(*args: Any, **kwargs: Any) -> Any:
-        if not _asking():
-            return original(*args, **kwargs)
-        try:
-            return watched(original(*args, **kwargs))
-        except Exception:
-            with _attempt():
-                raise
+        if _asking():
+            return watched(partial(original, *args, **kwargs))
+        _stand_in(None)
+        return original(*args, **kwargs)
 
     return stream_response
 

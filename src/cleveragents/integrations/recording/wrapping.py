@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
+from types import ModuleType
 from typing import Any
 
 Function = Callable[..., Any]
@@ -16,9 +17,10 @@ class Wrappers:
         self._mutex = threading.Lock()
         self._originals: dict[tuple[Any, str], tuple[Function, Function]] = {}
 
-    def wrap(self, owner: type, name: str, wrapper: Callable[[Function], Function]) -> None:
-        """Wrap the method in the class that defines it, unless that has been done."""
-        owner = next(each for each in owner.__mro__ if name in vars(each))
+    def wrap(self, owner: type | ModuleType, name: str, wrapper: Callable[[Function], Function]) -> None:
+        """Wrap a module's function, or a method in the class that defines it, unless that has been done."""
+        if isinstance(owner, type):
+            owner = next(each for each in owner.__mro__ if name in vars(each))
         with self._mutex:
             if (owner, name) not in self._originals:
                 original = vars(owner)[name]
