@@ -35,8 +35,8 @@ class Event(NamedTuple):
         return self.kind in ("review", "guardrail", "resumed")
 
 
-def review(verdict: Verdict, reason: str, arguments: Any, actor: str) -> Event:
-    details = None if arguments is None else {"arguments": arguments}
+def review(verdict: Verdict, reason: str, arguments: Any, actor: str, asked: Any = None) -> Event:
+    details = {name: each for name, each in (("arguments", arguments), ("asked", asked)) if each is not None} or None
     return Event("review", DecisionType.USER_INTERVENTION, "May this call run?", verdict, actor, reason, details)
 
 

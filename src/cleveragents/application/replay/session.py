@@ -106,6 +106,10 @@ class Session:
             self._ran[call.decision_id] = found is None
             return result_of(self.tape, found) if found else None
 
+    def source_of(self, call: Decision) -> Decision | None:
+        """The recorded call that this one repeats."""
+        return self._sources.get(call.decision_id)
+
     @contextmanager
     def together(self) -> Iterator[None]:
         """One commit in the real plan for the decisions of one turn."""

@@ -55,6 +55,7 @@ class Tape:
         self._entries: dict[tuple[str, int], Entry] = {}
         self._successors: dict[str, Decision] = {}  # The correction or repetition of each decision that has one.
         self._turn_of: dict[str, Turn] = {}
+        self._pauses: dict[int, list[Decision]] = defaultdict(list)  # By the sequence number of a call that waits.
         self._carried_on_from: set[str | None] = set()
         self._left_out_until = 0
         if not plan.head.undeleted:
@@ -122,6 +123,13 @@ class Tape:
             found += self.children[decision.decision_id]
         return sorted(found, key=self._place_in_run)
 
+    def events_about(self, call: Decision) -> list[Decision]:
+        """A call's reviews and guardrails, and the pauses that name it. Correcting only its result changes none."""
+        found = [each for each in self.children[call.decision_id] if self.about(each).event]
+        found += self._pauses[call.sequence_number]
+        original = self.decisions.get(call.corrects_decision_id or "")
+        return found or (self.events_about(original) if original and original.call == call.call else [])
+
     def has_new_correction_beneath(self, call: Decision) -> bool:
         """Whether a person has corrected its sub-agent since its result was recorded."""
         ended = self._entries.get((call.decision_id, OUTCOME))
@@ -172,6 +180,8 @@ class Tape:
             return
         self.decisions[decision.decision_id], self._about[decision.decision_id] = decision, about
         self.children[parent_id].append(decision)
+        for number in about.waiting_calls or ():
+            self._pauses[number].append(decision)
         self.has_holes |= about.event == "gap"
         if earlier:
             earlier = self.latest(earlier) if not about.replayed_from else earlier

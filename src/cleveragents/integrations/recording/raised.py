@@ -12,12 +12,25 @@ from cleveragents.domain.models.core.turn import INTERRUPTED
 _RAISED = "raised"
 
 
+def address_of(kind: type) -> str:
+    return f"{kind.__module__}:{kind.__qualname__}"
+
+
+def class_at(address: str) -> Any:
+    """None unless it is loaded. Nothing is imported, since a plan may come from a file."""
+    module, _, path = address.partition(":")
+    kind: Any = sys.modules.get(module)
+    for name in path.split("."):
+        kind = vars(kind).get(name) if hasattr(kind, "__dict__") else None
+    return kind if isinstance(kind, type) else None
+
+
 def description_of(error: BaseException) -> dict[str, Any]:
     """The native form of the outcome. Its message is in the outcome's error, and is not repeated."""
     kind = type(error)
     if not isinstance(error, Exception):
         return {INTERRUPTED: True}
-    described: dict[str, Any] = {_RAISED: f"{kind.__module__}:{kind.__qualname__}"}
+    described: dict[str, Any] = {_RAISED: address_of(kind)}
     if error.args != (str(error),) and all(type(each) in SCALARS for each in error.args):
         described["args"] = list(error.args)
     if repr(error) != f"{kind.__name__}({', '.join(map(repr, described.get('args', [str(error)])))})":
@@ -30,14 +43,10 @@ def exception_from(native: Any, text: str | None) -> Exception | None:
     """None unless the tool raised. It is of the same class where that is loaded, and has the same str and repr."""
     if not (isinstance(native, Mapping) and isinstance(native.get(_RAISED), str)):
         return None
-    module, _, path = native[_RAISED].partition(":")
-    # Nothing is imported, since a plan may come from a file.
-    kind: Any = sys.modules.get(module)
-    for name in path.split("."):
-        kind = vars(kind).get(name) if hasattr(kind, "__dict__") else None
+    kind = class_at(native[_RAISED])
     message = (text or "").partition(": ")[2]
     arguments = tuple(native.get("args", [message]))
-    name = path.rpartition(".")[2]
+    name = native[_RAISED].partition(":")[2].rpartition(".")[2]
     shown = native.get("repr") or f"{name}({', '.join(map(repr, arguments))})"
     error = _instance(kind, name, arguments, message, shown)
     vars(error).update({name: value for name, value in native.get("fields", {}).items() if name[:1] != "_"})

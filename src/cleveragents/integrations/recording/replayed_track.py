@@ -17,6 +17,9 @@ from cleveragents.integrations.recording.track import Track
 class ReplayedTrack(Track):
     """Every method that decides may raise the block's refusal, and may wait for the store."""
 
+    decides_at_claim = True
+    """With False, `given` decides, for a framework whose hooks may still stop a call that has been claimed."""
+
     @property
     def session(self) -> Session:
         assert self.run.session
@@ -60,5 +63,6 @@ class ReplayedTrack(Track):
         return conversation
 
     def _start(self, call: Call) -> Decision:
-        self.session.result_for(call.decision)
+        if self.decides_at_claim:
+            self.session.result_for(call.decision)
         return super()._start(call)

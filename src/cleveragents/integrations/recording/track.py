@@ -213,13 +213,22 @@ class Track:
                 self.finish(call.decision, result)
 
     def reviewed(
-        self, call: Decision, verdict: events.Verdict, reason: str = "", arguments: Any = None, actor: str | None = None
+        self,
+        call: Decision,
+        verdict: events.Verdict,
+        reason: str = "",
+        arguments: Any = None,
+        actor: str | None = None,
+        asked: Any = None,
     ) -> Decision:
-        """Record what a person said to a call. A rejected call did not fail, so its success stays unknown."""
+        """Record what a person said to a call. A rejected call did not fail, so its success stays unknown.
+
+        ``asked`` is what its tool put to them, where no pause has that.
+        """
         with self.run.lock:
             self._greeted = True
             self.release(call)
-            event = events.review(verdict, reason, storable(arguments), actor or self.run.person)
+            event = events.review(verdict, reason, storable(arguments), actor or self.run.person, asked)
             self.run.note_answer(review := self.conversation.event(event, call))
             # A call that still waited when another was edited is no longer in the last stored turn.
             if call.call and call.outcome is None and not self._calls.of(call):
