@@ -94,12 +94,16 @@ def result_in(part: BaseToolReturnPart) -> Result:
 
 
 def returned(value: Any) -> Result:
-    """What a tool returned. The native form has the other fields of a `ToolReturn`, if it sets any."""
-    if not isinstance(value, ToolReturn):
-        return Result(_as_told(value), True)
-    others = {name: getattr(value, name) for name in ("content", "metadata", "tools")}
-    native = {name: storable(each) for name, each in others.items() if each is not None}
-    return Result(_as_told(value.return_value), True, native=native or None)
+    """What a tool returned. The native form has any other fields of a `ToolReturn`, and says which items are files."""
+    native = {}
+    if isinstance(value, ToolReturn):
+        others = {name: getattr(value, name) for name in ("content", "metadata", "tools")}
+        native = {name: storable(each) for name, each in others.items() if each is not None}
+        value = value.return_value
+    items = value if type(value) in (list, tuple) else [value]
+    if files := [at for at, item in enumerate(items) if is_multi_modal_content(item)]:
+        native["files"] = files
+    return Result(_as_told(value), True, native=native or None)
 
 
 def _result(read: ToolResult) -> Result:

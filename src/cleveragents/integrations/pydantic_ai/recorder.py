@@ -24,13 +24,16 @@ from pydantic_ai.models import ModelRequestContext
 from pydantic_ai.output import OutputContext
 
 from cleveragents.domain.models.core.decision import Decision
+from cleveragents.integrations.pydantic_ai import outcomes
 from cleveragents.integrations.pydantic_ai.messages import read_call
+from cleveragents.integrations.pydantic_ai.replaying import with_replay
 from cleveragents.integrations.pydantic_ai.requests import request_with
-from cleveragents.integrations.pydantic_ai.tools import Execution, Tools
+from cleveragents.integrations.pydantic_ai.tools import Execution, Tools, answer_in
 from cleveragents.integrations.pydantic_ai.turns import CAPABILITY, OUTPUT_CHECK, Turns
 from cleveragents.integrations.recording.exchange import Result, now
 from cleveragents.integrations.recording.labels import labels_of
 from cleveragents.integrations.recording.recorder import Recorder
+from cleveragents.integrations.recording.replayed_track import ReplayedTrack
 from cleveragents.integrations.recording.track import Track
 
 
@@ -84,7 +87,7 @@ class DecisionRecorder(Recorder, AbstractCapability[Any]):
             labels = labels_of(ctx.user_id, metadata=ctx.metadata)
             recorder._track = self.begin(str(ctx.run_id), ctx.conversation_id, lasting=not self.plan_id, labels=labels)
         recorder._turns, recorder._tools = Turns(recorder._track), Tools(recorder._track)
-        return recorder
+        return with_replay(recorder, recorder._track) if isinstance(recorder._track, ReplayedTrack) else recorder
 
     async def before_node_run(self, ctx: RunContext[Any], *, node: Any) -> Any:
         self._history = ctx.messages
@@ -183,7 +186,7 @@ class DecisionRecorder(Recorder, AbstractCapability[Any]):
         decision = track.claim_at_once(made) or await self.in_thread(track, track.claim, made)
         if not decision:
             return await handler(args)
-        execution = tools.running[call.tool_call_id] = Execution(decision)
+        execution = tools.running[call.tool_call_id] = Execution(decision, answer_in(ctx))
         try:
             with _running(track, decision):
                 value = await handler(args)
@@ -229,9 +232,11 @@ class DecisionRecorder(Recorder, AbstractCapability[Any]):
             elif call:
                 # The output function has failed, as a tool may.
                 self._turns.explained.append(error)
-                await self.harmlessly(self._track, self._track.finish, call, Result.raised(error))
+                await self.harmlessly(self._track, self._track.finish, call, outcomes.failure(error, ""))
             raise
         if not ctx.partial_output:
+            if output_context.has_function and output_context.tool_call:
+                self._tools.outputs[output_context.tool_call.tool_call_id] = outcomes.described(processed)
             await self._check_output(processed)
         return processed
 

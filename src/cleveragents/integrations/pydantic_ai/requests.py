@@ -47,7 +47,7 @@ def whole_request(ctx: RunContext[Any], request: ModelRequestContext, started_at
 
 def answered_by(model: Model, response: ModelResponse) -> tuple[Model, list[tuple[Model, str]]]:
     """The model that answered, and those that a fallback tried first, each with its kind of failure."""
-    chain, attempts = _fallbacks(model), response.failed_attempts or []
+    chain, attempts = fallbacks(model), response.failed_attempts or []
     for count in range(min(len(chain) - 1, len(attempts)), 0, -1):
         tried = list(zip(chain, attempts[-count:], strict=False))
         if all(each.model_name == attempt.model_name for each, attempt in tried):
@@ -55,14 +55,12 @@ def answered_by(model: Model, response: ModelResponse) -> tuple[Model, list[tupl
     return chain[0], []
 
 
-def _fallbacks(model: Model) -> list[Model]:
+def fallbacks(model: Model) -> list[Model]:
     inner = model
     while isinstance(inner, WrapperModel):
         inner = inner.wrapped
     return (
-        [each for member in inner.models for each in _fallbacks(member)]
-        if isinstance(inner, FallbackModel)
-        else [model]
+        [each for member in inner.models for each in fallbacks(member)] if isinstance(inner, FallbackModel) else [model]
     )
 
 

@@ -2,15 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import Any
 
-from pydantic_ai import CallToolsNode, DeferredToolRequests, ToolApproved, ToolDenied
+from pydantic_ai import CallToolsNode, DeferredToolRequests, RunContext, ToolApproved, ToolDenied
 from pydantic_ai.exceptions import ApprovalRequired, CallDeferred, SkipToolExecution
 from pydantic_ai.messages import ModelMessage, ToolReturn, ToolReturnPart
 
+from cleveragents.application.conversation.waiting import reviews_of
+from cleveragents.codec import json_data
+from cleveragents.codec.storable import storable
 from cleveragents.domain.errors import ValidationError
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import ToolCall
+from cleveragents.integrations.pydantic_ai import outcomes
 from cleveragents.integrations.pydantic_ai.messages import latest_parts, latest_results, result_in, returned
 from cleveragents.integrations.pydantic_ai.turns import CAPABILITY, reason_of
 from cleveragents.integrations.recording.exchange import Result
@@ -18,12 +23,22 @@ from cleveragents.integrations.recording.labels import person_named
 from cleveragents.integrations.recording.track import Track
 from cleveragents.integrations.recording.waiting import record_waiting
 
+# Keys of a result's native form.
+ANSWER = "answer"  # The hash of the metadata that the call was approved with.
+UNCHECKED = "unchecked"  # A hook turned the result down, so it is as the tool gave it.
+
+
+def answer_in(ctx: RunContext[Any]) -> str | None:
+    metadata = ctx.tool_call_metadata
+    return sha256(json_data.dumps(storable(metadata), sort_keys=True)).hexdigest() if metadata else None
+
 
 @dataclass
 class Execution:
     """How far a tool got, which tells its own errors from those of the hooks around it."""
 
     decision: Decision
+    answer: str | None
     has_started: bool = False
     has_returned: bool = False
     value: Any = None
@@ -43,6 +58,8 @@ class Tools:
         self.running: dict[str, Execution] = {}
         self.due: set[str] = set()  # Valid calls that have not reached the recorder on their way to the tool.
         self.resumed_with_prompt = False
+        self.outputs: dict[str, Any] = {}  # By call id, what an output function returned.
+        self._asked: dict[str, Any] = {}  # By call id, what a tool asked, until a pause or a review has that.
         self._approved: set[str] = set()  # Calls whose approval is recorded, and which have not run since.
 
     def paused(self, actor: str | None, requests: DeferredToolRequests) -> None:
@@ -51,7 +68,13 @@ class Tools:
         ids = [part.tool_call_id for part in (*requests.approvals, *requests.calls)]
         for for_person in (True, False):
             chosen = [call_id for call_id in ids if (requests.kind(call_id) != "external") == for_person]
-            record_waiting(track, actor, [*filter(None, map(track.waiting, chosen))], for_person=for_person)
+            record_waiting(
+                track,
+                actor,
+                [*filter(None, map(track.waiting, chosen))],
+                for_person=for_person,
+                asked=self._take_asked(*chosen),
+            )
 
     def resumed(self, node: CallToolsNode[Any, Any], user: str | None) -> None:
         """Record the `deferred_tool_results` that a run was given. Those that name nobody are by the run's `user`."""
@@ -80,23 +103,27 @@ class Tools:
         if call_id in self._approved:
             self._approved.remove(call_id)
         elif call := self._track.waiting(call_id):
+            actor, asked = person_named(answered_by), self._take_asked(call_id)
             if made.arguments == self._track.call_of(call).arguments:
-                self._track.reviewed(call, "approved", actor=person_named(answered_by))
+                self._track.reviewed(call, "approved", actor=actor, asked=asked)
             else:
-                self._track.reviewed(call, "edited", arguments=made.arguments, actor=person_named(answered_by))
+                self._track.reviewed(call, "edited", arguments=made.arguments, actor=actor, asked=asked)
 
     def returned(self, execution: Execution, value: Any) -> None:
-        self._track.finish(execution.decision, execution.result(value))
+        self._finish(execution, execution.result(value))
 
     def raised(self, execution: Execution, error: BaseException) -> None:
         track, call = self._track, execution.decision
         is_deferred = isinstance(error, ApprovalRequired | CallDeferred)
         if execution.has_returned:
             # The tool has had its effect, whatever a hook made of its result.
-            self.returned(execution, execution.value)
+            self._finish(execution, _noting(execution.result(execution.value), UNCHECKED, True))
             if isinstance(error, Exception) and not is_deferred:
                 track.blocked(call, CAPABILITY, reason_of(error))
-        elif is_deferred:
+        elif isinstance(error, ApprovalRequired | CallDeferred):
+            if execution.has_started:
+                reviews = len(reviews_of(track.run.svc, call))
+                self._asked[track.call_of(call).id or ""] = outcomes.question(error, reviews)
             track.release(call)
         elif isinstance(error, SkipToolExecution):
             if execution.has_started:
@@ -104,7 +131,7 @@ class Tools:
             else:
                 self._answered_without_running(call, returned(error.result))
         elif execution.has_started or not isinstance(error, Exception):
-            track.finish(call, Result.raised(error))
+            self._finish(execution, outcomes.failure(error, track.call_of(call).name))
         else:
             track.blocked(call, CAPABILITY, reason_of(error))
 
@@ -121,7 +148,11 @@ class Tools:
                 continue
             result = result_in(part)
             if part.outcome == "denied":
-                self._track.reviewed(call, "rejected", result.error or "", actor=person_named(part.answered_by))
+                actor, asked = person_named(part.answered_by), self._take_asked(part.tool_call_id)
+                self._track.reviewed(call, "rejected", result.error or "", actor=actor, asked=asked)
+            elif part.tool_call_id in self.outputs:
+                native = {"output": self.outputs.pop(part.tool_call_id)}
+                self._track.finish(call, result._replace(native=native))
             elif part.tool_call_id in self.due and part.outcome == "success":
                 self._answered_without_running(call, result)
             elif part.tool_call_id in self.due and part.outcome in ("retried", "failed"):
@@ -129,10 +160,20 @@ class Tools:
         self.due.clear()
         self._track.settle(latest_results(messages))
 
+    def _finish(self, execution: Execution, result: Result) -> None:
+        self._track.finish(execution.decision, _noting(result, ANSWER, execution.answer))
+
+    def _take_asked(self, *call_ids: str) -> dict[str, Any] | None:
+        return {call_id: self._asked.pop(call_id) for call_id in call_ids if call_id in self._asked} or None
+
     def _answered_without_running(self, call: Decision, result: Result) -> None:
         self._track.release(call)
         self._track.finish(call, result._replace(success=None))
         self._track.blocked(call, CAPABILITY, "The tool did not run, and the model was given this result.")
+
+
+def _noting(result: Result, key: str, value: Any) -> Result:
+    return result if value is None else result._replace(native={**(result.native or {}), key: value})
 
 
 def _answered_by(node: CallToolsNode[Any, Any]) -> dict[str, Any]:

@@ -3,19 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic_ai import RunContext
 from pydantic_ai.exceptions import ContentFilterError
 from pydantic_ai.messages import ModelMessage, ModelResponse, RetryFeedbackPart
-from pydantic_ai.models import ModelRequestContext
+from pydantic_ai.models import Model, ModelRequestContext
 
 from cleveragents.application.conversation import events
+from cleveragents.application.replay.tickets import Ticket
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import Reply, Timing
 from cleveragents.integrations.pydantic_ai.messages import as_sent, latest_parts, read_response
-from cleveragents.integrations.pydantic_ai.requests import answered_by, as_sent_to, request_with, whole_request
+from cleveragents.integrations.pydantic_ai.requests import (
+    answered_by,
+    as_sent_to,
+    fallbacks,
+    request_with,
+    whole_request,
+)
 from cleveragents.integrations.recording.exchange import Request, Result, Results, now
+from cleveragents.integrations.recording.replayed_track import ReplayedTrack
 from cleveragents.integrations.recording.track import Track
 
 # Pydantic AI does not tell a capability which other one raised an error, so guardrails are named by their kind.
@@ -27,6 +35,15 @@ def reason_of(error: BaseException) -> str:
     return Result.raised(error).error or ""
 
 
+class Ticketed(NamedTuple):
+    """What a block said to a request, for which model, and the failures of those that a fallback tried first."""
+
+    ticket: Ticket
+    model: Model
+    request: Request
+    failures: list[tuple[Model, str]]
+
+
 class Turns:
     """The model's side of one run."""
 
@@ -34,6 +51,7 @@ class Turns:
         self._track = track
         self.planned: ModelRequestContext | None = None  # This step's request, before other capabilities change it.
         self.unanswered: ModelRequestContext | None = None
+        self.ticketed: Ticketed | None = None
         self.started_at = now()
         self.lacks_reply = False
         self.explained: list[BaseException] = []  # The errors of this step that the plan shows already.
@@ -57,17 +75,31 @@ class Turns:
             error = error.__cause__ or error.__context__
         return any(each is known for each in seen for known in self.explained)
 
+    def ticket(self, ctx: RunContext[Any], track: ReplayedTrack) -> Ticket:
+        """Ask the block about the request that is going out, for each of a fallback's models in turn."""
+        sent, failures = self.unanswered, []
+        assert sent
+        for model in fallbacks(sent.model):
+            ticket = track.ticket_for(request := self._request_to(model, ctx, sent))
+            self.ticketed = Ticketed(ticket, model, request, failures)
+            if not ticket.failure:
+                break
+            failures.append((model, ticket.failure))
+        return ticket
+
     def answered(
         self, ctx: RunContext[Any], sent: ModelRequestContext, response: ModelResponse, ended_at: datetime
     ) -> None:
         model, failures = answered_by(sent.model, response)
+        ticketed, self.ticketed = self.ticketed, None
+        if ticketed and not ticketed.ticket.is_live:
+            model, failures = ticketed.model, ticketed.failures
         for passed_over, problem in failures:
-            self._track.failed(
-                whole_request(ctx, as_sent_to(passed_over, sent), self.started_at, self._track.last_sent), problem
-            )
+            self._track.failed(self._request_to(passed_over, ctx, sent), problem)
         reply, results = read_response(response)
         timing = Timing(started_at=self.started_at, ended_at=max(self.started_at, ended_at))
-        request = whole_request(ctx, as_sent_to(model, sent), self.started_at, self._track.last_sent)
+        request = ticketed.request if ticketed and ticketed.model is model else self._request_to(model, ctx, sent)
+        request.ticket = ticketed.ticket if ticketed else None
         self._record(request, reply.model_copy(update={"timing": timing}), results)
 
     def supplied(self, ctx: RunContext[Any], response: ModelResponse) -> None:
@@ -136,6 +168,9 @@ class Turns:
             task = ctx.prompt if isinstance(ctx.prompt, str) else request.user_text
             # The error may be a client's, whose message can quote a key.
             self._track.happened(events.failure(request.actor, type(error).__name__), lambda: task)
+
+    def _request_to(self, model: Model, ctx: RunContext[Any], sent: ModelRequestContext) -> Request:
+        return whole_request(ctx, as_sent_to(model, sent), self.started_at, self._track.last_sent)
 
     def _is_shown(self, error: BaseException) -> bool:
         if isinstance(error, Exception):
