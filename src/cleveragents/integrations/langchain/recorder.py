@@ -14,7 +14,7 @@ from langchain_core.outputs import LLMResult
 from cleveragents.application.conversation import events
 from cleveragents.codec.storable import storable
 from cleveragents.domain.models.core.turn import Reply, ToolCall
-from cleveragents.integrations.langchain import forks, guardrails, pauses, tools
+from cleveragents.integrations.langchain import forks, guardrails, pauses, replaying, tools
 from cleveragents.integrations.langchain.messages import (
     answer_of,
     approvals_in,
@@ -132,6 +132,7 @@ class DecisionRecorder(Recorder, Handler):
         with self._before_effect(span) as track:
             if span.request:
                 _ask(span, track, messages[0], node)
+                replaying.answer_request(span)
 
     def on_llm_start(self, serialized: Any, prompts: list[str], *, run_id: UUID, **event: Any) -> None:
         self.on_chat_model_start(serialized, [[HumanMessage(prompts[0])]], run_id=run_id, **event)
@@ -184,7 +185,9 @@ class DecisionRecorder(Recorder, Handler):
             span.call = tools.claim_at_once(span, call)
             if not span.call:
                 with self._before_effect(span):
+                    replaying.check_intercepted(span, call)
                     span.call = tools.claim(span, call)
+                    replaying.answer_call(span, call)
         span.owns_call = True
         self._spans[run_id] = span
 
@@ -197,7 +200,7 @@ class DecisionRecorder(Recorder, Handler):
         if (span := self._spans.pop(run_id, None)) and span.call and span.owns_call:
             with self._after_effect(span) as track:
                 if _is_a(error, "ParentCommand"):
-                    tools.returned(span, span.call, error.args[0])
+                    tools.returned(span, span.call, error.args[0], is_raised=True)
                 elif _is_a(error, "GraphBubbleUp"):
                     track.release(span.call)
                 else:

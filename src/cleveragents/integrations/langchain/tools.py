@@ -10,6 +10,7 @@ from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import ToolCall
 from cleveragents.integrations.langchain import pauses
 from cleveragents.integrations.langchain.messages import is_command, result_of, written_by
+from cleveragents.integrations.langchain.outputs import native_of
 from cleveragents.integrations.langchain.spans import Failed, Span, Task
 from cleveragents.integrations.recording.exchange import Result
 
@@ -44,20 +45,21 @@ def claim(span: Span, call: ToolCall) -> Decision:
     return track.claim(call, agent.task_text, asked_as=reviewed, editor=editor)
 
 
-def returned(span: Span, call: Decision, output: Any) -> None:
+def returned(span: Span, call: Decision, output: Any, *, is_raised: bool = False) -> None:
     """Record what a tool returned, which may be LangGraph commands, one of which holds its message."""
-    agent = span.agent
+    agent, made = span.agent, span.agent.track.call_of(call)
     commands = [item for item in (output if isinstance(output, list) else [output]) if is_command(item)]
     for command in commands:
         if command.goto:
             leaves = command.graph == "__parent__" and agent.name
             (agent.began_in.agent if leaves and agent.began_in else agent).handoff = call
     if commands:
-        call_id = agent.track.call_of(call).id
-        answers = (m for m in reversed(written_by(output)) if isinstance(m, ToolMessage) and m.tool_call_id == call_id)
+        answers = (m for m in reversed(written_by(output)) if isinstance(m, ToolMessage) and m.tool_call_id == made.id)
         result = next(map(result_of, answers), Result(success=True))
     else:
         result = result_of(output) if isinstance(output, ToolMessage) else Result(output, True)
+    if not isinstance(output, ToolMessage) or output.name != made.name or made.id is None:
+        result = result._replace(native=native_of(output, made, is_raised=is_raised))
     agent.track.finish(call, result)
     if span.task:
         span.task.failed = Failed(call, result.error or "") if result.success is False else None

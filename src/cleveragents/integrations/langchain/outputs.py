@@ -1,0 +1,95 @@
+"""Keeps what a tool returned where its outcome lacks some of that, and makes it again for a replay."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+
+from cleveragents.application.replay.tickets import GivenResult
+from cleveragents.codec.storable import storable
+from cleveragents.domain.models.core.turn import ToolCall
+from cleveragents.integrations.langchain.messages import newest_first, written_by
+from cleveragents.integrations.langchain.objects import NotKept, described, rebuilt
+from cleveragents.integrations.recording.raised import exception_from
+
+_HISTORY = "__history__"
+
+
+def native_of(output: Any, call: ToolCall, *, is_raised: bool = False) -> dict[str, Any] | None:
+    """For anything but the tool message that LangChain makes. A subgraph raises a command that is for its parent."""
+    data = described(output, partial(_without_history, call.id))
+    if data == storable(output):
+        return None
+    return {"jumped" if is_raised else "returned": data, "call_id": call.id}
+
+
+def output_from(given: GivenResult, call: ToolCall, tool_input: Any) -> Any:
+    """Return or raise what the tool did, addressed to this call.
+
+    Raises:
+        NotKept: The record does not hold enough of it.
+    """
+    native = given.native if isinstance(given.native, dict) else {}
+    if given.is_corrected:
+        return given.value
+    if error := exception_from(native, given.error):
+        raise error
+    if kept := native.get("returned") or native.get("jumped"):
+        output = rebuilt(kept, partial(_with_history, call.id, native["call_id"], tool_input))
+        for message in written_by(output):
+            if isinstance(message, ToolMessage) and message.tool_call_id == native["call_id"] and call.id is not None:
+                message.tool_call_id = call.id
+        if "jumped" in native:
+            from langgraph.errors import ParentCommand
+
+            raise ParentCommand(output)
+        return output
+    if call.id is None:
+        return given.value
+    if "content" in native:
+        return ToolMessage(**native | {"tool_call_id": call.id})
+    if given.success is False:
+        return ToolMessage(given.error or "", tool_call_id=call.id, name=call.name, status="error")
+    return given.value
+
+
+def _without_history(call_id: str | None, items: list[Any]) -> list[Any]:
+    """A handoff passes on the messages up to its own call. In a replay those have new ids, and may be corrected."""
+    history = _up_to_call(items, call_id)
+    if not history or not all(isinstance(item, BaseMessage) for item in history):
+        return items
+    return [{_HISTORY: _kinds(history)}, *items[len(history) :]]
+
+
+def _with_history(call_id: str | None, recorded_id: str | None, tool_input: Any, items: list[Any]) -> list[Any]:
+    if not (items and isinstance(items[0], dict) and _HISTORY in items[0]):
+        return items
+    kinds = items[0][_HISTORY]
+    for messages in _injected_messages(tool_input):
+        history = _up_to_call(messages, call_id)
+        if history and call_id != recorded_id and len(kinds) > 1:
+            return history + items[1:]
+        if _kinds(history[-len(kinds) :]) == kinds:
+            return history[-len(kinds) :] + items[1:]
+    raise NotKept("list of earlier messages")
+
+
+def _up_to_call(messages: list[BaseMessage], call_id: str | None) -> list[BaseMessage]:
+    return next((messages[: at + 1] for at in reversed(range(len(messages))) if _makes(messages[at], call_id)), [])
+
+
+def _kinds(messages: list[BaseMessage]) -> str:
+    """The initial of each message's type, which for a chunk is a capital."""
+    return "".join(message.type[0].lower() for message in messages)
+
+
+def _makes(message: Any, call_id: str | None) -> bool:
+    return isinstance(message, AIMessage) and any(call["id"] == call_id for call in message.tool_calls)
+
+
+def _injected_messages(tool_input: Any) -> Iterator[list[BaseMessage]]:
+    """A tool is given the state, its messages alone, or a runtime that has the state."""
+    for argument in tool_input.values() if isinstance(tool_input, Mapping) else ():
+        state = getattr(argument, "state", argument)
+        yield list(newest_first({"messages": state} if isinstance(state, list) else state))[::-1]
