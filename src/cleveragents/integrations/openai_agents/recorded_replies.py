@@ -15,6 +15,11 @@ from cleveragents.application.replay.tickets import Ticket
 from cleveragents.integrations.recording.raised import exception_from, failed_request
 
 _Event = tuple[type[openai.BaseModel], str, dict[str, Any]]
+_WHEN_BEGUN: dict[str, dict[str, Any]] = {
+    "message": {"content": []},
+    "function_call": {"arguments": ""},
+    "reasoning": {"summary": []},
+}
 
 
 def whole_reply(ticket: Ticket) -> ModelResponse:
@@ -24,7 +29,13 @@ def whole_reply(ticket: Ticket) -> ModelResponse:
 
 def reply_events(ticket: Ticket, model: str) -> Iterator[Any]:
     output = _output(ticket)
-    response = {"id": _response_id(ticket), "object": "response", "created_at": 0, "model": model, "tools": []}
+    response: dict[str, Any] = {
+        "id": _response_id(ticket),
+        "object": "response",
+        "created_at": 0,
+        "model": model,
+        "tools": [],
+    }
     begun = response | {"status": "in_progress", "output": []}
     events: list[_Event] = [(responses.ResponseCreatedEvent, "created", {"response": begun})]
     for place, item in enumerate(output):
@@ -69,8 +80,7 @@ def _error_of(failure: str) -> Exception:
 
 def _item_events(item: dict[str, Any]) -> Iterator[_Event]:
     kind, own = item.get("type", ""), {"item_id": item.get("id")}
-    emptied = {"message": {"content": []}, "function_call": {"arguments": ""}, "reasoning": {"summary": []}}
-    yield responses.ResponseOutputItemAddedEvent, "output_item.added", {"item": item | emptied.get(kind, {})}
+    yield responses.ResponseOutputItemAddedEvent, "output_item.added", {"item": item | _WHEN_BEGUN.get(kind, {})}
     if kind == "function_call":
         name, text = "function_call_arguments", item["arguments"]
         yield responses.ResponseFunctionCallArgumentsDeltaEvent, f"{name}.delta", own | {"delta": text}

@@ -24,7 +24,8 @@ from cleveragents.integrations.openai_agents.requests import read_request
 from cleveragents.integrations.openai_agents.run import RecordedRun
 from cleveragents.integrations.openai_agents.stand_in import StandIn
 from cleveragents.integrations.openai_agents.tools import Execution
-from cleveragents.integrations.openai_agents.watch import Joiner, Watch, current, install, is_watched
+from cleveragents.integrations.openai_agents.watch import Joiner, Watch, current
+from cleveragents.integrations.openai_agents.wrappers import expect_request, install, is_watched
 from cleveragents.integrations.recording.labels import labels_of
 from cleveragents.integrations.recording.recorder import OnError, Recorder, Service
 from cleveragents.integrations.recording.replayed_track import ReplayedTrack
@@ -73,7 +74,7 @@ class DecisionRecorder(Recorder, Joiner, RunHooks[Any]):
             sent = run.view.request(context)
             run.request = read_request(agent, system_prompt, list(input_items), sent, run.track.last_sent)
             run.handoffs = {handoff.tool_name: handoff.agent_name for handoff in sent["handoffs"]}
-            run.watch.expect_request(sent["model"])
+            expect_request(run.watch, sent["model"])
             if run.watch.stand_in and not is_watched(sent["model"]):
                 what = f"a request to {type(sent['model']).__name__}, whose methods are not those of its class,"
                 raise run.watch.stand_in.track.escape(what, "define them in a subclass of Model")
@@ -123,7 +124,7 @@ class DecisionRecorder(Recorder, Joiner, RunHooks[Any]):
                     if isinstance(run.track, ReplayedTrack):
                         if watch.stand_in:
                             raise run.track.escape("a run with two recorders", "give it one")
-                        watch.stand_in = StandIn(run, run.track)
+                        watch.stand_in = StandIn(run.track)
                     watch.followers[self] = run
                     if isinstance(watch.reviews, Exception):
                         raise watch.reviews

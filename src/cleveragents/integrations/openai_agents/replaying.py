@@ -25,8 +25,8 @@ from cleveragents.application.replay.tickets import GivenResult
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.integrations.openai_agents import recorded_results
 from cleveragents.integrations.openai_agents.requests import results_in
-from cleveragents.integrations.openai_agents.stand_in import StandIn, refuse_unrecorded
-from cleveragents.integrations.openai_agents.watch import current
+from cleveragents.integrations.openai_agents.run import RecordedRun
+from cleveragents.integrations.openai_agents.watch import current, refuse_unrecorded
 from cleveragents.integrations.recording.wrapping import Function, Wrappers
 
 _wrappers = Wrappers()
@@ -53,7 +53,7 @@ def intercepting() -> Iterator[None]:
 
 
 def _check_request(original: Function) -> Function:
-    """Every model is asked through here, whatever its class or provider. `watch` then answers in its place."""
+    """Every model is asked through here, whatever its class or provider. `wrappers` then answers in its place."""
 
     def ask(*args: Any, **kwargs: Any) -> Any:
         watch = current.get()
@@ -61,7 +61,7 @@ def _check_request(original: Function) -> Function:
             watch.stand_in.ticket()
         else:
             agent = f"the agent {watch.agent_name!r}" if watch else "an agent"
-            refuse_unrecorded(watch, f"a request of {agent}, which no recorder follows,")
+            refuse_unrecorded(f"a request of {agent}, which no recorder follows,")
         return original(*args, **kwargs)
 
     return ask
@@ -69,20 +69,21 @@ def _check_request(original: Function) -> Function:
 
 def _refuse_compaction(original: Function) -> Function:
     def compact(*args: Any, **kwargs: Any) -> Any:
-        refuse_unrecorded(current.get(), "a request to compact the history", "record with a session that makes none")
+        refuse_unrecorded("a request to compact the history", "record with a session that makes none")
         return original(*args, **kwargs)
 
     return compact
 
 
-async def _stand_in_for(tool: str) -> StandIn | None:
+async def _replayed_run(tool: str) -> RecordedRun | None:
     """None outside a block. A resumed run may start a tool before any hook has fired."""
     watch = current.get()
     if watch and watch.state and not watch.followers:
         await watch.all_followers()
     if watch and watch.stand_in:
-        return watch.stand_in
-    refuse_unrecorded(watch, f"a call to {tool!r}, which no recorder follows,")
+        run: RecordedRun = next(each for each in watch.followers.values() if each.track is watch.stand_in.track)
+        return run
+    refuse_unrecorded(f"a call to {tool!r}, which no recorder follows,")
     return None
 
 
@@ -91,17 +92,17 @@ def _replay_function_tool(original: Function) -> Function:
 
     async def invoke(*, function_tool: FunctionTool, context: ToolContext[Any], **options: Any) -> Any:
         really = partial(original, function_tool=function_tool, context=context, **options)
-        if not (stand_in := await _stand_in_for(function_tool.name)):
+        if not (run := await _replayed_run(function_tool.name)):
             return await really()
-        execution = await stand_in.run.execution(context)
+        execution = await run.execution(context)
         assert execution
-        if given := await stand_in.run.given(execution.decision):
+        if given := await run.given(execution.decision):
             value = recorded_results.function_result(given, function_tool, context)
             # Text about an error is not checked against the tool's output schema.
             may_be_error = isinstance(value, str) and not (given.success or given.is_corrected)
             return sdk_tools._FunctionToolInvocationResult(value, is_sdk_generated_error=may_be_error)
         execution.is_held_back = False
-        with stand_in.running_a_tool():
+        with run.stand_in.running_a_tool():
             return await really()
 
     return invoke
@@ -111,17 +112,17 @@ def _replay_function_tool(original: Function) -> Function:
 class _LocalCall:
     """A call to a shell, an editor, a computer or a custom tool. It is decided once any approval has been given."""
 
-    stand_in: StandIn
+    run: RecordedRun
     call_id: str
     decision: Decision | None = None
 
     async def perform(self, function: Function, convert: Callable[[GivenResult], Any], *args: Any) -> Any:
-        run, is_first = self.stand_in.run, self.decision is None
+        run, is_first = self.run, self.decision is None
         self.decision = self.decision or await run.claim_local(self.call_id)
         if given := await run.given(self.decision):
             # A patch of several files has one result.
             return convert(given) if is_first else None
-        with self.stand_in.running_a_tool():
+        with run.stand_in.running_a_tool():
             result = function(*args)
             return await result if inspect.isawaitable(result) else result
 
@@ -148,9 +149,9 @@ def _replay_local_tool(action: type, field: str, original: Any) -> Function:
     async def execute(**options: Any) -> Any:
         step = options[keyword]
         tool, made = getattr(step, field), step.tool_call
-        if not (stand_in := await _stand_in_for(tool.name)):
+        if not (run := await _replayed_run(tool.name)):
             return await really(**options)
-        call = _LocalCall(stand_in, made.get("call_id", "") if isinstance(made, dict) else made.call_id)
+        call = _LocalCall(run, made.get("call_id", "") if isinstance(made, dict) else made.call_id)
         if field != "computer_tool":
             options[keyword] = copy.copy(step)
             setattr(options[keyword], field, call.copy_of(tool))
@@ -161,9 +162,9 @@ def _replay_local_tool(action: type, field: str, original: Any) -> Function:
             _computer_call.reset(token)
         if call.decision and item.type == "tool_call_output_item":
             results = results_in([item.to_input_item()])
-            await stand_in.run.recorder.harmlessly(stand_in.track, stand_in.track.settle, results)
+            await run.recorder.harmlessly(run.track, run.track.settle, results)
         # The runner takes a refusal for the tool's own error, and would show it to the model.
-        stand_in.stop_if_refused()
+        run.stand_in.stop_if_refused()
         return item
 
     return execute

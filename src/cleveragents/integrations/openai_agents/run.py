@@ -19,6 +19,7 @@ from cleveragents.domain.models.core.turn import ToolCall
 from cleveragents.integrations.openai_agents.attempts import Attempt
 from cleveragents.integrations.openai_agents.requests import request_for, results_of, since_last_reply
 from cleveragents.integrations.openai_agents.runner import Review, RunnerView
+from cleveragents.integrations.openai_agents.stand_in import StandIn
 from cleveragents.integrations.openai_agents.tools import Execution
 from cleveragents.integrations.openai_agents.watch import Trip, Watch
 from cleveragents.integrations.recording.exchange import Request, Result
@@ -43,6 +44,12 @@ class RecordedRun:
     _turn: list[Decision] = field(default_factory=list)
     _has_blocked_a_tool: bool = False
 
+    @property
+    def stand_in(self) -> StandIn:
+        """Only for a run that is inside a block."""
+        assert self.watch.stand_in
+        return self.watch.stand_in
+
     async def execution(self, context: ToolContext[Any]) -> Execution | None:
         if id(context) not in self._executions:
             made = ToolCall(context.tool_name, parse_arguments(context.tool_arguments), context.tool_call_id)
@@ -57,13 +64,10 @@ class RecordedRun:
         """Inside a block, the decision for a shell, an editor, a computer or a custom tool that is about to run."""
 
         def claim() -> Decision:
-            assert self.watch.stand_in
             self.track.settle(())  # This reads the calls of a run that paused.
             if call := self.track.waiting(call_id):
                 return self.track.claim(self.track.call_of(call))
-            raise self.watch.stand_in.track.escape(
-                "a call that no recorded reply holds", "run the agent from its start"
-            )
+            raise self.stand_in.track.escape("a call that no recorded reply holds", "run the agent from its start")
 
         for execution in self._executions.values():
             if execution.context.tool_call_id == call_id and not execution.is_finished:
@@ -74,12 +78,10 @@ class RecordedRun:
 
     async def given(self, decision: Decision) -> GivenResult | None:
         """Inside a block, the result of a call that was claimed. With None its tool is to run."""
-        stand_in = self.watch.stand_in
-        assert stand_in
-        if stand_in.track.session.failure:
-            await stand_in.let_tools_end()
-            stand_in.stop_if_refused()
-        return stand_in.track.given(decision)
+        if self.stand_in.track.session.failure:
+            await self.stand_in.let_tools_end()
+            self.stand_in.stop_if_refused()
+        return self.stand_in.track.given(decision)
 
     async def _deciding(self, claim: Callable[..., Decision], *args: Any) -> Any:
         try:
@@ -109,6 +111,7 @@ class RecordedRun:
             if execution.is_finished and (twin := self.track.waiting(execution.context.tool_call_id)):
                 self.track.finish(twin, Result("not run: it repeats another call"))
         if self.watch.stand_in:
+            self.watch.stand_in.request = request
             self.watch.stand_in.track.ticket_for(request)
 
     def answered(self, response: ModelResponse | None) -> None:
@@ -116,6 +119,8 @@ class RecordedRun:
         request, self.request, attempts = self.request, None, self.watch.attempts
         if request is None:
             return
+        if self.watch.stand_in:
+            self.watch.stand_in.request = None
         if response:
             if not attempts or attempts[-1].error:
                 attempts = [*attempts, Attempt(request.started_at)]

@@ -2,7 +2,7 @@
 
 Hooks do not get the tools, model and settings that the runner resolved. The agent's own fields would be wrong for a
 run that overrides them, and resolving tools again would repeat ``is_enabled`` calls and MCP requests. The runner waits
-while a hook runs, so its variables can be read from its suspended coroutines. Only this file, `watch` and
+while a hook runs, so its variables can be read from its suspended coroutines. Only this file, `wrappers` and
 `replaying` rely on the SDK's internals.
 """
 

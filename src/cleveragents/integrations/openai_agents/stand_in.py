@@ -7,41 +7,32 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cleveragents.application.replay import open_blocks
 from cleveragents.application.replay.tickets import Ticket
 from cleveragents.integrations.openai_agents.recorded_replies import reply_events, whole_reply
+from cleveragents.integrations.recording.exchange import Request
 from cleveragents.integrations.recording.replayed_track import ReplayedTrack
-
-if TYPE_CHECKING:
-    from cleveragents.integrations.openai_agents.run import RecordedRun
-    from cleveragents.integrations.openai_agents.watch import Watch
 
 # The run whose model is really being asked here, or whose tool really runs.
 _live_for: ContextVar[StandIn | None] = ContextVar("cleveragents_openai_live", default=None)
 
 
-def refuse_unrecorded(watch: Watch | None, what: str, remedy: str = "pass the recorder to its run as hooks=") -> None:
-    """A sub-agent that is entered again is inside the block, although the tool around it really runs."""
-    while watch and not watch.stand_in:
-        watch = watch.outer
-    if watch and watch.stand_in and watch.stand_in is not _live_for.get():
-        raise watch.stand_in.track.escape(what, remedy)
-    open_blocks.refuse_unrecorded(what, remedy)
-
-
 @dataclass(eq=False)
 class StandIn:
-    run: RecordedRun
     track: ReplayedTrack
+    request: Request | None = None  # The one that the runner is about to send.
     _running: set[asyncio.Event] = field(default_factory=set)  # Each is set when its tool ends.
 
+    @property
+    def is_live_here(self) -> bool:
+        return _live_for.get() is self
+
     def ticket(self) -> Ticket:
-        """For the request that the runner is about to send."""
-        if not (self.run.request and self.run.request.ticket):
+        if not (self.request and self.request.ticket):
             raise self.track.escape("a request that the recorder was not told of", "pass on_llm_start on to it")
-        return self.run.request.ticket
+        return self.request.ticket
 
     async def response(self, ask: Callable[[], Awaitable[Any]]) -> Any:
         if not (ticket := self.ticket()).is_live:
@@ -52,7 +43,7 @@ class StandIn:
 
     async def events(self, ask: Callable[[], Any]) -> AsyncIterator[Any]:
         if not (ticket := self.ticket()).is_live:
-            for event in reply_events(ticket, self.run.request.context["model"] if self.run.request else ""):
+            for event in reply_events(ticket, self.request.context["model"] if self.request else ""):
                 yield event
             return
         self.stop_if_refused()
