@@ -44,10 +44,12 @@ def load_postgres(url):
 
 
 def as_format_1(decision):
-    """Its fields as release 0.1.0 gave them. Outcomes have gained fields since, which old ones must lack."""
+    """Its fields as release 0.1.0 gave them. Decisions and outcomes have gained fields since, which old ones lack."""
     fields = decision.model_dump(mode="json")
+    assert fields.pop("is_started") is False
     if fields["outcome"]:
-        assert [fields["outcome"].pop(new) for new in ("started_at", "ended_at", "is_altered")] == [None, None, False]
+        added = {"started_at": None, "ended_at": None, "is_altered": False, "reused_from": None}
+        assert {name: fields["outcome"].pop(name) for name in added} == added
     return fields
 
 

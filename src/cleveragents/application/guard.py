@@ -89,7 +89,7 @@ def may_have_run_unrecorded(subject: Subject, plan_id: str) -> RepeatedEffectErr
 
 def changed_meanwhile(plan_id: str, decision_id: str) -> RepeatedEffectError:
     return RepeatedEffectError(
-        f"another run has begun or corrected a call in plan {plan_id!r} since this one began (decision {decision_id}), "
-        "so a tool could run twice. Re-run the plan once that has ended",
+        f"another run or a correction has changed plan {plan_id!r} since this one began (decision {decision_id}), "
+        "so a tool could run twice. Re-run the plan once nothing else writes to it",
         decision_id,
     )

@@ -139,8 +139,6 @@ def _changed(node: Node, change: Change, result: str | None) -> Node:
     kind = change.kind
     if isinstance(node, Gap):
         return node._replace(superseded_by=change.link) if kind == SUPERSEDED else node
-    if kind == STARTED:
-        return node
     if kind == ERASED:
         return Gap(*(vars(node)[field] for field in Gap._fields))
     values = vars(node).copy()
@@ -148,6 +146,8 @@ def _changed(node: Node, change: Change, result: str | None) -> Node:
         values["superseded_by"] = change.link
     elif kind == SNAPSHOT:
         values["context_snapshot"] = _snapshot(change.context_hash, change.snapshot)
+    elif kind == STARTED:
+        values["is_started"] = True
     elif kind != OUTCOME:
         raise ValueError("unknown kind of entry")
     elif change.body is not None:

@@ -31,7 +31,7 @@ class Kind(IntEnum):
     OUTCOME = 2
     SNAPSHOT = 3
     ERASED = 4
-    STARTED = 5  # A re-run has begun the call that a correction asks for.
+    STARTED = 5  # A re-run has begun a call that was on record before, such as a corrected one.
 
 
 RECORDED, SUPERSEDED, OUTCOME, SNAPSHOT, ERASED, STARTED = Kind

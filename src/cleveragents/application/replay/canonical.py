@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from typing import Any, NamedTuple
 
-from cleveragents.application.replay.differences import shared_length
 from cleveragents.codec import json_data
 from cleveragents.domain.json_walk import map_json
 from cleveragents.domain.messages import parse_arguments
+from cleveragents.domain.sequences import shared_length
 
 _TRANSPORT = frozenset(
     {"stream", "streaming", "stream_options", "stream_usage", "include_usage", "timeout", "request_timeout"}

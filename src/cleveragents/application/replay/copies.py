@@ -24,6 +24,7 @@ def as_repetition(metadata: Mapping[str, Any], source: Decision) -> dict[str, An
         corrected=known.corrected,
         secrets=known.secrets,
         request_secrets=about.request_secrets or known.request_secrets,
+        request_fingerprint=known.request_fingerprint,
         redacted_text=known.redacted_text,
     )
     stored = {name: Redacted(mark) if isinstance(mark, str) else mark for name, mark in marks.to_metadata().items()}

@@ -1,9 +1,11 @@
 """Says briefly how a request differs from a recorded one."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice, zip_longest
 from typing import Any, NamedTuple
+
+from cleveragents.domain.sequences import shared_length
 
 _MOST_SHOWN, _BEFORE, _WIDTH = 5, 40, 160
 _ABSENT: Any = object()
@@ -13,12 +15,6 @@ class Difference(NamedTuple):
     place: str
     recorded: Any
     now: Any
-
-
-def shared_length(first: Sequence[Any], second: Sequence[Any]) -> int:
-    """How many items the two begin with alike."""
-    unequal = (at for at, (one, other) in enumerate(zip(first, second, strict=False)) if one != other)
-    return next(unequal, min(len(first), len(second)))
 
 
 def differences(recorded: Any, now: Any, place: str = "") -> Iterator[Difference]:

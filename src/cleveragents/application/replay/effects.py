@@ -126,7 +126,7 @@ class Effects:
     def _read(self, decision: Decision, call: ToolCall, waits: Callable[[Decision], bool]) -> None:
         tape, outcome, own_id = self._tape, decision.outcome, decision.decision_id
         if outcome is None:
-            if (own_id in tape.started or not decision.is_correction) and not waits(decision):
+            if (decision.is_started or not decision.is_correction) and not waits(decision):
                 self._begun[call.name].append(decision)
         elif not outcome.success and INTERRUPTED in _keys(tape.native_result(decision)):
             self._begun[call.name].append(decision)

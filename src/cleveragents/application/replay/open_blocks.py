@@ -1,12 +1,18 @@
 """Which block a request or a tool call belongs to, and the interceptors that are in place while any is open."""
 
+from __future__ import annotations
+
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
+from typing import TYPE_CHECKING
 
 from cleveragents.application.replay.session import Session
 from cleveragents.domain.errors import BusinessRuleViolation, DivergenceError
+
+if TYPE_CHECKING:
+    from cleveragents.application.services.decision_service import DecisionService
 
 Interceptor = Callable[[], AbstractContextManager[object]]
 
@@ -30,13 +36,13 @@ def current() -> Session | None:
     return _current.get()
 
 
-def session_for(svc: object, plan_id: str) -> Session | None:
+def session_for(svc: DecisionService, plan_id: str) -> Session | None:
     """The block that a new run belongs to, given where its recorder would otherwise record."""
     if session := current():
         return session
     with _mutex:
-        escaped = next((each for each in _open if each.plan_id == plan_id and each.svc is svc), None)
-    if escaped:
+        namesakes = [each for each in _open if each.plan_id == plan_id]
+    if escaped := next((each for each in namesakes if _holds_plan_of(svc, each)), None):
         raise escaped.stop(
             DivergenceError(
                 f"plan {plan_id!r} is being replayed, and a run of it began outside that block, as in a thread of the "
@@ -44,6 +50,15 @@ def session_for(svc: object, plan_id: str) -> Session | None:
             )
         )
     return None
+
+
+def _holds_plan_of(svc: DecisionService, session: Session) -> bool:
+    """A worker may open its own service on the same database, whose schemas may each have a plan of one name."""
+    if svc is session.svc:
+        return True
+    here, there = (getattr(each._backend.store, "location", None) for each in (svc, session.svc))
+    first = svc.list_decisions(session.plan_id, limit=1) if here and here == there else []
+    return bool(first) and first == session.svc.list_decisions(session.plan_id, limit=1)
 
 
 def refuse_unrecorded(what: str, remedy: str) -> None:

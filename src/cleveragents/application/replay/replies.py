@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from hashlib import sha256
 from typing import Any
 
 from cleveragents.application.replay.canonical import Canonical, Canonicaliser
-from cleveragents.application.replay.differences import diff, differences, shared_length
+from cleveragents.application.replay.differences import diff, differences
 from cleveragents.application.replay.tape import Tape, Turn
+from cleveragents.application.secrets import RequestSecrets
 from cleveragents.codec import json_data
 from cleveragents.domain.errors import BusinessRuleViolation, DivergenceError
 from cleveragents.domain.models.core.decision import Decision
+from cleveragents.domain.sequences import shared_length
 
 
 class Replies:
@@ -43,11 +45,12 @@ class Replies:
     def use(self, turn: Turn) -> None:
         self._used.add(turn)
 
-    def exact(self, request: bytes, secrets: Collection[int]) -> Turn | None:
-        return self._first(self._by_hash.get(f"sha256:{sha256(request).hexdigest()}", ()), secrets)
+    def exact(self, request: bytes, secrets: RequestSecrets, *, may_hold_placeholders: bool) -> Turn | None:
+        alike = self._by_hash.get(f"sha256:{sha256(request).hexdigest()}", ())
+        return self._first(alike, secrets, may_hold_placeholders)
 
-    def equal(self, request: bytes, secrets: Collection[int]) -> Turn | None:
-        return self._first(self._index().get(self._of(request).key, ()), secrets)
+    def equal(self, request: bytes, secrets: RequestSecrets, *, may_hold_placeholders: bool) -> Turn | None:
+        return self._first(self._index().get(self._of(request).key, ()), secrets, may_hold_placeholders)
 
     def failure(self, request: bytes) -> Decision | None:
         self._index()
@@ -93,11 +96,17 @@ class Replies:
 
         return min(closest, key=distance)
 
-    def _first(self, turns: Iterable[Turn], secrets: Collection[int]) -> Turn | None:
-        """Redaction makes different texts look alike, so each that is new must have been new in that request too."""
-        unused = (turn for turn in turns if turn not in self._used)
-        known = ((turn, self._tape.about(turn.first).request_secrets or ()) for turn in unused)
-        return next((turn for turn, recorded in known if all(each in recorded for each in secrets)), None)
+    def _first(self, turns: Iterable[Turn], secrets: RequestSecrets, may_hold_placeholders: bool) -> Turn | None:
+        """Redaction makes different texts look alike, so the fingerprints must agree too.
+
+        A run that has been given placeholders has fewer. While all its requests have matched, it is enough that each
+        new one was new in the recorded request.
+        """
+        unused = {turn: self._tape.about(turn.first) for turn in turns if turn not in self._used}
+        same = [turn for turn, about in unused.items() if about.request_fingerprint == secrets.whole]
+        if may_hold_placeholders:
+            same += [turn for turn, about in unused.items() if set(secrets.new) <= set(about.request_secrets or ())]
+        return next(iter(same), None)
 
     def _rank(self, turn: Turn) -> tuple[bool, int, int]:
         causes = (self._tape.decisions.get(part.superseded_by or "") for part in turn.parts)

@@ -39,11 +39,12 @@ class Retake:
     @contextmanager
     def together(self) -> Iterator[None]:
         """One commit for the block's writes, which are forgotten here too if it fails."""
-        count = len(self.taken)
+        count, checked_until = len(self.taken), self._checked_until
         try:
             with self._svc.transaction():
                 yield
         except BaseException:
+            self._checked_until = checked_until
             while len(self.taken) > count:
                 self.taken.popitem()
             raise
@@ -72,13 +73,14 @@ class Retake:
         """`fields` are for `record_decision`. `source` is the recorded decision that this one repeats."""
         ends = [end for each in fields["depends_on"] for end in self._ends.get(each, ())]
         fields = {**fields, "depends_on": [*fields["depends_on"], *ends]}
-        if source is None:
-            return self._take(self._svc.record_decision(self._tape.plan_id, **fields))
-        fields["metadata"] = copies.as_repetition(fields["metadata"], source)
-        fields |= copies.authorship(source) if source.corrects_decision_id in self._tape.decisions else {}
+        if source:
+            fields["metadata"] = copies.as_repetition(fields["metadata"], source)
+            fields |= copies.authorship(source) if source.corrects_decision_id in self._tape.decisions else {}
         with self.together():
+            self._change(self._check_alone)
             written = self._take(self._svc.record_decision(self._tape.plan_id, **fields))
-            self._change(lambda plan: copies.supersede(plan, source.decision_id, written.decision_id))
+            if source:
+                self._change(lambda plan: copies.supersede(plan, source.decision_id, written.decision_id))
         return written
 
     def renew(self, call: Decision) -> Decision:
@@ -110,23 +112,24 @@ class Retake:
         self._take(self._svc._backend.held_outcomes.record(decision.decision_id, content))
 
     def begin(self, call: Decision) -> None:
-        """The last step before a tool runs. A correction is on record long before that, so its start is marked."""
+        """The last step before a tool runs.
 
-        def begin(plan: CachedPlan) -> None:
-            others = [each for each in plan.recorded_from(self._checked_until) if each.decision_id not in self._written]
-            if rival := next((each for each in others if each.call), None):
-                raise guard.changed_meanwhile(self._tape.plan_id, rival.decision_id)
-            if call.is_correction and call.decision_id not in self._tape.started:
-                if any(entry.kind == STARTED for entry in plan.history(call.decision_id)):
-                    raise guard.changed_meanwhile(self._tape.plan_id, call.decision_id)
-                plan.append(STARTED, call.decision_id, Content())
-            self._checked_until = plan.head.recorded
+        A call that a model has just made counts as begun. One that a person corrected, or that waited for one, does
+        not, so its start is marked.
+        """
+
+        def mark(plan: CachedPlan) -> None:
+            self._check_alone(plan)
+            stored = plan.decision(call.decision_id)
+            if stored.outcome or stored.is_started != call.is_started:
+                raise guard.changed_meanwhile(self._tape.plan_id, call.decision_id)
+            plan.append(STARTED, call.decision_id, Content())
 
         self._svc._backend.held_outcomes.flush()
-        if call.is_correction:
-            self._change(begin)
+        if call.is_correction or not self.is_new(call):
+            self._change(mark)
         else:
-            self._svc._backend.read.plan(self._tape.plan_id, begin)
+            self._svc._backend.read.plan(self._tape.plan_id, self._check_alone)
 
     def is_new(self, decision: Decision) -> bool:
         return decision.decision_id in self._written
@@ -186,7 +189,11 @@ class Retake:
                 # A turn's first decision has what belongs to the whole reply, which a correction in its place lacks.
                 ticket, whole = ticket_for(self._tape, turn, 0), self._tape.about(turn.first)
                 reply = ticket.native if ticket.text is None else None
-                links |= TurnMetadata(timestamp=whole.timestamp, request_secrets=whole.request_secrets).to_metadata()
+                links |= TurnMetadata(
+                    timestamp=whole.timestamp,
+                    request_secrets=whole.request_secrets,
+                    request_fingerprint=whole.request_fingerprint,
+                ).to_metadata()
             copy = moved[step.decision_id] = self._copy(step, now(step.parent_decision_id), depends_on, links, reply)
             numbers[step.sequence_number] = copy.sequence_number
             self.copy_outcome(step, copy)
@@ -196,9 +203,23 @@ class Retake:
         self, source: Decision, parent_id: str | None, depends_on: Sequence[str], links: Mapping[str, Any], reply: Any
     ) -> Decision:
         settings = self._svc.settings
-        return self._take(
-            self._change(lambda plan: copies.copy_decision(plan, source, parent_id, depends_on, links, reply, settings))
-        )
+
+        def copy(plan: CachedPlan) -> Decision:
+            self._check_alone(plan)
+            return copies.copy_decision(plan, source, parent_id, depends_on, links, reply, settings)
+
+        return self._take(self._change(copy))
+
+    def _check_alone(self, plan: CachedPlan) -> None:
+        """Of two re-runs at once the first to write goes on, and a correction stops both."""
+        for each in plan.recorded_from(self._checked_until):
+            if each.decision_id in self._written:
+                continue
+            about = TurnMetadata.from_metadata(each.metadata)
+            is_answer = each.decision_type == DecisionType.RESPONSE and about.timestamp
+            if each.call or is_answer or about.event or each.is_correction:
+                raise guard.changed_meanwhile(self._tape.plan_id, each.decision_id)
+        self._checked_until = plan.head.recorded
 
     def _take(self, decision: Decision) -> Decision:
         self.taken[decision.decision_id] = decision

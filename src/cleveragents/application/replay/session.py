@@ -7,26 +7,24 @@ threads, approvals and sub-agents need no rules of their own here. A re-run then
 from __future__ import annotations
 
 import threading
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from re import Pattern
 from typing import TYPE_CHECKING, Any
 
-from cleveragents.application.conversation.mapping import is_subagent
 from cleveragents.application.conversation.waiting import pause_holding
 from cleveragents.application.replay.canonical import Canonicaliser
 from cleveragents.application.replay.effects import Effects
+from cleveragents.application.replay.mirror import Mirror, have_same_outcome
+from cleveragents.application.replay.program_steps import ProgramSteps
 from cleveragents.application.replay.replies import Replies
-from cleveragents.application.replay.retake import Retake
 from cleveragents.application.replay.safeguards import Safeguards
 from cleveragents.application.replay.tape import Tape, Turn
 from cleveragents.application.replay.tickets import GivenResult, Ticket, result_of, ticket_for
-from cleveragents.codec import encoding
+from cleveragents.application.secrets import RequestSecrets
 from cleveragents.domain.journal import Content
-from cleveragents.domain.models.core.decision import Decision, DecisionType
-from cleveragents.domain.models.core.turn import NOT_STARTED, STOPPED, TurnMetadata
-from cleveragents.domain.texts import Redacted
+from cleveragents.domain.models.core.decision import Decision
+from cleveragents.domain.models.core.turn import TurnMetadata
 
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
@@ -57,20 +55,16 @@ class Session:
         self.may_go_live = may_go_live
         self.failure: Exception | None = None
         self.lock = threading.RLock()
-        self._is_over = self._has_left_path = False
+        self._is_over = self._has_left_path = self._has_gone_live = False
         self._canonical = Canonicaliser(ignore)
         self._replies = Replies(tape, filter(self._is_reusable, tape.turns), self._canonical, svc.get_context)
         self._effects = Effects(tape, self._canonical, lambda call: bool(pause_holding(svc, call)), keep, repeat)
         self._safeguards = Safeguards(tape, keep)
-        self._retake = Retake(svc, tape)
+        self._steps = ProgramSteps(tape, self._canonical, self._safeguards)
+        self._mirror = Mirror(svc, rehearsal, tape, self._effects.may_have_begun) if may_go_live else None
         self._sources: dict[str, Decision] = {}  # By the rehearsal's id, the recorded decision that it repeats.
-        self._placed: dict[str, str] = {}  # By the rehearsal's id, the id in the real plan.
         self._ran: dict[str, bool] = {}  # By the rehearsal's id, whether the model or the tool really ran for it.
         self._verdicts: dict[str, Decision | None] = {}  # Likewise, the call whose result it got, or None if it ran.
-        self._unclaimed: dict[bytes, list[Decision]] = defaultdict(list)  # What is no part of a model's reply.
-        for decision in sorted(tape.decisions.values(), key=lambda each: each.is_superseded):
-            if not tape.turn_of(decision) and (tape.is_latest(decision) or self._was_corrected(decision)):
-                self._unclaimed[self._likeness(decision)].append(decision)
 
     def stop(self, error: Exception) -> Exception:
         """Fail the block. Returns the error to raise, which is the first that it met."""
@@ -78,12 +72,12 @@ class Session:
             self.failure = self.failure or error
             return self.failure
 
-    def reply_to(self, requests: Sequence[bytes], secrets: Collection[int], *, has_history: bool) -> Ticket:
+    def reply_to(self, requests: Sequence[bytes], secrets: RequestSecrets, *, has_history: bool) -> Ticket:
         """Answer any one of these stored forms of a request, as when several models may be asked."""
         with self._deciding():
             for find in (self._replies.exact, self._replies.equal):
                 for at, request in enumerate(requests):
-                    if turn := find(request, secrets):
+                    if turn := find(request, secrets, may_hold_placeholders=not self._has_gone_live):
                         return self._give(turn, at)
             failed = self._replies.failure(requests[0])
             if failed and failed.outcome and self.tape.was_passed_over(failed):
@@ -93,6 +87,7 @@ class Session:
             if not self.may_go_live:
                 raise self._replies.divergence(requests[0])
             self._safeguards.check_request(requests[0])
+            self._has_gone_live = True
             return Ticket()
 
     def result_for(self, call: Decision) -> GivenResult | None:
@@ -114,9 +109,9 @@ class Session:
     def together(self) -> Iterator[None]:
         """One commit in the real plan for the decisions of one turn."""
         with self.lock:
-            counts = [(notes, len(notes)) for notes in (self._placed, self._sources, self._ran)]
+            counts = [(notes, len(notes)) for notes in (self._sources, self._ran)]
             try:
-                with self._retake.together() if self.may_go_live else nullcontext():
+                with self._mirror.together() if self._mirror else nullcontext():
                     yield
             except BaseException:
                 for notes, count in counts:
@@ -135,12 +130,12 @@ class Session:
                 return rehearsed  # How the framework reports a refusal is no part of the run.
             with self._refusing():
                 source = source if is_models else self._source_of(rehearsed)
-            if self.may_go_live:
-                self._placed[rehearsed.decision_id] = self._place(rehearsed, fields, source).decision_id
+            if self._mirror:
+                self._mirror.place(rehearsed, fields, source)
             if source:
                 self._sources[rehearsed.decision_id] = source
                 if not is_models:
-                    self._unclaimed[self._likeness(source)].remove(source)
+                    self._steps.use(source)
             if is_models:
                 self._ran[rehearsed.decision_id] = source is None
             return rehearsed
@@ -149,32 +144,34 @@ class Session:
         """If this raises `StorageError`, the outcome is held."""
         with self.lock:
             done = self.rehearsal._backend.write.record_outcome(decision_id, content)
-            if decision_id not in self._placed:
+            if not (self._mirror and decision_id in self._mirror.placed):
                 return done
             if decision_id not in self._verdicts:
-                self._settle(done, content)
+                self._settle(self._mirror, done, content)
             elif self._ran[decision_id]:
-                self._retake.record_outcome(self._real(done), self._saying(STOPPED) if self._was_cut(done) else content)
+                self._mirror.record_result(done, content, is_refused=bool(self.failure))
             return done
 
     def decisions(self, *, ran: bool) -> list[Decision]:
         """The plan's replies and calls for which something really ran in this block, or those for which nothing did."""
         with self.lock:
             own = [each for each, has_run in self._ran.items() if has_run == ran]
-            if not self.may_go_live:
+            if not self._mirror:
                 return [self._sources[each] for each in own if each in self._sources]
-            return [self.svc.get_decision(self._placed[each]) for each in own if each in self._placed]
+            placed = self._mirror.placed
+            return [self.svc.get_decision(placed[each]) for each in own if each in placed]
 
     def close(self, *, is_complete: bool) -> None:
         """`is_complete` is whether the block's own code came to its end."""
         with self.lock:
             self._is_over = True
             if self.failure or not is_complete:
-                self._mark_unstarted()
+                if self._mirror:
+                    self._mirror.mark_unstarted(self._verdicts)
             elif not self.rehearsal.count_decisions(self.plan_id):
                 raise self._safeguards.nothing_ran()
-            elif self.may_go_live:
-                self._retake.finish()
+            elif self._mirror:
+                self._mirror.finish()
             elif unused := self._replies.unused():
                 raise self._safeguards.ended_early(unused)
 
@@ -218,136 +215,39 @@ class Session:
         made, own = call.call, self._sources.get(call.decision_id)
         assert made
         secrets = TurnMetadata.from_metadata(call.metadata).secrets or ()
-        if self.may_go_live:
-            found = self._effects.for_rerun(made, secrets, own, has_left_path=self._has_left_path)
+        if self._mirror:
+            has_left_path = self._has_left_path or self._mirror.has_branched_off
+            found = self._effects.for_rerun(made, secrets, own, has_left_path=has_left_path)
         else:
             found = self._effects.for_replay(made, secrets, own)
         if found:
             self._reuse(call, found)
-        else:
+        elif self._mirror:
             self._safeguards.check_call()
-            self._retake.begin(self._without_result(call))
+            self._mirror.begin(call)
+            self._has_gone_live = True
         return found
 
     def _reuse(self, call: Decision, found: Decision) -> None:
         self._effects.use(found)
         self._safeguards.note_result(found)
-        is_same_call = self._likeness(found) == self._likeness(call)
+        is_same_call = self._steps.likeness(found) == self._steps.likeness(call)
         for step in self.tape.subagent_steps(found) if is_same_call else ():
             if turn := self.tape.turn_of(step):
                 self._replies.use(turn)
             self._effects.use(step)
-        if self.may_go_live:
-            is_own = self._placed[call.decision_id] == found.decision_id
-            self._retake.reuse(found if is_own else self._without_result(call), found, with_subagent=is_same_call)
+        if self._mirror:
+            self._mirror.reuse(call, found, with_subagent=is_same_call)
 
     def _source_of(self, rehearsed: Decision) -> Decision | None:
-        """The recorded prompt, event or further call that this one repeats."""
-        secrets = set(TurnMetadata.from_metadata(rehearsed.metadata).secrets or ())
-        alike = self._unclaimed[self._likeness(rehearsed)]
-        alike = [each for each in alike if secrets <= set(self.tape.about(each).secrets or ())]
-        parent = self._sources.get(rehearsed.parent_decision_id or "")
-
-        def has_same_parent(recorded: Decision) -> bool:
-            above = self.tape.decisions.get(recorded.parent_decision_id or "")
-            return (above and self.tape.latest(above)) is (parent and self.tape.latest(parent))
-
-        # One that stands elsewhere is still to be reached, and a person's answer to another call is no repetition.
-        may_move = "event" not in rehearsed.metadata
-        alike = [each for each in alike if has_same_parent(each) or (may_move and each.is_superseded)]
-        source = min(alike, key=lambda each: (not self.tape.is_latest(each), not has_same_parent(each)), default=None)
-        if source and not self.tape.is_latest(source):
-            correction = self.tape.latest(source)
-            is_due = not correction.is_superseded or correction in self.tape.pending_user_turns()
-            if not (is_due and correction in self._unclaimed[self._likeness(correction)]):
-                return None
-            raise self._safeguards.correction_ignored(correction)
+        source = self._steps.source_of(rehearsed, self._sources.get(rehearsed.parent_decision_id or ""))
         if source and not self.tape.is_aside(source):
             self._note_repeated(source)
-            self._safeguards.note_prompt(source, secrets)
         return source
 
-    def _was_corrected(self, decision: Decision) -> bool:
-        return not decision.call and self.tape.latest(decision).is_correction
-
-    def _likeness(self, decision: Decision) -> bytes:
-        if call := decision.call:
-            return self._canonical.call(call.name, call.arguments)
-        # A user's turn is the same whether it begins a conversation or carries one on.
-        is_users = decision.decision_type in (DecisionType.PROMPT_DEFINITION, DecisionType.USER_INTERVENTION)
-        kind = decision.metadata.get("event") or ("user" if is_users else decision.decision_type)
-        return self._canonical.call("", [kind, decision.chosen_option])
-
-    def _place(self, rehearsed: Decision, fields: Mapping[str, Any], source: Decision | None) -> Decision:
-        parent_id = self._placed.get(rehearsed.parent_decision_id or "")
-        depends_on = [self._placed[each] for each in rehearsed.depends_on if each in self._placed]
-        links = self._links(rehearsed)
-        if source and self._retake.adopt(source, parent_id, depends_on, links):
-            return source
-        if not (source or self.tape.is_aside(rehearsed)):
-            self._has_left_path |= self._retake.branches_off(parent_id, depends_on)
-        own = {"parent_decision_id": parent_id, "depends_on": depends_on, "metadata": fields["metadata"] | links}
-        if parent_id is None and isinstance(self.tape.thread, str):
-            own["metadata"] = fields["metadata"] | TurnMetadata(thread=Redacted(self.tape.thread)).to_metadata()
-        return self._retake.write({**fields, **own}, source)
-
-    def _links(self, rehearsed: Decision) -> dict[str, Any]:
-        """The metadata that names other decisions, in the real plan's terms."""
-
-        def number(in_rehearsal: int) -> int:
-            (earlier,) = self.rehearsal.list_decisions(self.plan_id, after=in_rehearsal - 1, limit=1)
-            return self._real(earlier).sequence_number
-
-        about = TurnMetadata.from_metadata(rehearsed.metadata)
-        return TurnMetadata(
-            same_turn_as=about.same_turn_as and Redacted(self._placed[about.same_turn_as]),
-            waiting_calls=about.waiting_calls and [*map(number, about.waiting_calls)],
-            answers_pause=about.answers_pause and number(about.answers_pause),
-        ).to_metadata()
-
-    def _real(self, rehearsed: Decision) -> Decision:
-        return self._retake.taken[self._placed[rehearsed.decision_id]]
-
-    def _without_result(self, call: Decision) -> Decision:
-        real = self._real(call)
-        if real.outcome or self._effects.may_have_begun(real):
-            real = self._retake.renew(real)
-            self._placed[call.decision_id] = real.decision_id
-        return real
-
-    def _settle(self, done: Decision, content: Content) -> None:
-        """An outcome for which no tool of the program's was started, such as a rejection or a provider's result."""
-        real, source, now = self._real(done), self._sources.get(done.decision_id), done.outcome
-        then = source.outcome if source else None
-        is_same = bool(then and now and (then.success, then.result, then.error) == (now.success, now.result, now.error))
-        if source and not is_same and self.tape.about(source).corrected == "result" and not self.failure:
+    def _settle(self, mirror: Mirror, done: Decision, content: Content) -> None:
+        source = self._sources.get(done.decision_id)
+        is_corrected = source and self.tape.about(source).corrected == "result"
+        if source and is_corrected and not (have_same_outcome(source, done) or self.failure):
             raise self.stop(self._safeguards.result_not_given(source))
-        if real.outcome and (is_same or not real.call):
-            return
-        if source and is_same:
-            self._retake.copy_outcome(source, real)
-        elif not self.failure:
-            self._retake.record_outcome(self._without_result(done), content)
-
-    def _was_cut(self, call: Decision) -> bool:
-        """Whether a refusal has ended its sub-agent. What the framework made of that is not the tool's result."""
-        if not self.failure:
-            return False
-        later = self.rehearsal.list_decisions(self.plan_id, after=call.sequence_number)
-        tasks = {
-            each.decision_id for each in later if each.parent_decision_id == call.decision_id and is_subagent(each)
-        }
-        answered = {each.parent_decision_id for each in later if each.decision_type == DecisionType.RESPONSE}
-        return bool(tasks) and not (tasks <= answered and call.outcome and call.outcome.success)
-
-    def _mark_unstarted(self) -> None:
-        """A call with no outcome is taken to have begun, so those that certainly did not are given one."""
-        for decision_id in [each for each in self._placed if each not in self._verdicts]:
-            rehearsed = self.rehearsal.get_decision(decision_id)
-            real = self._real(rehearsed)
-            is_unstarted = real.call and not (real.outcome or real.is_correction) and self._retake.is_new(real)
-            if is_unstarted and not pause_holding(self.rehearsal, rehearsed):
-                self._retake.record_outcome(real, self._saying(NOT_STARTED))
-
-    def _saying(self, words: str) -> Content:
-        return encoding.outcome_content(None, Redacted(words), None, self.svc.settings)
+        mirror.settle(done, content, source, is_refused=bool(self.failure))

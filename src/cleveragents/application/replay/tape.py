@@ -10,7 +10,7 @@ from cleveragents.application.conversation.mapping import is_prompt, is_subagent
 from cleveragents.application.ports import all_entries
 from cleveragents.codec import native
 from cleveragents.domain.errors import BusinessRuleViolation, no_plan
-from cleveragents.domain.journal import OUTCOME, RECORDED, STARTED, Entry
+from cleveragents.domain.journal import OUTCOME, RECORDED, Entry
 from cleveragents.domain.models.core.decision import Decision, DecisionType
 from cleveragents.domain.models.core.turn import NO_REPLY, TurnMetadata
 
@@ -49,7 +49,6 @@ class Tape:
         self.decisions: dict[str, Decision] = {}
         self.children: dict[str | None, list[Decision]] = defaultdict(list)
         self.failed_requests: list[Decision] = []
-        self.started: set[str] = set()  # The corrected calls that a re-run has begun.
         self.has_holes = plan.head.erased > 0  # Whether a tool may have run that the plan does not show.
         self._about: dict[str, TurnMetadata] = {}
         self._entries: dict[tuple[str, int], Entry] = {}
@@ -61,9 +60,7 @@ class Tape:
         if not plan.head.undeleted:
             raise no_plan(plan.plan_id)
         for entry in all_entries(plan.transaction.decisions, plan.plan_id):
-            if entry.kind == STARTED:
-                self.started.add(entry.decision_id)
-            elif entry.kind in (RECORDED, OUTCOME):
+            if entry.kind in (RECORDED, OUTCOME):
                 self._entries[entry.decision_id, entry.kind] = entry._replace(context_delta=None)
         links = plan.nodes()
         for decision in plan.decisions():

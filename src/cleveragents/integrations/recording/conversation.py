@@ -81,8 +81,10 @@ class RecordedConversation(Conversation):
         if messages is None or not self._redactor.is_set:
             return super()._record_turn(messages, model, request, reply, metadata)
         sent = self._whole_context(messages, model, request)
+        secrets = self._secrets.peek(sent)
         marks = TurnMetadata(
-            request_secrets=self._secrets.peek(sent) or None,
+            request_secrets=secrets.new or None,
+            request_fingerprint=secrets.whole,
             redacted_text=self._redactor.changes(reply.text if reply.calls else None, reply.reasoning) or None,
         )
         turn = super()._record_turn(messages, model, request, reply, {**(metadata or {}), **marks.to_metadata()})

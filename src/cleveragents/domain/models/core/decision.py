@@ -153,6 +153,9 @@ class Decision(FrozenModel, Shareable):
     superseded_by: str | None = Field(
         default=None, description="The decision that took its place, or None while it stands."
     )
+    is_started: bool = Field(
+        default=False, description="For a call that was corrected or had to wait, whether a re-run has begun it."
+    )
     outcome: Outcome | None = Field(default=None, description="How it turned out, or None until that is recorded.")
 
     @computed_field  # type: ignore[prop-decorator]
@@ -177,7 +180,7 @@ class Decision(FrozenModel, Shareable):
         outcome = self.outcome
         if self.call and not self.is_irreversible:
             if outcome is None:
-                return not self.is_correction
+                return self.is_started or not self.is_correction
             was_given = outcome.reused_from or self.metadata.get("corrected") == "result"
             return not (was_given or was_not_run(outcome.result, outcome.error, has_started=bool(outcome.started_at)))
         was_cancelled = outcome is not None and outcome.error == NEVER_STARTED

@@ -210,6 +210,9 @@ class TurnMetadata(MetadataModel):
     request_secrets: InstanceOf[list[Any]] | None = Field(
         default=None, description="The same for those texts of its request that the request before did not have."
     )
+    request_fingerprint: StrictInt | None = Field(
+        default=None, description="One fingerprint for all that redaction changed in its request."
+    )
     redacted_text: StrictBool | None = Field(
         default=None, description="True if redaction changed the reply's reasoning, or its text beside the calls."
     )
