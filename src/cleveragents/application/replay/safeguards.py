@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from cleveragents.application import guard
 from cleveragents.application.replay.tape import Tape, Turn
 from cleveragents.codec import json_data
-from cleveragents.domain.errors import BusinessRuleViolation, DivergenceError
+from cleveragents.domain.errors import BusinessRuleViolation, DivergenceError, RepeatedEffectError
 from cleveragents.domain.models.core.decision import Decision
 
 
@@ -63,6 +63,14 @@ class Safeguards:
             "gave the original again. Take a user's turns from user_turns, and give a corrected answer yourself",
             correction.decision_id,
         )
+
+    def other_answer(self, call: Decision, *, may_go_live: bool) -> Exception:
+        tool = guard.Subject.tool(call.metadata["tool"])
+        problem = (
+            f"{tool.described} paused and got another answer than the one that led to its result in {self._plan} "
+            f"(decision {call.decision_id}); to run it again with this answer, use rerun() with {tool.under('repeat')}"
+        )
+        return (RepeatedEffectError if may_go_live else DivergenceError)(problem, call.decision_id)
 
     def result_not_given(self, correction: Decision) -> BusinessRuleViolation:
         return BusinessRuleViolation(

@@ -36,6 +36,7 @@ class Session:
     Attributes:
         rehearsal: The service that recorders work on.
         may_go_live: Whether this is a re-run.
+        repeat: The tools that may run again.
         lock: Held while it decides or writes.
         failure: The first refusal. Every later request and call gets it too, and it leaves the block.
     """
@@ -52,7 +53,7 @@ class Session:
         repeat: Collection[str],
     ) -> None:
         self.svc, self.rehearsal, self.tape, self.plan_id = svc, rehearsal, tape, tape.plan_id
-        self.may_go_live = may_go_live
+        self.may_go_live, self.repeat = may_go_live, repeat
         self.failure: Exception | None = None
         self.lock = threading.RLock()
         self._is_over = self._has_left_path = self._has_gone_live = False
@@ -100,6 +101,24 @@ class Session:
             found = self._verdicts[call.decision_id]
             self._ran[call.decision_id] = found is None
             return result_of(self.tape, found) if found else None
+
+    def enter_if_paused(self, call: Decision) -> None:
+        """Before `result_for`, let a tool run whose sub-agent waited for a person, so that it waits again."""
+        with self._deciding():
+            own = self._sources.get(call.decision_id)
+            if not own or call.decision_id in self._verdicts or self._effects.may_have_begun(own):
+                return
+            if any(self.tape.about(step).event == "paused" for step in self.tape.subagent_steps(own)):
+                self._effects.use(own)
+                self._let_run(call)
+
+    def answered_differently(self, call: Decision) -> None:
+        """Take back a call's result, since it came of another answer to the tool's own question. The tool runs."""
+        with self._deciding():
+            found = self._verdicts[call.decision_id]
+            if found and not (self._mirror and found.metadata["tool"] in self.repeat):
+                raise self._safeguards.other_answer(found, may_go_live=self.may_go_live)
+            self._let_run(call)
 
     def source_of(self, call: Decision) -> Decision | None:
         """The recorded call that this one repeats."""
@@ -222,11 +241,16 @@ class Session:
             found = self._effects.for_replay(made, secrets, own)
         if found:
             self._reuse(call, found)
-        elif self._mirror:
+        else:
+            self._let_run(call)
+        return found
+
+    def _let_run(self, call: Decision) -> None:
+        if self._mirror:
             self._safeguards.check_call()
             self._mirror.begin(call)
             self._has_gone_live = True
-        return found
+        self._verdicts[call.decision_id], self._ran[call.decision_id] = None, True
 
     def _reuse(self, call: Decision, found: Decision) -> None:
         self._effects.use(found)
