@@ -172,16 +172,17 @@ Feature: The record of a LangGraph run says which tools ran, and recording never
       """
       prompt_definition: Hello
         tool_invocation: refund(order=7) -> refunded 7
-        tool_invocation: refund(order=8) -> failed: <error>
+        tool_invocation: refund(order=8) -> failed: blocked by the guardrail <name>
           invariant_enforced: blocked
         response: Done.
       """
+    And the desk's tree has a line with "refund(order=8)" and "[blocked]"
 
     Examples:
-      | middleware          | id     | error                      |
-      | a limit of one call | null   | Tool call limit exceeded.* |
-      | a ban on order 8    | null   | Not allowed.               |
-      | a ban on order 8    | "same" | Not allowed.               |
+      | middleware          | id     | name                       |
+      | a limit of one call | null   | ToolCallLimitMiddleware*   |
+      | a ban on order 8    | null   | middleware                 |
+      | a ban on order 8    | "same" | middleware                 |
 
   @memory
   Scenario Outline: A call that middleware answers from a cache is not blocked
@@ -325,6 +326,7 @@ Feature: The record of a LangGraph run says which tools ran, and recording never
         tool_invocation: refund(order=7) -> refunded 7
         response: Done.
       """
+    And the last call runs the first again, and rests on its review
 
   @sqlite
   Scenario: Being asked about that call again does not hide that it may have run

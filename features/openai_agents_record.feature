@@ -102,6 +102,21 @@ Feature: The record of an OpenAI Agents run is true
       | an approval     | whole    | with no user                | user  |
       | an approval     | streamed | with no user                | user  |
 
+  @sqlite
+  Scenario: A worker that takes up a stored approval after a crash has not approved anything
+    When an Agents SDK clerk dies in a refund that "maria" approved, and "worker" resumes the stored state
+    Then the agent's plan reads
+      """
+      prompt_definition: Help
+        tool_invocation: refund(order=7)
+          user_intervention: approved
+        validation_response: (waits for a person)
+        tool_invocation: refund(order=7) -> refunded
+        response: Done.
+      """
+    And the clerk's review is by "maria"
+    And the last call runs the first again, and rests on its review
+
   Scenario: Calls that are approved one by one run once, and each pause names what still waits
     When an Agents SDK clerk serves "ada" and meets "two approvals", whole, and is resumed with maria's trace metadata
     Then the agent's plan reads

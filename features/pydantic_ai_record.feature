@@ -235,6 +235,41 @@ Feature: The record of a Pydantic AI run is true and complete
     And the shop's refund is timed from after the review
 
   @sqlite
+  Scenario: An approval that is brought again after a crash is no new review
+    Given a Pydantic AI shop on chat whose model gives a refund, then "Done."
+    And the shop's refunds need approval
+    When the shop is asked "Hello"
+    And "ada" approves, the shop dies in its refund, and it is resumed with the same answer
+    Then the agent's plan reads
+      """
+      prompt_definition: Hello
+        tool_invocation: refund(order=7)
+          user_intervention: approved
+        validation_response: (waits for a person)
+        tool_invocation: refund(order=7) -> refunded
+        response: Done.
+      """
+    And the shop refunded the orders [7, 7]
+    And the last call runs the first again, and rests on its review
+
+  @sqlite
+  Scenario: Nor is an edit that is brought again
+    Given a Pydantic AI shop on chat whose model gives a refund, then "Done."
+    And the shop's refunds need approval
+    When the shop is asked "Hello"
+    And "ada" changes the order to 8, the shop dies in its refund, and it is resumed with the same answer
+    Then the agent's plan reads
+      """
+      prompt_definition: Hello
+        tool_invocation: refund(order=7) -> not run as asked*
+          user_intervention: edited
+        validation_response: (waits for a person)
+        tool_invocation: refund(order=8)
+        tool_invocation: refund(order=8) -> refunded
+        response: Done.
+      """
+
+  @sqlite
   Scenario: An edited call is recorded as asked and as run
     Given a Pydantic AI shop on chat whose model gives a refund, then "Done."
     And the shop's refunds need approval

@@ -212,6 +212,16 @@ def step_outline(context):
     assert_outline(context.svc, context.text)
 
 
+@then("the last call runs the first again, and rests on its review")
+def step_runs_again(context):
+    (plan,) = context.svc.list_plans()
+    decisions = context.svc.list_decisions(plan.plan_id)
+    first, last = (each for each in decisions if each.call)
+    (review,) = (each for each in decisions if each.metadata.get("event") == "review")
+    assert last.metadata["runs_again"] == first.sequence_number, last.metadata
+    assert review.decision_id in last.depends_on, last.depends_on
+
+
 @then('the only plan is named "{name}"')
 def step_plan_name(context, name):
     assert [plan.plan_id for plan in context.svc.list_plans()] == [name]

@@ -216,6 +216,17 @@ def step_pauses(context, case, mode, how=None):
     pause_and_resume(context.svc, case, mode, how)
 
 
+@when('an Agents SDK clerk dies in a refund that "{approver}" approved, and "{worker}" resumes the stored state')
+def step_recovers(context, approver, worker):
+    from support.frameworks.openai_agents_clerk import die_and_recover
+
+    def restart():
+        context.backend.reopen()
+        return context.svc
+
+    die_and_recover(restart, approver, worker)
+
+
 @then('the clerk\'s review is by "{actor}"')
 def step_reviewer(context, actor):
     found = [turn.actor for turn in turns(context) if turn.metadata.get("event") == "review"]

@@ -177,6 +177,19 @@ def step_review(context, person, verdict, prompt=None):
     run(context, prompt, deferred_tool_results=results)
 
 
+@when('"{person}" {verdict}, the shop dies in its refund, and it is resumed with the same answer')
+def step_review_and_crash(context, person, verdict):
+    def die():
+        context.svc.close()
+        raise ConnectionError
+
+    shop, history = context.shop, list(context.shop.messages)
+    shop.after_refund = die
+    step_review(context, person, verdict)
+    shop.after_refund, shop.messages = lambda: None, history
+    step_review(context, person, verdict)
+
+
 @when('the shop restarts and is given the result "{result}"')
 def step_external_result(context, result):
     context.backend.reopen()

@@ -177,6 +177,37 @@ def pause_and_resume(svc, case, mode, how=None):
             agents.set_tracing_disabled(True)
 
 
+def die_and_recover(restart, approver, worker):
+    """`restart` gives a new service. The first refund closes its own, so that nothing more of that run is recorded."""
+    services = []
+
+    def refund(order: int):
+        """Refund an order."""
+        if len(services) == 2:
+            services[-1].close()
+        return "refunded"
+
+    async def run(agent, given, user):
+        services.append(restart())
+        config = agents.RunConfig(tracing_disabled=True, trace_metadata={"user_id": user})
+        return await agents.Runner.run(agent, given, run_config=config, hooks=DecisionRecorder(services[-1], "clerk"))
+
+    async def all_three(agent):
+        paused = await run(agent, "Help", "ada")
+        state = paused.to_state()
+        state.approve(paused.interruptions[0])
+        stored = state.to_string()
+        with suppress(StorageError):
+            await run(agent, await agents.RunState.from_string(agent, stored), approver)
+        await run(agent, await agents.RunState.from_string(agent, stored), worker)
+
+    with ModelServer(lambda request: Reply(calls=[REFUND]) if request.number == 1 else Reply("Done.")) as server:
+        tools = [agents.function_tool(refund, needs_approval=True)]
+        asyncio.run(
+            all_three(agents.Agent("clerk", model=clients.openai_agents_model(server, "responses"), tools=tools))
+        )
+
+
 def refund_three_orders(svc, before_reply):
     """The recorder only logs its failures. `before_reply` gets the number of each request."""
 

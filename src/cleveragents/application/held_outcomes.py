@@ -70,6 +70,9 @@ class HeldOutcomes(ForkAware):
                 self._write_held(decision_id, content)
             self._release(decision_id)
 
+    def holds(self, decision_id: str) -> bool:
+        return decision_id in self._held
+
     @property
     def holds_any(self) -> bool:
         return bool(self._held)

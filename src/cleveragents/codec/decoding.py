@@ -167,6 +167,7 @@ def _outcome(body: str, result: str | None, recorded_at: int) -> Outcome:
         "ended_at": None if ended_at is None else moment(ended_at),
         "is_altered": fields.get("is_altered") is True,
         "reused_from": fields.get("reused_from"),
+        "after_resume": fields.get("after_resume") is True,
     }
     return trusted(Outcome, values, shared=_is_small(values["result"], result or ""))
 

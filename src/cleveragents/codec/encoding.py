@@ -155,6 +155,7 @@ def outcome_content(
     native_result: object = None,
     is_altered: bool = False,
     reused_from: str | None = None,
+    after_resume: bool = False,
 ) -> Content:
     if success is not None and not isinstance(success, bool):
         raise ValidationError(f"success must be True, False or None, not {type(success).__name__}")
@@ -168,6 +169,7 @@ def outcome_content(
     if len(message) + len(data) > limit:
         raise json_data.too_large("the outcome", limit)
     fields: dict[str, Any] = {"success": success, "error": orjson.Fragment(message), "reused_from": reused_from}
+    fields["after_resume"] = after_resume or None
     if is_altered or (
         data and settings.redact and data != json_data.encode(result, "result", _AS_GIVEN, LARGEST_VALUE)
     ):

@@ -16,5 +16,6 @@ Each depends on the turn before, and on the last turn of any sub-agent begun sin
 handoff are all *prompts*: decisions under which the model's turns hang.
 
 `conversation` keeps track of where the next decision goes, `mapping` says what is in it and how to read it back,
-`labels` words its short lines, and `resuming` finds where a stored conversation left off.
+`labels` words its short lines, and `resuming` finds where a stored conversation left off. `tool_runs` follows a plain
+loop's calls from review to result.
 """

@@ -12,25 +12,27 @@ from pydantic import BaseModel
 from cleveragents.application.conversation import labels
 from cleveragents.application.conversation.mapping import Utterance
 from cleveragents.application.conversation.plain_loop import PlainLoop, plain_messages, read_answer
-from cleveragents.application.conversation.scribe import Occasion, Scribe, given
+from cleveragents.application.conversation.scribe import Occasion, given
+from cleveragents.application.conversation.tool_runs import ToolRuns
 from cleveragents.codec.clients import is_omitted, request_keywords
 from cleveragents.domain.arguments import validated
 from cleveragents.domain.errors import ValidationError
 from cleveragents.domain.models.core.continued import Continued
 from cleveragents.domain.models.core.decision import Decision, DecisionType
-from cleveragents.domain.models.core.turn import NO_REPLY, REJECTED, Reply, Timing, TurnMetadata
+from cleveragents.domain.models.core.turn import NO_REPLY, Reply, Timing, TurnMetadata
 
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
 
 
-class Conversation(Scribe):
+class Conversation(ToolRuns):
     """Records one agent's turns in a plan.
 
-    Every method commits before it returns, and raises what `DecisionService.record_decision` raises. Use an
-    instance from one thread at a time. After a rollback, a correction or a deletion, it carries on from what is
-    stored, as a new one would. Half a character is replaced, and what is over a limit is left out, so that the rest of
-    a turn or result is not lost; `metadata["altered"]` or `outcome.is_altered` then says so.
+    Every method commits before it returns, and raises what `DecisionService.record_decision` raises; only `result`
+    holds what a busy store refuses. Use an instance from one thread at a time. After a rollback, a correction or a
+    deletion, it carries on from what is stored, as a new one would. Half a character is replaced, and what is over a
+    limit is left out, so that the rest of a turn or result is not lost; `metadata["altered"]` or `outcome.is_altered`
+    then says so.
 
     Args:
         svc: The service to record with.
@@ -50,7 +52,7 @@ class Conversation(Scribe):
         resume: bool = True,
     ) -> None:
         super().__init__(svc, plan_id, actor, thread)
-        self._loop = PlainLoop(svc, self._place, self._redactor, self.user, self.result, self._record_review)
+        self._loop = PlainLoop(svc, self._place, self._redactor, self.user, self._finish_as_told, self._record_review)
         if resume:
             self._place.resume(earliest=0)
             self._may_be_rolled_back = svc.in_transaction
@@ -122,6 +124,7 @@ class Conversation(Scribe):
         Raises:
             ValidationError: The reply's shape is unknown, a time has no zone, the end is before the start, or a
                 `Continued` comes with another model or more of the request.
+            StorageError: An outcome is held, and the store still does not take it.
         """
         answer = None
         if not isinstance(reply, Reply):
@@ -140,10 +143,12 @@ class Conversation(Scribe):
         if native is not None:
             reply = reply.model_copy(update={"native": native})
         record = partial(self._with_mending, self._record_turn, messages, model, request, reply, metadata)
+        self._write_held_outcomes()
         if answer:
             self._check_with_store()
         decisions = self._loop.record(messages, request, answer, record) if answer else record()
         self._last_model = model
+        self._note_not_begun(decisions)
         return decisions
 
     def failure(
@@ -191,19 +196,19 @@ class Conversation(Scribe):
         ended_at: datetime | None = None,
         native: Any = None,
     ) -> Decision:
-        """Record what came of a call.
+        """Record what came of a call. If the store does not take it, it is held, and written as soon as it can be.
 
         Args:
             call: The id of a waiting call, or any decision.
             result: What the tool returned.
             success: Whether it worked. The default is unknown, or False if there is an error.
             error: What went wrong.
-            started_at: When the tool began, with a time zone.
-            ended_at: When it finished.
+            started_at: When the tool began, with a time zone. The default is when `start` was called.
+            ended_at: When it finished. After `start`, the default is now.
             native: The result in its framework's own form.
 
         Returns:
-            The call's decision, with its outcome.
+            The call's decision, with its outcome unless that is held.
 
         Raises:
             ValidationError: No call with this id is waiting.
@@ -212,40 +217,7 @@ class Conversation(Scribe):
         """
         if found := self._loop.already_found(call, result, False if error else success):
             return found
-        content = self._outcome(result, success, error, started_at, ended_at, native)
-
-        def record() -> Decision:
-            return self._write_outcome(self._find(call).decision_id, content)
-
-        done = self._change(record, call)
-        self._place.note_result(done)
-        return done
-
-    def review(self, call: str | Decision, *, approved: bool, actor: str = "user", reason: str = "") -> Decision:
-        """Record that a person let a call run, or did not. A rejected call gets an outcome of unknown success.
-
-        Args:
-            call: The id of a waiting call, or its decision.
-            approved: Whether it may run.
-            actor: Who decided.
-            reason: Why.
-
-        Returns:
-            A `user_intervention` under the call. The next turn rests on it.
-
-        Raises:
-            ValidationError: No call with this id is waiting.
-            BusinessRuleViolation: A call that is rejected has an outcome already.
-        """
-
-        def record() -> Decision:
-            found = self._find(call)
-            with self.svc.transaction():
-                if not approved:
-                    self.result(found, REJECTED)
-                return self._record_review(found, "approved" if approved else "rejected", reason, actor)
-
-        return self._change(record, call)
+        return self._finish(call, result, success, error, started_at, ended_at, native)
 
     def handoff(self, under: str | Decision, actor: str) -> Decision:
         """Let another agent take over. Until the user speaks again, turns hang under the handoff.
@@ -337,3 +309,4 @@ class ExactConversation(Conversation):
     """For a run that is read from a file. Nothing is lost by refusing that, so nothing is mended."""
 
     _mends = False
+    _follows_tools = False

@@ -7,6 +7,7 @@ from cleveragents.domain.models.core.decision import Decision, DecisionType
 from cleveragents.domain.models.core.turn import EventKind, TurnMetadata
 
 Verdict = Literal["approved", "edited", "rejected"]
+WAITS_FOR_PERSON = "(waits for a person)"
 
 
 class Event(NamedTuple):
@@ -50,8 +51,16 @@ def failure(node: str | None, error: str) -> Event:
 
 def pause(node: str | None, asked: Any, waiting: Sequence[Decision] | None = None) -> Event:
     """Without `waiting`, a track names each of its calls that has not run and is not running."""
-    kind, what = DecisionType.VALIDATION_RESPONSE, "(waits for a person)"
+    kind, what = DecisionType.VALIDATION_RESPONSE, WAITS_FOR_PERSON
     return Event("paused", kind, "How did it end?", what, node, details=asked, waiting=waiting)
+
+
+def pause_for(calls: Sequence[Decision], actor: str | None, *, for_person: bool, asked: Any = None) -> Event:
+    """The pause names the calls in its rationale. Its context has their sequence numbers, and what tools `asked`."""
+    details = {"calls": [call.sequence_number for call in calls]} | ({"asked": asked} if asked else {})
+    event = pause(actor, details, calls)
+    names = ", ".join(call.chosen_option for call in calls)
+    return event._replace(what=event.what if for_person else "(waits for a result)", reason=names)
 
 
 def resumption(paused: Decision, actor: str, answer: str = "(carry on)", details: Any = None) -> Event:

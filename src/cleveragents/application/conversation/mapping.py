@@ -63,6 +63,11 @@ def turn_id(decision: Decision) -> str:
     return TurnMetadata.from_metadata(decision.metadata).same_turn_as or decision.decision_id
 
 
+def earlier_call(decision: Decision) -> int | None:
+    """The sequence number of the call that this one repeats or replaces."""
+    return TurnMetadata.from_metadata(decision.metadata).earlier_call
+
+
 def read_text(decision: Decision) -> str:
     """The text of a prompt or a response, as it was given."""
     blank = TurnMetadata.from_metadata(decision.metadata).blank_text if decision.chosen_option == NO_TEXT else None

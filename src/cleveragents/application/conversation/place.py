@@ -84,8 +84,16 @@ class Place:
                 self._finished[call_id] = self.waiting.pop(call_id).decision_id
                 break
 
+    def note_further(self, earlier: Decision, call: Decision, call_id: str | None) -> None:
+        """A call that repeats or replaces an earlier one takes its place in the turn."""
+        self.turn = [call if each.decision_id == earlier.decision_id else each for each in self.turn]
+        self.previous = [*self.previous, call.decision_id]
+        self.stop_waiting_for(earlier)
+        if call_id:
+            self.waiting[call_id] = call
+
     def stop_waiting_for(self, call: Decision) -> None:
-        """Its outcome is held, so the plan does not have it yet."""
+        """The plan has no outcome for it, since that is held or is a further decision's."""
         self.waiting = {key: each for key, each in self.waiting.items() if each.decision_id != call.decision_id}
 
     def resume(self, earliest: int) -> None:
@@ -168,6 +176,10 @@ class Place:
         if left_off.turn:
             self.note_turn(left_off.turn, [call.name for decision in left_off.turn if (call := decision.call)])
             self.waiting = left_off.waiting
+            if left_off.replaced:
+                # The first of them has the turn's request.
+                whole = sorted([*left_off.replaced, *left_off.turn], key=lambda each: each.sequence_number)
+                self.previous = [each.decision_id for each in whole]
         self.previous += left_off.subagent_ends
 
     def standing(self, decision_ids: Iterable[str]) -> list[Decision]:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import dropwhile, takewhile
 from typing import TYPE_CHECKING
 
-from cleveragents.application.conversation.mapping import is_event, is_prompt, is_subagent, turn_id
+from cleveragents.application.conversation.mapping import earlier_call, is_event, is_prompt, is_subagent, turn_id
 from cleveragents.domain.errors import DecisionNotFoundError
 from cleveragents.domain.models.core.decision import Decision, DecisionType
 from cleveragents.domain.models.core.turn import TurnMetadata
@@ -27,11 +27,13 @@ class LeftOff:
         prompts: The prompts from the task down to the latest one.
         turn: The decisions of the model's last turn; none if it has not replied to the latest prompt.
         subagent_ends: The ids of the last decisions of the sub-agents that have run since, oldest first.
+        replaced: The calls whose place in the turn a further decision has taken, oldest first.
     """
 
     prompts: list[Decision]
     turn: list[Decision]
     subagent_ends: list[str]
+    replaced: Sequence[Decision] = ()
 
     @property
     def waiting(self) -> dict[str, Decision]:
@@ -68,13 +70,28 @@ class StoredConversation:
         for path in paths:
             last = path[-1]
             if not any(map(is_subagent, path[1:])):
-                turn = [] if is_prompt(last) else _turn_ending_in(last, (earlier[-1] for earlier in paths))
-                turn.sort(key=self._number_of_original)
-                return LeftOff(list(filter(is_prompt, path)), turn, subagent_ends[::-1])
+                turn, replaced = self._last_turn(last, paths)
+                return LeftOff(list(filter(is_prompt, path)), turn, subagent_ends[::-1], replaced)
             if last.decision_id not in built_on:
                 subagent_ends.append(last.decision_id)
             built_on |= {last.parent_decision_id, *last.depends_on}
         return None
+
+    def _last_turn(self, last: Decision, paths: Iterator[list[Decision]]) -> tuple[list[Decision], list[Decision]]:
+        """The turn, with each call that ran again or was edited in the earlier one's place, and those earlier ones."""
+        further: list[Decision] = []
+        while earlier_call(last) and (path := next((p for p in paths if not any(map(is_subagent, p[1:]))), None)):
+            further.append(last)
+            last = path[-1]
+        turn = [] if is_prompt(last) else _turn_ending_in(last, (earlier[-1] for earlier in paths))
+        turn.sort(key=self._number_of_original)
+        replaced = []
+        for call in reversed(further):
+            numbers = [(each.sequence_number, self._number_of_original(each)) for each in turn]
+            index = next((index for index, own in enumerate(numbers) if earlier_call(call) in own), len(turn))
+            replaced += turn[index : index + 1]
+            turn[index : index + 1] = [call]
+        return turn, replaced
 
     def _number_of_original(self, decision: Decision) -> int:
         """A correction takes the place in its turn of the call that it corrects."""

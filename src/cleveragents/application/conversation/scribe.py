@@ -76,6 +76,17 @@ class Scribe:
                 raise
         return self._mended_prompt(mended_text, mended_context, mender.marked(metadata))
 
+    def _mended_event(self, event: events.Event, under: Decision | None) -> Decision:
+        try:
+            return self._change(lambda: self._record_event(event, under, event.links))
+        except ValidationError:
+            mender = Mender(self.svc.settings)
+            texts = {name: mender.field(getattr(event, name), name) for name in ("what", "actor", "reason", "error")}
+            mended = event._replace(details=mender.context(event.details), **texts)
+            if not mender.notes:
+                raise
+        return self._change(lambda: self._record_event(mended, under, mender.marked(event.links)))
+
     def _with_mending(
         self,
         record: Callable[..., T],
@@ -115,6 +126,8 @@ class Scribe:
         started_at: datetime | None,
         ended_at: datetime | None,
         native: Any,
+        *,
+        after_resume: bool = False,
     ) -> Content:
         def encoded(result: Any, error: str | None, native: Any, *, is_altered: bool) -> Content:
             return outcome_content(
@@ -126,6 +139,7 @@ class Scribe:
                 ended_at=ended_at,
                 native_result=self._redactor.native(native),
                 is_altered=is_altered or self._redactor.changes(result, error),
+                after_resume=after_resume,
             )
 
         try:
@@ -176,8 +190,8 @@ class Scribe:
         place.note_prompt(decision, said.chosen_option)
         return decision
 
-    def _record_review(self, call: Decision, verdict: events.Verdict, reason: str, actor: str = "user") -> Decision:
-        return self._record_event(events.review(verdict, reason, None, actor), call, {})
+    def _record_review(self, call: Decision, verdict: events.Verdict, reason: str) -> Decision:
+        return self._record_event(events.review(verdict, reason, None, "user"), call, {})
 
     def _record_event(self, event: events.Event, under: Decision | None, metadata: dict[str, Any]) -> Decision:
         parent, context = under or self._place.prompt, self._redactor.context(event.details)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from cleveragents.application.conversation.mapping import is_event
+from cleveragents.application.conversation.events import WAITS_FOR_PERSON, Verdict
+from cleveragents.application.conversation.mapping import earlier_call, is_event
+from cleveragents.application.redaction import Redactor
 from cleveragents.domain.models.core.decision import Decision
-from cleveragents.domain.models.core.turn import TurnMetadata
+from cleveragents.domain.models.core.turn import ToolCall, TurnMetadata
 
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
@@ -57,3 +59,64 @@ def editor_of(svc: DecisionService, call: Decision) -> str | None:
     """Who last changed a call in a review, if anybody did."""
     edits = [review for review in reviews_of(svc, call) if review.chosen_option == "edited"]
     return edits[-1].actor if edits else None
+
+
+def may_have_run(svc: DecisionService, call: Decision, *, first_answer: int | None) -> bool:
+    """Whether an earlier run may have begun a call that it gave no outcome.
+
+    `first_answer` is the sequence number of the present run's first review or resumption.
+    """
+    if pause_holding(svc, call, before=first_answer):
+        return False
+    # A call that gets its first review now was waiting for it, even if no pause could be recorded.
+    first = next(iter(reviews_behind(svc, call)), None)
+    return first is None or first_answer is None or first.sequence_number < first_answer
+
+
+def reviews_behind(svc: DecisionService, call: Decision) -> list[Decision]:
+    """The reviews of a call and of those that it repeats or replaces, oldest first."""
+    reviews = reviews_of(svc, call)
+    while number := earlier_call(call):
+        found = svc.list_decisions(call.plan_id, after=number - 1, limit=1)
+        if not found or not found[0].sequence_number == number < call.sequence_number:
+            break
+        call = found[0]
+        reviews = reviews_of(svc, call) + reviews
+    return reviews
+
+
+def same_verdicts(svc: DecisionService, call: Decision, verdict: Verdict, arguments: Any) -> list[Decision]:
+    """The latest reviews that say this already, newest first. None do if a pause asks about the call anew."""
+    redactor, same = Redactor(svc.settings), []
+    for review in reversed(reviews_behind(svc, call)):
+        if verdict == review.chosen_option == "edited":
+            details = svc.get_context(review.decision_id)
+            edit = details.get("arguments") if isinstance(details, dict) else None
+            agrees = edit in (arguments, redactor.data(arguments, "arguments"))
+        elif review.chosen_option == "edited":
+            # The call that an edit made has the edited arguments, so the same edit now reads as an approval.
+            agrees = verdict == "approved" and review.parent_decision_id != call.decision_id
+        else:
+            agrees = verdict == review.chosen_option
+        if not agrees:
+            break
+        same.append(review)
+    since = svc.list_decisions(call.plan_id, after=same[0].sequence_number) if same else []
+    return [] if any(_asks_about(svc, each, call) for each in since) else same
+
+
+def _asks_about(svc: DecisionService, decision: Decision, call: Decision) -> bool:
+    """A pause does not name a call that may have run as waiting, but its context shows that it asks about it."""
+    if not (is_event(decision) and decision.chosen_option == WAITS_FOR_PERSON):
+        return False
+    details = svc.get_context(decision.decision_id)
+    return names(decision, call) or (isinstance(details, dict) and call.sequence_number in details.get("calls", ()))
+
+
+def following(svc: DecisionService, earlier: Decision, made: ToolCall) -> tuple[ToolCall, list[str]]:
+    """A call that repeats or replaces an earlier one, marked so, and the id of the review that it rests on, if any."""
+    number = earlier.sequence_number
+    has_run = svc.get_decision(earlier.decision_id).is_effect
+    link = TurnMetadata(runs_again=number) if has_run else TurnMetadata(in_place_of=number)
+    marked = made.model_copy(update={"metadata": {**(made.metadata or {}), **link.to_metadata()}})
+    return marked, [review.decision_id for review in reviews_behind(svc, earlier)[-1:]]

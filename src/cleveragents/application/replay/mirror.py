@@ -110,6 +110,8 @@ class Mirror:
             same_turn_as=about.same_turn_as and Redacted(self.placed[about.same_turn_as]),
             waiting_calls=about.waiting_calls and [*map(number, about.waiting_calls)],
             answers_pause=about.answers_pause and number(about.answers_pause),
+            runs_again=about.runs_again and number(about.runs_again),
+            in_place_of=about.in_place_of and number(about.in_place_of),
         ).to_metadata()
 
     def _real(self, rehearsed: Decision) -> Decision:

@@ -182,6 +182,8 @@ class Retake:
                 "same_turn_as": first_id,
                 "waiting_calls": [numbers[each] for each in about.waiting_calls or () if each in numbers] or None,
                 "answers_pause": numbers.get(about.answers_pause or -1),
+                "runs_again": numbers.get(about.runs_again or -1),
+                "in_place_of": numbers.get(about.in_place_of or -1),
             }
             depends_on = [link for link in map(now, step.depends_on) if link]
             reply = None

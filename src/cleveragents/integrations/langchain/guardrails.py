@@ -11,6 +11,7 @@ from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage, ToolM
 from cleveragents.application.conversation import events
 from cleveragents.domain.messages import text_of
 from cleveragents.domain.models.core.decision import Decision
+from cleveragents.domain.models.core.turn import BLOCKED_BY
 from cleveragents.integrations.langchain.messages import newest_first, result_of, since_reply
 from cleveragents.integrations.langchain.spans import Failed, Said, Task
 
@@ -87,7 +88,8 @@ def _check_results(task: Task, name: str, written: Sequence[BaseMessage]) -> Non
             call, text = _answered_by(message, task), text_of(message.content)
             if call and "is not a valid tool" not in text:
                 result = result_of(message)
-                track.finish(call, result._replace(success=None) if result.success else result)
+                refusal = result._replace(error=BLOCKED_BY + name) if result.success is False else None
+                track.finish(call, refusal or result._replace(success=None))
                 # Around a tool, an answer that is no error may well come from a cache.
                 if task.node != "tools" or not result.success:
                     track.blocked(call, name, text)

@@ -7,6 +7,7 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from cleveragents.application.conversation import events
+from cleveragents.application.recent import Recent
 from cleveragents.application.redaction import Redactor
 from cleveragents.codec.storable import storable
 from cleveragents.domain.models.core.decision import Decision
@@ -14,7 +15,6 @@ from cleveragents.domain.models.core.turn import ToolCall, TurnMetadata
 from cleveragents.integrations.langchain.spans import Run, Span, Task
 from cleveragents.integrations.recording.exchange import Result
 from cleveragents.integrations.recording.labels import USER
-from cleveragents.integrations.recording.recent import Recent
 from cleveragents.integrations.recording.track import Track
 
 _INTERRUPT_ID = re.compile(r"[0-9a-f]{32}")

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
+from cleveragents.application.recent import Recent
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import ToolCall
 from cleveragents.integrations.recording.exchange import Result, Results
-from cleveragents.integrations.recording.recent import Recent
 
 
 @dataclass
@@ -57,6 +57,11 @@ class Calls:
             return call.made.name == made.name, call.made.arguments == made.arguments
 
         return max(alike, key=likeness, default=None)
+
+    def last_finished_like(self, made: ToolCall) -> Call | None:
+        """The call that a tool repeats if it starts again, as after a failure."""
+        calls = (call for call in reversed((*self._latest, *self._extra)) if call.is_finished and made.id)
+        return next((call for call in calls if (call.made.id, call.made.name) == (made.id, made.name)), None)
 
     def answered_by(self, results: Results) -> Iterator[tuple[Call, Result]]:
         """The unfinished calls that these results are for. Calls that share an id are answered in their order."""

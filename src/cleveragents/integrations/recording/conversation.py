@@ -8,11 +8,10 @@ from typing import Any
 from cleveragents.application.conversation.conversation import Conversation
 from cleveragents.application.conversation.events import Event
 from cleveragents.application.conversation.mapping import Utterance
-from cleveragents.application.conversation.mending import Mender
 from cleveragents.application.conversation.resuming import LeftOff
 from cleveragents.application.conversation.scribe import Occasion
 from cleveragents.application.secrets import Secrets
-from cleveragents.domain.errors import StorageError, ValidationError
+from cleveragents.domain.errors import StorageError
 from cleveragents.domain.models.core.decision import Decision, DecisionType
 from cleveragents.domain.models.core.turn import Reply, ToolCall, TurnMetadata
 from cleveragents.domain.texts import Redacted
@@ -22,6 +21,7 @@ from cleveragents.integrations.recording.lanes import Lanes
 
 class RecordedConversation(Conversation):
     framework = ""  # Its task says which, so that replay knows whose native forms the plan holds.
+    _follows_tools = False
 
     @property
     def last_turn(self) -> list[Decision]:
@@ -61,15 +61,7 @@ class RecordedConversation(Conversation):
 
     def event(self, event: Event, under: Decision | None) -> Decision:
         """Record it under that decision, or else under the prompt."""
-        try:
-            return self._change(lambda: self._record_event(event, under, event.links))
-        except ValidationError:
-            mender = Mender(self.svc.settings)
-            texts = {name: mender.field(getattr(event, name), name) for name in ("what", "actor", "reason", "error")}
-            mended = event._replace(details=mender.context(event.details), **texts)
-            if not mender.notes:
-                raise
-        return self._change(lambda: self._record_event(mended, under, mender.marked(event.links)))
+        return self._mended_event(event, under)
 
     @cached_property
     def _secrets(self) -> Secrets:

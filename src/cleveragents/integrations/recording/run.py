@@ -3,7 +3,7 @@
 import threading
 from dataclasses import dataclass, field
 
-from cleveragents.application.conversation.waiting import pause_holding, reviews_of
+from cleveragents.application.conversation.waiting import may_have_run
 from cleveragents.application.replay.session import Session
 from cleveragents.application.services.decision_service import DecisionService
 from cleveragents.domain.models.core.decision import Decision
@@ -52,8 +52,8 @@ class AgentRun:
 
     def may_have_run(self, call: Decision) -> bool:
         """Whether an earlier run may have begun this call, which it recorded and gave no outcome."""
-        if pause_holding(self.svc, call, before=self._first_answer):
-            return False
-        # A call that gets its first review now was waiting for it, even if no pause could be recorded.
-        first = next(iter(reviews_of(self.svc, call)), None)
-        return first is None or self._first_answer is None or first.sequence_number < self._first_answer
+        return may_have_run(self.svc, call, first_answer=self._first_answer)
+
+    def is_before(self, review: Decision) -> bool:
+        """Whether an earlier run recorded this review."""
+        return self._first_answer is None or review.sequence_number < self._first_answer

@@ -11,7 +11,7 @@ from typing import Any
 from cleveragents.application.conversation import events
 from cleveragents.application.conversation.labels import handoff_to
 from cleveragents.application.conversation.mapping import read_text
-from cleveragents.application.conversation.waiting import editor_of, names, pause_holding
+from cleveragents.application.conversation.waiting import editor_of, following, names, pause_holding, same_verdicts
 from cleveragents.application.redaction import Redactor
 from cleveragents.codec.storable import storable
 from cleveragents.domain.errors import StorageError
@@ -182,7 +182,11 @@ class Track:
             if not self._greeted:
                 self._greet(Request({}, None, task(), has_history=True))
             self.mark_gaps()
-            decision = conversation.call_by(actor, made)
+            marked = made
+            if earlier := call or self._calls.last_finished_like(made):
+                marked, reviews = following(self.run.svc, earlier.decision, made)
+                conversation.rest_also_on(reviews)
+            decision = conversation.call_by(actor, marked)
             self._calls.add(call := Call(decision, made, is_exact=True))
             return self._start(call)
 
@@ -224,16 +228,22 @@ class Track:
         """Record what a person said to a call. A rejected call did not fail, so its success stays unknown.
 
         ``asked`` is what its tool put to them, where no pause has that.
+        A run that recovers from a crash brings the stored verdict again, which is no new review.
         """
         with self.run.lock:
             self._greeted = True
             self.release(call)
-            event = events.review(verdict, reason, storable(arguments), actor or self.run.person, asked)
-            self.run.note_answer(review := self.conversation.event(event, call))
-            # A call that still waited when another was edited is no longer in the last stored turn.
+            conversation, arguments = self.conversation, storable(arguments)
+            same = same_verdicts(self.run.svc, call, verdict, arguments)
+            if same and self.run.is_before(review := same[0]):
+                conversation.rest_also_on([review.decision_id])
+            else:
+                event = events.review(verdict, reason, arguments, actor or self.run.person, asked)
+                self.run.note_answer(review := conversation.event(event, call))
+            # A call can still wait after the turn that asked for it.
             if call.call and call.outcome is None and not self._calls.of(call):
                 self._calls.add(Call(call, call.call, is_exact=False))
-            if verdict == "rejected":
+            if verdict == "rejected" and not (same and call.outcome):
                 self.finish(call, Result(REJECTED))
             return review
 

@@ -107,6 +107,11 @@ class Outcome(FrozenModel, Shareable):
     reused_from: str | None = Field(
         default=None, description="The call whose result a re-run gave to this one, for which no tool ran."
     )
+    after_resume: bool = Field(
+        default=False,
+        description="Whether it came to a resumed `Conversation` that did not see the tool start, "
+        "so that the record cannot say how often the tool ran.",
+    )
 
 
 @copied_on_access("alternatives_considered", "depends_on", "artifacts_produced", "metadata")

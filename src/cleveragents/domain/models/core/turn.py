@@ -197,6 +197,12 @@ class TurnMetadata(MetadataModel):
     answers_pause: StrictInt | None = Field(
         default=None, description="On a resumption, the sequence number of the pause that it answers."
     )
+    runs_again: StrictInt | None = Field(
+        default=None, description="On a call, the sequence number of the one that it repeats, which ran or may have."
+    )
+    in_place_of: StrictInt | None = Field(
+        default=None, description="On a call, the sequence number of the one that it replaces, which did not run."
+    )
     altered: InstanceOf[list[Any]] | None = Field(
         default=None, description="What had to be replaced or left out before it could be stored, in words."
     )
@@ -222,6 +228,11 @@ class TurnMetadata(MetadataModel):
     import_fingerprint: StrictInt | None = Field(
         default=None, description="On an imported task, the hash of the whole run."
     )
+
+    @property
+    def earlier_call(self) -> int | None:
+        """The sequence number of the call that this one repeats or replaces."""
+        return self.in_place_of if self.runs_again is None else self.runs_again
 
     @classmethod
     def of_model_call(cls, model: object, reply: Reply) -> Self:

@@ -16,6 +16,9 @@ class Recent(Generic[_T]):
     def __contains__(self, key: str) -> bool:
         return key in self._values
 
+    def get(self, key: str) -> _T | None:
+        return self._values.get(key)
+
     def put(self, key: str, value: _T) -> None:
         self._values[key] = value
         if len(self._values) > _MOST:
