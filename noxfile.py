@@ -117,7 +117,7 @@ def benchmark(session):
 @nox.session(default=False)
 def compare(session):
     """Measure the library beside its peers and print the ratios."""
-    session.install(".[postgres]", *groups("peers"))
+    session.install(WITH_EXTRAS, *groups("peers", "frameworks"))
     session.run("python", "-m", "benchmarks.compare", *session.posargs)
 
 

@@ -7,7 +7,7 @@ import argparse
 import os
 from importlib.metadata import version
 
-from benchmarks.compare import contexts, decisions, growth, scale, shapes
+from benchmarks.compare import contexts, decisions, growth, replays, scale, shapes
 from benchmarks.compare.durability import check_durability
 from benchmarks.compare.targets import HEADER
 from benchmarks.measuring import machine, print_table, settle
@@ -24,6 +24,7 @@ SECTIONS = {
     "record": (decisions.recording, BACKENDS),
     "list": (decisions.listing, PERSISTENT),
     "processes": (decisions.processes, ("postgres",)),
+    "replay": (replays.replays, ("sqlite",)),
     "scale": (scale.scale, PERSISTENT),
 }
 PACKAGES = (
@@ -32,6 +33,8 @@ PACKAGES = (
     "langgraph-checkpoint-sqlite",
     "langgraph-checkpoint-postgres",
     "eventsourcing",
+    "vcrpy",
+    "cassetter",
 )
 
 

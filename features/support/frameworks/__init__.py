@@ -73,31 +73,44 @@ def recorder_class(framework):
     return import_module(f"cleveragents.integrations.{MODULES[framework]}").DecisionRecorder
 
 
-def replay(framework, messages, recorder=None, *, keep_requests=False):
-    """A driver that will replay a chat, and the task to run it on.
+class Chat(NamedTuple):
+    """A real chat as the script of an agent with one tool, `act`."""
 
-    Each assistant message but the last becomes a call to one tool, which returns the messages that follow it.
-    """
-    turns = [index for index, message in enumerate(messages) if message["role"] == "assistant"]
+    system: str | None
+    task: str
+    turns: list
+    act: object
+
+
+def scripted(messages):
+    """Each assistant message but the last becomes a call to one tool, which returns the messages that follow it."""
+    replies = [index for index, message in enumerate(messages) if message["role"] == "assistant"]
 
     def text(start, end):
         contents = (message.get("content") or "" for message in messages[start:end])
         return "\n".join(part if isinstance(part, str) else json.dumps(part) for part in contents)
 
-    outputs = [text(start + 1, end) for start, end in pairwise(turns)]
+    outputs = [text(start + 1, end) for start, end in pairwise(replies)]
 
     def act(step: int, calls: str) -> str:
         """Do the next thing."""
         return outputs[step]
 
-    system = 1 if messages[0]["role"] == "system" else 0
-    driver = driver_class(framework)(recorder, [act], system=text(0, system) or None, keep_requests=keep_requests)
-    task = text(system, turns[0])
-    for step, index in enumerate(turns[:-1]):
+    turns = []
+    for step, index in enumerate(replies[:-1]):
         arguments = {
             "step": step,
             "calls": json.dumps([c["function"] for c in messages[index].get("tool_calls") or ()]),
         }
-        driver.script[task].append(Turn(text(index, index + 1), [(f"call-{step}", "act", arguments)]))
-    driver.script[task].append(Turn(text(turns[-1], turns[-1] + 1) or "Done."))
-    return driver, task
+        turns.append(Turn(text(index, index + 1), [(f"call-{step}", "act", arguments)]))
+    turns.append(Turn(text(replies[-1], replies[-1] + 1) or "Done."))
+    system = 1 if messages[0]["role"] == "system" else 0
+    return Chat(text(0, system) or None, text(system, replies[0]), turns, act)
+
+
+def replay(framework, messages, recorder=None, *, keep_requests=False):
+    """A driver that will replay a chat, and the task to run it on."""
+    chat = scripted(messages)
+    driver = driver_class(framework)(recorder, [chat.act], system=chat.system, keep_requests=keep_requests)
+    driver.script[chat.task] += chat.turns
+    return driver, chat.task
