@@ -50,6 +50,11 @@ class Mirror:
 
     def place(self, rehearsed: Decision, fields: Mapping[str, Any], source: Decision | None) -> None:
         """Take `source` over if it still fits, and otherwise record `fields`, which are for `record_decision`."""
+        if source is None and rehearsed.metadata.get("event") == "review" and rehearsed.parent_decision_id:
+            # Another verdict leads to another outcome, and belongs under the decision that will have it.
+            reviewed = self._rehearsal.get_decision(rehearsed.parent_decision_id)
+            if self._real(reviewed).outcome and not reviewed.outcome:
+                self._without_result(reviewed)
         parent_id = self.placed.get(rehearsed.parent_decision_id or "")
         depends_on = [self.placed[each] for each in rehearsed.depends_on if each in self.placed]
         links = self._links(rehearsed)

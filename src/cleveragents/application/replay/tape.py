@@ -121,11 +121,11 @@ class Tape:
         return sorted(found, key=self._place_in_run)
 
     def events_about(self, call: Decision) -> list[Decision]:
-        """A call's reviews and guardrails, and the pauses that name it. Correcting only its result changes none."""
+        """The reviews, guardrails and pauses of a call, and then of each earlier take that has the same arguments."""
         found = [each for each in self.children[call.decision_id] if self.about(each).event]
         found += self._pauses[call.sequence_number]
-        original = self.decisions.get(call.corrects_decision_id or "")
-        return found or (self.events_about(original) if original and original.call == call.call else [])
+        earlier = self.decisions.get(self.about(call).replayed_from or call.corrects_decision_id or "")
+        return found + (self.events_about(earlier) if earlier and earlier.call == call.call else [])
 
     def has_new_correction_beneath(self, call: Decision) -> bool:
         """Whether a person has corrected its sub-agent since its result was recorded."""
