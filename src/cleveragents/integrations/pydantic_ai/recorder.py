@@ -235,8 +235,8 @@ class DecisionRecorder(Recorder, AbstractCapability[Any]):
                 await self.harmlessly(self._track, self._track.finish, call, outcomes.failure(error, ""))
             raise
         if not ctx.partial_output:
-            if output_context.has_function and output_context.tool_call:
-                self._tools.outputs[output_context.tool_call.tool_call_id] = outcomes.described(processed)
+            if made := output_context.tool_call:
+                self._tools.accepted(made.tool_call_id, processed, from_function=output_context.has_function)
             await self._check_output(processed)
         return processed
 
@@ -282,7 +282,7 @@ class DecisionRecorder(Recorder, AbstractCapability[Any]):
             await self.harmlessly(self._track, self._turns.blocked, ctx, by, error, call)
 
     def _end(self, ctx: RunContext[Any], error: BaseException | None) -> None:
-        self._tools.told(ctx.messages)
+        self._tools.ended(ctx.messages)
         self._turns.ended(ctx, error)
         self._track.mark_gaps()
 

@@ -99,11 +99,11 @@ def _saying(text: str, response: ModelResponse) -> ModelResponse:
 def _failure(summary: str, model_name: str) -> Exception:
     """An error of the class that the request met, since a fallback goes by that."""
     name, _, status = summary.partition(" (status ")
-    kind = getattr(exceptions, name, None)
+    kind: Any = getattr(exceptions, name, None)
     if not (isinstance(kind, type) and issubclass(kind, exceptions.ModelAPIError)):
         kind = type(name, (exceptions.ModelHTTPError if status else exceptions.ModelAPIError,), {})
     message = f"{summary}, as when this request was recorded"
-    error: Exception = kind.__new__(kind)
+    error: Exception = Exception.__new__(kind)
     if isinstance(error, exceptions.ModelHTTPError):
         exceptions.ModelHTTPError.__init__(error, int(status.rstrip(")") or 500), model_name, message)
     elif isinstance(error, exceptions.ModelAPIError):

@@ -18,7 +18,7 @@ from cleveragents.application.replay.tickets import GivenResult, Ticket
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.integrations.pydantic_ai import outcomes, unrecorded
 from cleveragents.integrations.pydantic_ai.replayed_model import ReplayedModel
-from cleveragents.integrations.pydantic_ai.tools import ANSWER, UNCHECKED, Tools, answer_in
+from cleveragents.integrations.pydantic_ai.tools import ANSWER, OUTPUT, UNCHECKED, Tools, answer_in
 from cleveragents.integrations.pydantic_ai.turns import OUTPUT_CHECK, Turns
 from cleveragents.integrations.recording.recorder import Recorder
 from cleveragents.integrations.recording.replayed_track import ReplayedTrack
@@ -30,7 +30,8 @@ open_blocks.intercept_with(unrecorded.refusing)
 def with_replay(recorder: T, track: ReplayedTrack) -> T:
     """Only a run in a block gets these hooks, since durable execution refuses a run's capability that wraps models."""
     track.decides_at_claim = False
-    recorder.__class__ = _replaying_class(recorder.__class__)
+    own: type = type(recorder)
+    recorder.__class__ = _replaying_class(own)
     vars(recorder)["_live"] = {}
     return recorder
 
@@ -91,7 +92,8 @@ class _Replaying(Recorder, AbstractCapability[Any]):
         if not given.is_corrected and (error := outcomes.error_in(given)):
             raise error
         value = outcomes.value_in(given)
-        ctx.usage.tool_calls += 1
+        if given.success is not False:
+            ctx.usage.tool_calls += 1
         if ctx.root_capability and (given.is_corrected or UNCHECKED in (given.native or {})):
             value = await ctx.root_capability.after_tool_execute(ctx, call=call, result=value, **rest)
         raise _Given(value)
@@ -161,7 +163,7 @@ class _Replaying(Recorder, AbstractCapability[Any]):
         if error := outcomes.error_in(given):
             raise error
         try:
-            return outcomes.output_from((given.native or {})["output"], output_context.output_type)
+            return outcomes.output_from((given.native or {})[OUTPUT], output_context.output_type)
         except (KeyError, ValueError):
             raise self._track.escape(
                 f"what the output function {output_context.function_name!r} returned (decision {given.decision_id})",

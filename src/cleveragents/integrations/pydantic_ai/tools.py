@@ -25,6 +25,7 @@ from cleveragents.integrations.recording.waiting import record_waiting
 
 # Keys of a result's native form.
 ANSWER = "answer"  # The hash of the metadata that the call was approved with.
+OUTPUT = "output"  # What an output function returned.
 UNCHECKED = "unchecked"  # A hook turned the result down, so it is as the tool gave it.
 
 
@@ -58,7 +59,7 @@ class Tools:
         self.running: dict[str, Execution] = {}
         self.due: set[str] = set()  # Valid calls that have not reached the recorder on their way to the tool.
         self.resumed_with_prompt = False
-        self.outputs: dict[str, Any] = {}  # By call id, what an output function returned.
+        self._outputs: dict[str, Any] = {}  # By call id, the native result of each output that has been accepted.
         self._asked: dict[str, Any] = {}  # By call id, what a tool asked, until a pause or a review has that.
         self._approved: set[str] = set()  # Calls whose approval is recorded, and which have not run since.
 
@@ -135,6 +136,16 @@ class Tools:
         else:
             track.blocked(call, CAPABILITY, reason_of(error))
 
+    def accepted(self, call_id: str, output: Any, *, from_function: bool) -> None:
+        self._outputs[call_id] = {OUTPUT: outcomes.described(output)} if from_function else None
+
+    def ended(self, messages: Sequence[ModelMessage]) -> None:
+        """`run_stream` shows no hook what the model is told of its output."""
+        self.told(messages)
+        for call_id, native in self._outputs.items():
+            if call := self._track.waiting(call_id):
+                self._track.finish(call, Result("Final result processed.", True, native=native))
+
     def stopped(self, call_id: str, error: Exception) -> None:
         if call := self._track.waiting(call_id):
             self._track.blocked(call, CAPABILITY, reason_of(error))
@@ -150,9 +161,8 @@ class Tools:
             if part.outcome == "denied":
                 actor, asked = person_named(part.answered_by), self._take_asked(part.tool_call_id)
                 self._track.reviewed(call, "rejected", result.error or "", actor=actor, asked=asked)
-            elif part.tool_call_id in self.outputs:
-                native = {"output": self.outputs.pop(part.tool_call_id)}
-                self._track.finish(call, result._replace(native=native))
+            elif part.tool_call_id in self._outputs:
+                self._track.finish(call, result._replace(native=self._outputs.pop(part.tool_call_id)))
             elif part.tool_call_id in self.due and part.outcome == "success":
                 self._answered_without_running(call, result)
             elif part.tool_call_id in self.due and part.outcome in ("retried", "failed"):

@@ -1,6 +1,7 @@
 """Records a run's requests and replies, and whatever kept a reply from being delivered."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -77,8 +78,9 @@ class Turns:
 
     def ticket(self, ctx: RunContext[Any], track: ReplayedTrack) -> Ticket:
         """Ask the block about the request that is going out, for each of a fallback's models in turn."""
-        sent, failures = self.unanswered, []
+        sent = self.unanswered
         assert sent
+        failures: list[tuple[Model, str]] = []
         for model in fallbacks(sent.model):
             ticket = track.ticket_for(request := self._request_to(model, ctx, sent))
             self.ticketed = Ticketed(ticket, model, request, failures)
@@ -117,6 +119,9 @@ class Turns:
         self, ctx: RunContext[Any], sent: ModelRequestContext, error: BaseException, partial: Reply | None = None
     ) -> None:
         self.explained.append(error)
+        # Preparing the request may be the very thing that failed.
+        with suppress(Exception):
+            sent = as_sent_to(sent.model, sent)
         self._track.failed(whole_request(ctx, sent, self.started_at, self._track.last_sent), error, partial)
 
     def blocked(self, ctx: RunContext[Any], by: str, error: Exception, call: Decision | None) -> None:
