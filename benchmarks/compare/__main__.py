@@ -7,7 +7,7 @@ import argparse
 import os
 from importlib.metadata import version
 
-from benchmarks.compare import contexts, decisions, growth, replays, scale, shapes
+from benchmarks.compare import contexts, corrections, decisions, growth, replays, scale, shapes
 from benchmarks.compare.durability import check_durability
 from benchmarks.compare.targets import HEADER
 from benchmarks.measuring import machine, print_table, settle
@@ -25,6 +25,7 @@ SECTIONS = {
     "list": (decisions.listing, PERSISTENT),
     "processes": (decisions.processes, ("postgres",)),
     "replay": (replays.replays, ("sqlite",)),
+    "correction": (corrections.corrections, ("sqlite",)),
     "scale": (scale.scale, PERSISTENT),
 }
 PACKAGES = (

@@ -9,11 +9,11 @@ from functools import partial
 from pathlib import Path
 
 import cleveragents
-from benchmarks.compare.real_agents import AGENTS
 from benchmarks.compare.targets import ahead, within
 from benchmarks.measuring import check, duration, medians, timed, volume
-from features.support.frameworks import recorder_class, scripted
+from features.support.frameworks import MODULES, scripted
 from features.support.model_server import Call, ModelServer, Reply
+from features.support.replays import build_agent, recorder_class
 
 PLAN, OURS = "run", "ours"
 
@@ -38,7 +38,7 @@ def replays(place, options):
     chat = next((chat for chat in runs if len(chat.turns) > 100), runs[-1])
     if options.quick:
         chat = chat._replace(turns=chat.turns[:10] + chat.turns[-1:])
-    for framework in AGENTS:
+    for framework in MODULES:
         yield from _beside_peers(framework, chat, place, rounds=1 if options.quick else 3)
 
 
@@ -46,12 +46,12 @@ def _beside_peers(framework, chat, place, rounds):
     files = {name: Path(place.home, f"{framework} {name}.{ending}") for name, (_, ending) in PEERS.items()}
     files[OURS] = Path(place.home, f"{framework}.jsonl")
     with ModelServer(partial(_reply, chat)) as server:
-        make = partial(AGENTS[framework], server, chat)
+        make = partial(build_agent, framework, server, tools=[chat.act], system=chat.system)
 
         def run(agent, block, *, is_live):
             def in_block():
                 with block():
-                    return agent()
+                    return agent.chat([chat.task])[0]
 
             before = len(server.exchanges)
             gc.collect()
