@@ -63,7 +63,7 @@ def pause_for(calls: Sequence[Decision], actor: str | None, *, for_person: bool,
     return event._replace(what=event.what if for_person else "(waits for a result)", reason=names)
 
 
-def resumption(paused: Decision, actor: str, answer: str = "(carry on)", details: Any = None) -> Event:
+def resumption(paused: Decision, actor: str | None, answer: str = "(carry on)", details: Any = None) -> Event:
     question = "What did the person answer?"
     return Event("resumed", DecisionType.USER_INTERVENTION, question, answer, actor, details=details, answers=paused)
 

@@ -57,7 +57,8 @@ class ToolRuns(Scribe):
         edit = self._edit_of(found, arguments)
         pause = None if found.outcome else waiting.pause_holding(self.svc, found)
         if pause and waiting.names(pause, found):
-            self._note_answer(self._mended_event(events.resumption(pause, "user"), None))
+            actor = "user" if pause.chosen_option == events.WAITS_FOR_PERSON else self.actor
+            self._note_answer(self._mended_event(events.resumption(pause, actor), None))
         if edit is not None or found.outcome or begun.may_have_begun(self.svc, found):
             found = self._record_further(found, call_id, edit)
         elif call_id:
