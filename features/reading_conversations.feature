@@ -33,6 +33,9 @@ Feature: A recorded run reads like the conversation
            user: Thanks!
         #4 agent: Goodbye.
         3 decisions rest on trip:1.
+
+        A correction undoes no effect. 1 tool call has run:
+          #2 agent calls move(code="ZFA04Y")
         """
 
     Scenario Outline: No view shows a made-up question

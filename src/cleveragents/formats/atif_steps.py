@@ -4,14 +4,14 @@ Hand-recorded metadata may hold anything under any key, so a value goes into a f
 has that field's type. Otherwise it stays under ``extra``.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from cleveragents.application.conversation.mapping import read_text
 from cleveragents.codec.dialects import read_message
 from cleveragents.domain.models.core.decision import Decision
-from cleveragents.domain.models.core.turn import TurnMetadata
+from cleveragents.domain.models.core.turn import ToolCall, TurnMetadata
 from cleveragents.formats.atif_content import as_content
 from cleveragents.formats.atif_schema import USAGE_NAMES
 from cleveragents.formats.documents import utc_time
@@ -47,17 +47,20 @@ def event_step(decision: Decision) -> Json:
     return prompt_step(decision) | {"source": "system", "message": message}
 
 
-def agent_step(turn: Sequence[Decision]) -> tuple[Json, list[Json]]:
-    """The step of one turn, and for each decision its result, which the step does not hold yet."""
+def agent_step(turn: Sequence[Decision], reply: Decision) -> tuple[Json, list[Json]]:
+    """The step of one turn, and for each decision its result, which the step does not hold yet.
+
+    `reply` is the decision that began the turn. A correction may since have taken its place.
+    """
     first = turn[0]
-    stored = turn_metadata(first)
+    stored = turn_metadata(reply)
     about_turn = TurnMetadata(model=stored.model, usage=stored.usage)
     step = present(
-        timestamp=_time(first),
+        timestamp=_time(reply),
         source="agent",
         model_name=stored.model,
-        message=first.rationale if first.decision_type == "tool_invocation" else read_text(first),
-        reasoning_content=first.actor_reasoning,
+        message=reply.rationale if reply.decision_type == "tool_invocation" else read_text(reply),
+        reasoning_content=reply.actor_reasoning,
         metrics=_metrics(stored.usage or {}) or None,
     )
     if first.decision_type != "tool_invocation" and len(turn) == 1:
@@ -123,6 +126,24 @@ def totals(steps: Sequence[Json]) -> Json:
     return sums
 
 
+def superseded_part(decisions: Sequence[Decision], counted: Collection[str]) -> Json:
+    """What the steps of a revised run leave out and has happened all the same. `counted` gave the steps' metrics."""
+    superseded = [each for each in decisions if each.is_superseded]
+    effects = [
+        _call(each.decision_id, call.name, call.arguments) | {"result": _result(each, None) or None}
+        for each in superseded
+        if each.is_effect and (call := each.call or ToolCall(each.chosen_option))
+    ]
+    spent = [_metrics(turn_metadata(each).usage or {}) for each in superseded if each.decision_id not in counted]
+    metrics = totals([{"metrics": each} for each in spent])
+    del metrics["total_steps"]
+    notes = (
+        f"This is the run as it now stands. Superseded decisions are left out: {len(superseded)}. "
+        f"Tool calls among them that ran, or may have, and are not undone: {len(effects)}. See extra.cleveragents."
+    )
+    return {"notes": notes, "extra": {"cleveragents": {"superseded_effects": effects, "superseded_metrics": metrics}}}
+
+
 def present(**fields: Any) -> Json:
     return {name: value for name, value in fields.items() if value is not None}
 
@@ -161,7 +182,7 @@ def _result(decision: Decision, call_id: str | None) -> Json:
     return present(
         source_call_id=call_id,
         content=as_content(outcome.error if outcome.result is None else outcome.result),
-        extra=present(is_error=is_error, error=outcome.error) or None,
+        extra=present(is_error=is_error, error=outcome.error, reused_from=outcome.reused_from) or None,
     )
 
 

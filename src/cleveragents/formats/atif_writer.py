@@ -1,6 +1,7 @@
 """Write any plan as one ATIF v1.8 trajectory, with its sub-agents embedded.
 
-Decisions become steps. What the system and the user said between them is taken from the contexts.
+Decisions become steps. What the system and the user said between them is taken from the contexts. A framework's
+run that was corrected or re-run is written as it now stands.
 """
 
 from __future__ import annotations
@@ -10,7 +11,8 @@ from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import Any, BinaryIO
 
-from cleveragents.application.conversation.mapping import group_turns
+from cleveragents.application.conversation.mapping import group_turns, turn_id
+from cleveragents.application.conversation.standing import in_run_order, is_revised
 from cleveragents.application.services.decision_service import DecisionService
 from cleveragents.domain.errors import ResourceNotFoundError
 from cleveragents.domain.models.core.decision import Decision
@@ -23,6 +25,7 @@ from cleveragents.formats.atif_steps import (
     message_steps,
     present,
     prompt_step,
+    superseded_part,
     tool_definition,
     totals,
     turn_metadata,
@@ -41,19 +44,37 @@ def write_atif(
     parents = {decision_id: links.parent for decision_id, links in svc.get_links(plan_id).items()}
     root = _Trajectory(plan_id, plan_id, depth=0)
     owners: dict[str | None, _Trajectory] = {}
-    for turn in group_turns(decisions):
+    has_revisions = is_revised(decisions)
+    turns = _standing_turns(decisions) if has_revisions else [(turn, turn[0]) for turn in group_turns(decisions)]
+    for turn, reply in turns:
         first = turn[0]
         parent = parents.get(first.decision_id)
         owner = owners.get(parent, root)
         if first.decision_type == "subplan_spawn" and parent and owner.depth < MAX_DEPTH:
             owner = owner.delegate(first.decision_id, parent)
-        owner.add(turn, svc.get_context_bytes(first.decision_id))
+        owner.add(turn, reply, svc.get_context_bytes(reply.decision_id))
         owners |= {decision.decision_id: owner for decision in turn}
         if progress:
             progress(len(turn))
-    for piece in json.JSONEncoder(ensure_ascii=False, indent=2).iterencode(root.finish()):
+    trajectory = root.finish()
+    if has_revisions:
+        trajectory |= superseded_part(decisions, {reply.decision_id for _, reply in turns})
+    for piece in json.JSONEncoder(ensure_ascii=False, indent=2).iterencode(trajectory):
         stream.write(piece.encode())
     stream.write(b"\n")
+
+
+def _standing_turns(decisions: Sequence[Decision]) -> list[tuple[list[Decision], Decision]]:
+    """Each turn that stands, and the decision that has its request, text and tokens, which may be superseded."""
+    by_id = {each.decision_id: each for each in decisions}
+    standing = {each.decision_id for each in decisions if not each.is_superseded}
+    turns: dict[str, list[Decision]] = {}
+    for each in in_run_order(decisions):
+        if not each.is_superseded:
+            # An appended correction supersedes nothing, so it is a turn beside its original.
+            is_apart = each.corrects_decision_id in standing or turn_id(each) not in by_id
+            turns.setdefault(each.decision_id if is_apart else turn_id(each), []).append(each)
+    return [(turn, by_id[first_id]) for first_id, turn in turns.items()]
 
 
 class _Trajectory:
@@ -78,7 +99,7 @@ class _Trajectory:
         """Whether each call has an outcome, by its id."""
         self._observed: list[Any] = []
 
-    def add(self, turn: Sequence[Decision], context_bytes: bytes | None) -> None:
+    def add(self, turn: Sequence[Decision], reply: Decision, context_bytes: bytes | None) -> None:
         first, context = turn[0], self._contexts.read(context_bytes)
         match first.metadata:
             case {"source": {"agent": {"name": str(name), "version": str(version)}}}:
@@ -88,16 +109,17 @@ class _Trajectory:
             return
         if first.decision_type in _PROMPTS and len(turn) == 1:
             self._prompts.append(prompt_step(first))
-            self._opening = self._opening or messages_in(context)
+            if not first.is_correction:  # Its context is the original's, with the words that it replaces.
+                self._opening = self._opening or messages_in(context)
             self._closing += messages_in(turn_metadata(first).unanswered_messages)
             return
         self._catch_up(messages_in(context))
         if not self._results:
-            self._agent = present(name=first.actor) | self._agent
+            self._agent = present(name=reply.actor) | self._agent
         match context:
             case {"tools": [*tools]} if tools and all(isinstance(tool, dict) for tool in tools):
                 self._agent.setdefault("tool_definitions", [tool_definition(tool) for tool in tools])
-        step, results = agent_step(turn)
+        step, results = agent_step(turn, reply)
         self._steps.append(step)
         self._said.add(step["message"])
         self._observed = []

@@ -9,7 +9,7 @@ from html import escape
 from typing import TYPE_CHECKING
 
 from cleveragents.presentation import steps
-from cleveragents.presentation.speech import caveats, facts, quoted_user, setback, speech_of
+from cleveragents.presentation.speech import caveats, facts, outcome_in_words, quoted_user, setback, speech_of
 from cleveragents.presentation.unsafe_characters import UNSAFE
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def _marks(decision: Decision) -> list[tuple[str, str]]:
     confidence, effect = decision.confidence_score, steps.lasting_effect(decision)
     stopped = setback(decision)
     marks = [
-        (stopped or "", "#da04" if stopped == "not run" else "#e334", stopped is not None),
+        (stopped or "", "#e334" if steps.is_new_failure(decision) else "#da04", stopped is not None),
         *((caveat, "#da04", True) for caveat in caveats(decision)),
         ("low confidence", "#da04", confidence is not None and confidence < _LOW_CONFIDENCE),
         ("waiting", "#da04", steps.is_waiting(decision)),
@@ -65,7 +65,7 @@ def _marks(decision: Decision) -> list[tuple[str, str]]:
         (effect or "", "#e714", effect is not None),
         ("reused", "#8884", decision.reused_from is not None),
         ("correction", "#47e4", steps.is_marked_correction(decision)),
-        ("superseded", "#8884", decision.is_superseded),
+        ("superseded", "#8884", steps.is_marked_superseded(decision)),
     ]
     return [(mark, colour) for mark, colour, applies in marks if applies]
 
@@ -80,7 +80,7 @@ def _fields(decision: Decision) -> dict[str, str | None]:
         "Confidence": None if confidence is None else f"{round(confidence * 100, 1):g}%",
         "Rationale": decision.rationale,
         "Reasoning": decision.actor_reasoning,
-        "Outcome": setback(decision) or verdicts[outcome.success] if outcome else None,
+        "Outcome": outcome_in_words(decision) or (setback(decision) or verdicts[outcome.success] if outcome else None),
         "Error": outcome.error if outcome else None,
         "Result": result if result is None or isinstance(result, str) else json.dumps(result, ensure_ascii=False),
         **{label.capitalize(): value for label, value in facts(decision).items()},
@@ -88,7 +88,7 @@ def _fields(decision: Decision) -> dict[str, str | None]:
         "Reused from": decision.reused_from,
         "Corrects": decision.corrects_decision_id,
         "Reason": decision.correction_reason,
-        "Superseded by": decision.superseded_by,
+        "Superseded by": decision.superseded_by if steps.is_marked_superseded(decision) else None,
         "Actor": decision.actor,
         "Recorded": f"{decision.created_at:%Y-%m-%d %H:%M:%S} UTC",
         "Id": decision.decision_id,

@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from cleveragents.presentation import steps
+
 if TYPE_CHECKING:
     from cleveragents.domain.models.core.decision import Decision
     from cleveragents.domain.models.core.turn import TurnMetadata
@@ -77,16 +79,44 @@ def rejected_by(decision: Decision) -> str | None:
     return decision.parent_decision_id if rejects else None
 
 
-def setback(decision: Decision, *, is_rejected: bool = False) -> Literal["failed", "blocked", "not run"] | None:
+def setback(decision: Decision, *, is_rejected: bool = False) -> str | None:
     """What kept a decision from working, if anything did."""
-    from cleveragents.domain.models.core.turn import BLOCKED_BY, EDITED, REJECTED  # `--help` must not load the models.
+    from cleveragents.domain.models.core import turn  # `--help` must not load the models.
 
     outcome = decision.outcome
-    if outcome and outcome.success is False:
-        return "blocked" if (outcome.error or "").startswith(BLOCKED_BY) else "failed"
-    if outcome and outcome.success is None and (is_rejected or outcome.result in (REJECTED, EDITED)):
+    if outcome is None:
+        return _without_outcome(decision)
+    if outcome.success is False:
+        kind = "blocked" if (outcome.error or "").startswith(turn.BLOCKED_BY) else "failed"
+        return f"{kind} earlier" if decision.reused_from else kind
+    if outcome.success is None and (is_rejected or turn.was_not_run(outcome.result, None, has_started=False)):
         return "not run"
-    return None
+    return "not finished" if outcome.success is None and outcome.result == turn.STOPPED else None
+
+
+def outcome_in_words(decision: Decision) -> str | None:
+    """What the success or the absence of an outcome would otherwise misstate."""
+    if steps.has_given_result(decision):
+        return "a person gave this result; no tool ran"
+    if decision.outcome:
+        return f"reused; {'no tool' if decision.call else 'nothing'} ran" if decision.reused_from else None
+    if steps.is_held(decision):
+        return "none; the run paused here for a person"
+    if decision.call and decision.is_effect:
+        return "none recorded; the tool may have run"
+    return "none; a correction runs no tool" if _without_outcome(decision) else None
+
+
+def _without_outcome(decision: Decision) -> str | None:
+    if decision.decision_type != "tool_invocation" or "tool" not in decision.metadata:
+        return None
+    if steps.is_held(decision):
+        return "paused" if decision.is_superseded else "waiting"
+    if not decision.is_correction:
+        return None
+    if decision.is_effect:
+        return "begun, no outcome"
+    return "not run yet" if decision.call and not decision.is_superseded else "not run"
 
 
 def caveats(decision: Decision) -> Iterator[str]:
@@ -101,6 +131,8 @@ def caveats(decision: Decision) -> Iterator[str]:
             yield "altered"
     if decision.outcome and decision.outcome.is_altered:
         yield "result altered"
+    if steps.has_given_result(decision):
+        yield "given result, no tool ran"
 
 
 def facts(decision: Decision) -> dict[str, str]:
@@ -151,6 +183,8 @@ def _event(decision: Decision, actor: str | None) -> Speech | None:
             return Speech("event", f"{actor or 'the run'} paused for {awaited}", decision.rationale)
         case "resumed":
             return Speech("prompt", f"{actor or 'user'} resumed the run", said)
+        case "left_out":
+            return Speech("event", "a re-run ended", "it left out the steps that this supersedes")
         case "gap":
             return Speech("event", "gap in the record", _error(decision))
     return None

@@ -2,10 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from cleveragents.application.services.decision_service import DecisionService
     from cleveragents.domain.models.core.decision import Decision
+
+
+def as_shown(svc: DecisionService, decisions: Iterable[Decision]) -> Iterator[Decision]:
+    """One plan's decisions, with what only the rest of the plan tells of whether a call ran."""
+    from cleveragents.presentation.unfinished import completed  # `--help` must not load the models.
+
+    return completed(svc, decisions)
+
+
+def is_held(decision: Decision) -> bool:
+    """Whether it is a call at which the run paused for a person. Only `as_shown` finds that out."""
+    from cleveragents.presentation.unfinished import HeldCall  # `--help` must not load the models.
+
+    return isinstance(decision, HeldCall)
 
 
 def is_step(decision: Decision) -> bool:
@@ -37,7 +53,32 @@ def is_marked_irreversible(decision: Decision) -> bool:
 
 def is_marked_correction(decision: Decision) -> bool:
     """The mark stays with the correction itself, so that a reuse of it does not read as a second one."""
-    return decision.is_correction and not decision.reused_from
+    return decision.is_correction and not (decision.reused_from and is_repetition(decision))
+
+
+def is_repetition(decision: Decision) -> bool:
+    """Whether it repeats an earlier choice. A call may be new although its result is reused, and the reverse."""
+    return "replayed_from" in decision.metadata if decision.call else decision.reused_from is not None
+
+
+def is_left_out_mark(decision: Decision) -> bool:
+    """Whether it stands in for the steps that a re-run did not do again."""
+    return decision.metadata.get("event") == "left_out"
+
+
+def is_marked_superseded(decision: Decision) -> bool:
+    """The mark for left-out steps is superseded only to keep it out of the standing run."""
+    return decision.is_superseded and not is_left_out_mark(decision)
+
+
+def has_given_result(decision: Decision) -> bool:
+    """Whether a person supplied the call's result, so that no tool gave it."""
+    return decision.metadata.get("corrected") == "result" and decision.call is not None
+
+
+def is_new_failure(decision: Decision) -> bool:
+    """A failure that a re-run reused is counted where it happened."""
+    return decision.outcome is not None and decision.outcome.success is False and not decision.reused_from
 
 
 def is_dimmed(decision: Decision) -> bool:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from cleveragents.presentation.cli import audit, browse, change, demo, explain, files, questions
+from cleveragents.presentation.cli import audit, browse, change, correcting, demo, explain, files, questions
 from cleveragents.presentation.cli.options import Database
 
 _COMMANDS: list[Callable[..., None]] = [
@@ -13,7 +13,7 @@ _COMMANDS: list[Callable[..., None]] = [
     *(browse.plans, browse.log, browse.tree, browse.show, browse.search),
     *(explain.why, explain.impact, explain.context, explain.diff),
     *(questions.waiting, questions.answer),
-    *(change.correct, change.delete, change.prune, change.compact),
+    *(correcting.correct, change.delete, change.prune, change.compact),
     *(audit.head, audit.verify),
     *(files.report, files.export, files.import_),
 ]

@@ -13,14 +13,14 @@ from typer import Argument, Option
 
 import cleveragents
 from cleveragents.presentation.cli import output
+from cleveragents.presentation.cli.effects import note_effects, superseded_effect_lines
 from cleveragents.presentation.cli.lookup import decisions_from, find_decision, open_service, require_plan
 from cleveragents.presentation.cli.options import Database, DecisionName, Json, Plan, Wide
-from cleveragents.presentation.steps import is_dimmed
+from cleveragents.presentation.steps import as_shown, is_dimmed, is_new_failure
 from cleveragents.presentation.terminal.details import detail_lines, moment
 from cleveragents.presentation.terminal.mermaid import mermaid_lines
 from cleveragents.presentation.terminal.rows import (
     excerpt,
-    has_failed,
     numbers_in,
     reference,
     result_glimpse,
@@ -62,11 +62,14 @@ def log(
     last: Annotated[
         int | None, Option("--last", "-n", metavar="N", min=0, help="Start N sequence numbers from the end.")
     ] = None,
+    standing: Annotated[bool, Option("--standing", help="Only what stands, then the effects of the rest.")] = False,
     db: Database = None,
     as_json: Json = False,
     wide: Wide = False,
 ) -> None:
     """List a plan's decisions in the order they were made."""
+    if standing and follow:
+        raise output.CommandError("give --standing or --follow, not both")
     with open_service(db) as svc:
         end = svc.get_next_sequence(plan)
         first = 0 if last is None else max(end - last, 0)
@@ -77,10 +80,16 @@ def log(
             for changed in _follow(svc, plan, first, results=as_json):
                 output.write(map(output.json_line, changed) if as_json else rows.of(changed))
         require_plan(svc, plan)
+        decisions = decisions_from(svc, plan, first, results=as_json)
+        lasting: list[Decision] = []
+        if standing:
+            decisions = _standing(decisions, lasting)
+        output.write(output.json_array(decisions) if as_json else rows.of(decisions))
+        lasting = [each for each in as_shown(svc, lasting) if each.is_effect]
         if as_json:
-            output.write_json_array(decisions_from(svc, plan, first, results=True))
+            note_effects(lasting)
         else:
-            output.write(rows.of(decisions_from(svc, plan, first, results=False)))
+            output.write(superseded_effect_lines(svc, lasting, output.screen(wide)))
 
 
 def tree(
@@ -112,7 +121,7 @@ def show(name: DecisionName, db: Database = None, as_json: Json = False, wide: W
         if as_json:
             output.write_json(decision)
         else:
-            output.write(detail_lines(svc, decision, output.screen(wide)))
+            output.write(detail_lines(svc, next(as_shown(svc, [decision])), output.screen(wide)))
 
 
 def search(
@@ -140,6 +149,15 @@ def search(
             output.write(_search_rows(svc, found, " ".join(words), output.screen(wide)))
         else:
             output.note("No decision matches.")
+
+
+def _standing(decisions: Iterable[Decision], lasting: list[Decision]) -> Iterator[Decision]:
+    """Those that are not superseded. Any other that may have had an effect is added to `lasting`."""
+    for decision in decisions:
+        if not decision.is_superseded:
+            yield decision
+        elif decision.is_effect:
+            lasting.append(decision)
 
 
 def _standing_or_effects(best: Callable[..., list[Decision]], limit: int) -> list[Decision]:
@@ -172,7 +190,9 @@ def _search_rows(svc: DecisionService, found: list[Decision], text: str, screen:
     for name, decision in zip(names, found, strict=True):
         if not names_fit:
             yield screen.paint(name, "cyan")
-        lines = row(numbers_in(svc), decision, screen, "", pad(name, width + 1) if names_fit else " ")
+        lines = row(
+            numbers_in(svc), next(as_shown(svc, [decision])), screen, "", pad(name, width + 1) if names_fit else " "
+        )
         yield from lines
         indent = " " * (width + 2 if names_fit else 2)
         yield from result_glimpse(decision, screen, len(indent))
@@ -188,7 +208,7 @@ class _LogRows:
         self._svc, self._date = svc, ""
 
     def of(self, decisions: Iterable[Decision]) -> Iterator[str]:
-        for decision, is_rejected in with_rejections(decisions):
+        for decision, is_rejected in with_rejections(as_shown(self._svc, decisions)):
             date, _, clock = moment(decision.created_at).partition(" ")
             if date != self._date:
                 self._date = date
@@ -204,7 +224,7 @@ def _follow(svc: DecisionService, plan_id: str, first: int, *, results: bool) ->
 
     def changed() -> Iterator[Decision]:
         for decision in decisions_from(svc, plan_id, next(iter(seen), first), results=results):
-            state = decision.decision_id, has_failed(decision), decision.superseded_by
+            state = decision.decision_id, is_new_failure(decision), decision.superseded_by
             if seen.get(decision.sequence_number) != state:
                 seen[decision.sequence_number] = state
                 yield decision

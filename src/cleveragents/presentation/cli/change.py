@@ -1,4 +1,4 @@
-"""Commands that change the record. Each that would lose or supersede something shows it, then asks."""
+"""Commands that erase. Each shows what would be lost, then asks."""
 
 from __future__ import annotations
 
@@ -6,74 +6,21 @@ import re
 import time
 from contextlib import closing
 from datetime import timedelta
-from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Option
 
 import cleveragents
 from cleveragents.presentation.cli import output
-from cleveragents.presentation.cli.effects import effects_behind, print_effects
-from cleveragents.presentation.cli.lookup import find_decision, login_name, open_service, require_plan
-from cleveragents.presentation.cli.options import Database, DecisionName, Yes
-from cleveragents.presentation.steps import is_step, is_waiting
+from cleveragents.presentation.cli.lookup import find_decision, open_service, require_plan
+from cleveragents.presentation.cli.options import Database, Yes
 from cleveragents.presentation.terminal.rows import numbered_rows, reference
-from cleveragents.presentation.terminal.text import clip, counted, escape
+from cleveragents.presentation.terminal.text import counted, escape
 
 if TYPE_CHECKING:
-    from cleveragents import Decision, DecisionService
+    from cleveragents import DecisionService
 
-_MOST_LISTED = 20
 _UNITS = ("seconds", "minutes", "hours", "days", "weeks")
-
-
-class Mode(StrEnum):
-    revert = "revert"
-    append = "append"
-
-
-def correct(
-    name: DecisionName,
-    option: Annotated[str, Argument(metavar="OPTION", help="What should have been chosen.")],
-    reason: Annotated[str, Option("--reason", "-r", metavar="TEXT", help="Why.")],
-    mode: Annotated[
-        Mode, Option(case_sensitive=False, help="Supersede it and its impact, or only append.")
-    ] = Mode.revert,
-    actor: Annotated[str | None, Option(metavar="NAME", help="Who corrects it (default: your login name).")] = None,
-    yes: Yes = False,
-    db: Database = None,
-) -> None:
-    """Replace a choice, and supersede what rested on it."""
-    if not (option.strip() and reason.strip()):
-        raise output.CommandError("neither OPTION nor --reason may be blank")
-    with open_service(db) as svc:
-        original = find_decision(svc, name)
-        # A superseded step may still be reused by a run, so the service judges whether it can be corrected.
-        if original.is_superseded and not is_step(original):
-            successor = f"`cleveragents show {original.decision_id}` names what replaced it"
-            raise output.CommandError(f"{reference(original)} is already superseded; {successor}")
-        if is_waiting(original):
-            raise output.CommandError(f"{reference(original)} has no answer to correct; use `cleveragents answer`")
-
-        def affected() -> list[Decision]:
-            reached = [original, *svc.get_impact(original.decision_id)] if mode is Mode.revert else []
-            return [each for each in reached if not each.is_superseded]
-
-        with output.working("Tracing forward"):
-            shown = affected()
-            impact = svc.get_impact(original.decision_id)
-            effects = effects_behind(svc, original, impact)
-        _preview_correction(svc, original, option, shown)
-        print_effects(svc, effects, output.screen())
-        if not yes:
-            output.confirm("Correct it?")
-        with output.working("Correcting"), svc.transaction():
-            if not yes and _ids(affected()) - _ids(shown):
-                raise output.CommandError("more has come to rest on it since the list above; run this again")
-            correction = svc.correct_decision(
-                original.decision_id, option, reason, mode=mode.value, actor=actor or login_name()
-            )
-        output.say(f"Recorded the correction as {reference(correction)}.")
 
 
 def delete(
@@ -149,23 +96,6 @@ def _finish_erasing(svc: DecisionService, erased: str) -> None:
         svc.close()
 
 
-def _preview_correction(
-    svc: DecisionService,
-    original: Decision,
-    option: str,
-    affected: list[Decision],
-) -> None:
-    screen = output.screen()
-    output.say(f"{reference(original)} {clip(original.question, screen.width)}")
-    for sign, style, text in (("-", "red", original.chosen_option), ("+", "green", option)):
-        output.write([screen.paint(f"{sign} {clip(text, screen.width - 2)}", style)])
-    output.say(f"\nThis supersedes {counted(len(affected), 'decision')}{':' if affected else '.'}")
-    listed = affected[:_MOST_LISTED]
-    output.write(numbered_rows(svc, listed, screen))
-    if len(listed) < len(affected):
-        output.say(f"… and {len(affected) - len(listed):,} more, which `cleveragents impact` lists")
-
-
 def _delete_decision(svc: DecisionService, name: str, yes: bool) -> None:
     # Plans are tried first, because a short plan name may also be the ending of some id.
     if name.strip() and svc.get_next_sequence(name):
@@ -188,7 +118,3 @@ def _delete_plan(svc: DecisionService, plan_id: str, yes: bool) -> None:
     with output.working("Erasing"):
         erased = svc.delete_plan(plan_id)
     _finish_erasing(svc, counted(erased, "decision"))
-
-
-def _ids(decisions: list[Decision]) -> set[str]:
-    return {decision.decision_id for decision in decisions}

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from cleveragents.presentation.cli import output
-from cleveragents.presentation.cli.effects import effects_behind, print_effects
+from cleveragents.presentation.cli.effects import effect_lines, effects_behind, note_effects
 from cleveragents.presentation.cli.lookup import find_decision, open_service
 from cleveragents.presentation.cli.options import Database, DecisionName, Json, Wide
+from cleveragents.presentation.steps import as_shown
 from cleveragents.presentation.terminal.details import step_lines
 from cleveragents.presentation.terminal.differences import change_lines, changes
 from cleveragents.presentation.terminal.outline import outline
@@ -41,7 +42,7 @@ def why(
             return
         output.say(f"{reference(decision)} rests on {counted(len(basis), 'earlier decision')}.")
         hidden = 0 if everything or len(basis) <= 2 * _NEAREST_STEPS else len(basis) - 1 - _NEAREST_STEPS
-        output.write(_steps(svc, [*basis, decision], hidden, output.screen(wide)))
+        output.write(_steps(svc, list(as_shown(svc, [*basis, decision])), hidden, output.screen(wide)))
 
 
 def impact(name: DecisionName, db: Database = None, as_json: Json = False, wide: Wide = False) -> None:
@@ -50,8 +51,10 @@ def impact(name: DecisionName, db: Database = None, as_json: Json = False, wide:
         decision = find_decision(svc, name)
         with output.working("Tracing forward"):
             affected = svc.get_impact(decision.decision_id)
+            effects = effects_behind(svc, decision, affected)
         if as_json:
             output.write_json_array(affected)
+            note_effects([each for each in effects if each.is_effect])
             return
         output.write(numbered_rows(svc, affected, output.screen(wide), with_user=True))
         irreversible = sum(other.is_irreversible for other in affected)
@@ -60,9 +63,7 @@ def impact(name: DecisionName, db: Database = None, as_json: Json = False, wide:
         output.say(f"{resting} on {reference(decision)}{warning}.")
         if decision.is_superseded:
             output.say("It is superseded, and decisions superseded with it are not counted.")
-        with output.working("Looking for effects"):
-            effects = effects_behind(svc, decision, affected)
-        print_effects(svc, effects, output.screen(wide))
+        output.write(effect_lines(svc, effects, output.screen(wide)))
 
 
 def context(

@@ -7,8 +7,8 @@ from datetime import datetime
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from cleveragents.presentation.speech import facts, is_review, speech_of
-from cleveragents.presentation.steps import is_question, shown_choice
+from cleveragents.presentation.speech import facts, is_review, outcome_in_words, speech_of
+from cleveragents.presentation.steps import is_marked_superseded, is_question, shown_choice
 from cleveragents.presentation.terminal.outline import compact_json, outline
 from cleveragents.presentation.terminal.rows import (
     MOST_LINES,
@@ -130,10 +130,12 @@ def _reasons(svc: DecisionService, decision: Decision) -> Iterator[Field]:
         for review in _reviews_of(svc, decision):
             yield review.chosen_option, f"by {review.actor}{': ' if review.rationale else ''}{review.rationale}"
     yield "reused from", _link(svc, decision.reused_from)
-    yield "replaced by", _link(svc, decision.superseded_by)
-    if outcome := decision.outcome:
-        if outcome.success:  # a failure is marked in the heading
-            yield "outcome", "reused; nothing ran" if decision.reused_from else "succeeded"
+    if is_marked_superseded(decision):
+        yield "replaced by", _link(svc, decision.superseded_by)
+    outcome = decision.outcome
+    # A failure is marked in the heading.
+    yield "outcome", outcome_in_words(decision) or ("succeeded" if outcome and outcome.success else None)
+    if outcome:
         yield "error", outcome.error
         if (result := outcome.result) is not None:
             yield "result", result if result and isinstance(result, str) else compact_json(result)

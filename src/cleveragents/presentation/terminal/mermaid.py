@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from cleveragents.presentation.speech import speech_of
-from cleveragents.presentation.steps import is_dimmed, shown_choice
-from cleveragents.presentation.terminal.rows import MOST_LINES, has_failed, marks
+from cleveragents.presentation.steps import is_dimmed, is_new_failure, shown_choice
+from cleveragents.presentation.terminal.rows import MOST_LINES, marks
 from cleveragents.presentation.terminal.text import clip, clip_lines
 from cleveragents.presentation.terminal.tree import Node, numbers_among, rejected_among
 
@@ -28,7 +28,7 @@ def mermaid_lines(nodes: list[Node]) -> Iterator[str]:
         node = f"d{decision.sequence_number}"
         stand_out = marks(number_of, decision, is_rejected=decision.decision_id in rejected)
         notes = [f"<i>{_label(mark.words)}</i>" for mark in stand_out]
-        style = ":::superseded" if is_dimmed(decision) else ":::failed" if has_failed(decision) else ""
+        style = ":::superseded" if is_dimmed(decision) else ":::failed" if is_new_failure(decision) else ""
         yield f'  {node}["{"<br>".join([*_words(decision), *notes])}"]{style}'
         if user_said:
             lines = map(_label, clip_lines(user_said, _LABEL_WIDTH, MOST_LINES["prompt"]))

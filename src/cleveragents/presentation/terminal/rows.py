@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from cleveragents.domain.errors import DecisionNotFoundError
 from cleveragents.presentation import steps
 from cleveragents.presentation.speech import Speech, caveats, cue_of, quoted_user, rejected_by, setback, speech_of
 from cleveragents.presentation.terminal.outline import compact_json
-from cleveragents.presentation.terminal.text import Screen, cells, clip, clip_lines, escape, pad
+from cleveragents.presentation.terminal.text import Screen, cells, clip, clip_lines, counted, escape, pad
 from cleveragents.presentation.user_words import said_before
 
 if TYPE_CHECKING:
@@ -39,8 +39,16 @@ def reference(decision: Decision) -> str:
     return f"{escape(decision.plan_id)}:{decision.sequence_number}"
 
 
-def has_failed(decision: Decision) -> bool:
-    return decision.outcome is not None and decision.outcome.success is False
+def effects_counted(effects: Sequence[Decision]) -> str:
+    """A clause that counts effects by kind. A call without an outcome may never have begun."""
+    calls = [each for each in effects if each.call and not each.is_irreversible]
+    ran = sum(each.outcome is not None for each in calls)
+    kinds = [
+        (len(effects) - len(calls), "irreversible step has run", "irreversible steps have run"),
+        (ran, "tool call has run", "tool calls have run"),
+        (len(calls) - ran, "tool call may have run", "tool calls may have run"),
+    ]
+    return ", and ".join(counted(count, one, many) for count, one, many in kinds if count)
 
 
 def linked_decision(svc: DecisionService, decision_id: str) -> Decision | None:
@@ -64,7 +72,7 @@ def numbers_in(svc: DecisionService) -> NumberOf:
 def marks(number_of: NumberOf, decision: Decision, *, is_rejected: bool = False) -> list[Mark]:
     found = []
     if stopped := setback(decision, is_rejected=is_rejected):
-        found.append(Mark(stopped, "yellow" if stopped == "not run" else "red"))
+        found.append(Mark(stopped, "red" if steps.is_new_failure(decision) else "yellow"))
     found += [Mark(caveat, "yellow") for caveat in caveats(decision)]
     if steps.is_waiting(decision):
         found.append(Mark("waiting", "yellow"))
@@ -76,7 +84,7 @@ def marks(number_of: NumberOf, decision: Decision, *, is_rejected: bool = False)
         found.append(Mark(f"reused from {_named(number_of(origin))}", "dim"))
     if decision.corrects_decision_id and steps.is_marked_correction(decision):
         found.append(Mark(f"corrects {_named(number_of(decision.corrects_decision_id))}", "green"))
-    if decision.superseded_by:
+    if decision.superseded_by and steps.is_marked_superseded(decision):
         found.append(Mark(f"superseded by {_named(number_of(decision.superseded_by))}", "dim"))
     return found
 
@@ -191,7 +199,7 @@ def numbered_rows(
     with_user: bool = False,
 ) -> Iterator[str]:
     number_of = numbers_in(svc)
-    for decision in decisions:
+    for decision in steps.as_shown(svc, decisions):
         label = f"#{decision.sequence_number}"
         if with_user:
             yield from user_lines(user_words(svc, decision), screen, " " * (len(label) + 1))

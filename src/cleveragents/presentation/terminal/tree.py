@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from cleveragents.presentation.speech import rejected_by
-from cleveragents.presentation.terminal.rows import NumberOf, row, user_lines
-from cleveragents.presentation.terminal.text import Screen
+from cleveragents.presentation.steps import as_shown
+from cleveragents.presentation.terminal.rows import NumberOf, effects_counted, row, user_lines
+from cleveragents.presentation.terminal.text import Screen, wrap
 from cleveragents.presentation.user_words import said_before
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ def format_tree(svc: DecisionService, plan_id: str, *, width: int = 80) -> str:
 
 def read_nodes(svc: DecisionService, plan_id: str) -> list[Node]:
     """The plan in sequence order, without its results."""
-    decisions = list(svc.iter_decisions(plan_id, results=False))
+    decisions = list(as_shown(svc, svc.iter_decisions(plan_id, results=False)))
     # Bridging reads the plan a second time, so it is done only if a decision has been deleted.
     has_gaps = decisions and decisions[-1].sequence_number >= len(decisions)
     bridged = svc.get_links(plan_id) if has_gaps else {}
@@ -82,9 +83,35 @@ def rejected_among(nodes: list[Node]) -> set[str | None]:
 
 
 def tree_lines(nodes: list[Node], screen: Screen) -> Iterator[str]:
+    """A framework's run is drawn as it now stands, and what was superseded follows apart from it."""
+    from cleveragents.application.conversation.standing import in_run_order, is_revised  # `--help` must stay quick.
+
+    decisions, number_of, rejected = [node.decision for node in nodes], numbers_among(nodes), rejected_among(nodes)
+    if not is_revised(decisions):
+        yield from _forest(nodes, number_of, rejected, screen)
+        return
+    by_id = {node.decision.decision_id: node for node in nodes}
+    standing = [by_id[each.decision_id] for each in in_run_order(decisions) if not each.is_superseded]
+    yield from _forest(_by_parent_alone(standing), number_of, rejected, screen)
+    superseded = [node for node in nodes if node.decision.is_superseded]
+    effects = [node.decision for node in superseded if node.decision.is_effect]
+    heading = f"Superseded, but not undone. {effects_counted(effects)}:" if effects else "Superseded:"
+    yield from ("", *(screen.paint(line, "bold") for line in wrap(heading, screen.width)))
+    yield from _forest(_by_parent_alone(superseded), number_of, rejected, screen)
+
+
+def _by_parent_alone(nodes: list[Node]) -> list[Node]:
+    """A decision whose parent is not among these becomes a root."""
+    ids = {node.decision.decision_id for node in nodes}
+    return [
+        node if node.parent and node.parent.decision_id in ids else node._replace(parent=None, dependencies=[])
+        for node in nodes
+    ]
+
+
+def _forest(nodes: list[Node], number_of: NumberOf, rejected: set[str | None], screen: Screen) -> Iterator[str]:
     said = {node.decision.decision_id: node.user_said for node in nodes if node.user_said}
-    under, number_of = _branches(nodes), numbers_among(nodes)
-    rejected = rejected_among(nodes)
+    under = _branches(nodes)
     pending = [_Line(root) for root in reversed(under.get(None, []))]
     while pending:
         decision, lead, guides = pending.pop()

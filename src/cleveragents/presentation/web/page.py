@@ -15,7 +15,7 @@ import jinja2
 
 from cleveragents.domain.models.core.turn import TurnMetadata
 from cleveragents.formats.private_file import private_file
-from cleveragents.presentation.steps import is_waiting
+from cleveragents.presentation.steps import is_held, is_repetition, is_waiting
 from cleveragents.presentation.terminal.text import escape
 from cleveragents.presentation.unsafe_characters import UNSAFE_IN_JAVASCRIPT
 from cleveragents.presentation.web.masking import Masker
@@ -129,8 +129,8 @@ def _totals(decisions: Sequence[Decision]) -> dict[str, Any]:
     return {
         "decisions": len(originals),
         "reused": len(decisions) - len(originals),
-        "waiting": sum(map(is_waiting, decisions)),
-        "corrections": sum(decision.is_correction for decision in originals),
+        "waiting": sum(is_waiting(each) or (is_held(each) and not each.is_superseded) for each in decisions),
+        "corrections": sum(decision.is_correction and not is_repetition(decision) for decision in decisions),
         "failures": sum(outcome.success is False for outcome in outcomes),
         "milliseconds": round((max(times) - min(times)).total_seconds() * 1000) if times else None,
     }

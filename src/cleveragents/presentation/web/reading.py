@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from cleveragents.domain.errors import CorruptRecordError
+from cleveragents.presentation.steps import as_shown
 
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
@@ -49,6 +50,8 @@ def read_plan(svc: DecisionService, plan_id: str) -> Reading:
     reading.problems[:0] = report.problems if report else []
     if reading.problems:
         reading.decisions = [decision for decision in reading.decisions if _is_well_formed(decision, reading)]
+    else:
+        reading.decisions = list(as_shown(svc, reading.decisions))
     return reading
 
 

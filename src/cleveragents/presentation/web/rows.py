@@ -11,12 +11,13 @@ from datetime import UTC, datetime, timedelta
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
+from cleveragents.application.conversation.standing import in_run_order, is_revised
 from cleveragents.domain.errors import CorruptRecordError, DecisionNotFoundError
 from cleveragents.domain.models.core.step_metadata import StepMetadata
 from cleveragents.domain.models.core.turn import TurnFacts, TurnMetadata
 from cleveragents.domain.nodes import outer_step_of
 from cleveragents.presentation import steps
-from cleveragents.presentation.speech import caveats, facts, setback, speech_of
+from cleveragents.presentation.speech import caveats, facts, outcome_in_words, setback, speech_of
 from cleveragents.presentation.user_words import said_before
 from cleveragents.presentation.web.contexts import ContextPacker
 from cleveragents.presentation.web.masking import Masker
@@ -68,6 +69,9 @@ class _Packer:
     def __init__(self, reading: Reading, table: ValueTable, contexts: ContextPacker) -> None:
         self._reading, self._table, self._contexts = reading, table, contexts
         self._places = {decision.decision_id: place for place, decision in enumerate(reading.decisions)}
+        in_order = in_run_order(reading.decisions) if is_revised(reading.decisions) else []
+        in_order.sort(key=lambda decision: decision.is_superseded)
+        self._ranks = {decision.decision_id: rank for rank, decision in enumerate(in_order)}
         self._table_sizes: list[int] = []
         self._clock = 0
 
@@ -87,7 +91,9 @@ class _Packer:
             "parent": self._places.get(parent or ""),
             "dependsOn": [self._places[other] for other in depends_on if other in self._places] or None,
             "corrects": self._place(decision.corrects_decision_id) if steps.is_marked_correction(decision) else None,
-            "supersededBy": self._place(decision.superseded_by),
+            "supersededBy": self._place(decision.superseded_by) if steps.is_marked_superseded(decision) else None,
+            "rank": self._ranks.get(decision.decision_id),
+            "held": 1 if steps.is_held(decision) else None,
             "confidence": decision.confidence_score,
             "irreversible": 1 if steps.is_marked_irreversible(decision) else None,
             "effect": steps.lasting_effect(decision),
@@ -153,7 +159,8 @@ def _values(decision: Decision) -> dict[str, Any]:
     return {
         "type": decision.decision_type.value,
         "question": speech.heading if speech else decision.question,
-        "setback": None if stopped == "failed" else stopped,
+        "setback": None if stopped in ("failed", "waiting") else stopped,
+        "outcomeNote": outcome_in_words(decision) if decision.call else None,
         "caveats": list(caveats(decision)),
         "facts": facts(decision),
         "choice": steps.shown_choice(decision),
@@ -172,7 +179,10 @@ def _values(decision: Decision) -> dict[str, Any]:
 def _public_metadata(decision: Decision) -> dict[str, Any]:
     """Less the library's own fingerprints, which tell a reader nothing and are hashes of unmasked text."""
     metadata = copy.deepcopy(decision.metadata)
-    of_import = TurnMetadata(import_fingerprint=TurnMetadata.from_metadata(metadata).import_fingerprint)
+    turn = TurnMetadata.from_metadata(metadata)
+    of_turn = TurnMetadata(
+        import_fingerprint=turn.import_fingerprint, secrets=turn.secrets, request_secrets=turn.request_secrets
+    )
     step = StepMetadata.from_metadata(metadata)
     hashes = (
         {"fingerprint", "function_fingerprint", "step_worker", "option_fingerprints"}
@@ -180,7 +190,7 @@ def _public_metadata(decision: Decision) -> dict[str, Any]:
         else set()
     )
     of_step = StepMetadata(**{name: getattr(step, name) for name in hashes})
-    return of_step.removed_from(of_import.removed_from(metadata))
+    return of_step.removed_from(of_turn.removed_from(metadata))
 
 
 def stated_time(decision: Decision) -> datetime | None:

@@ -64,7 +64,7 @@ function drawHistory(decision) {
   const appended = correctedBy.filter((other) => other !== supersededBy);
   return [
     supersededBy && notice("superseded", "Superseded by", supersededBy, reasonOf(supersededBy)),
-    reusedFrom && notice("reused", "Nothing ran. Reused from", reusedFrom),
+    reusedFrom && notice("reused", `${read(decision, "outcomeNote") ? "No tool" : "Nothing"} ran. Reused from`, reusedFrom),
     appended.map((other) => notice("correction", "Corrected by", other, reasonOf(other))),
     corrects && notice("correction", "Corrects", corrects, reasonOf(decision)),
   ];
@@ -99,14 +99,16 @@ function callOf(decision) {
 
 function drawOutcome(decision) {
   const { success, took } = decision.cells;
+  const note = read(decision, "outcomeNote");
   if (took === undefined) {
+    if (note) return section("Outcome", element("p.notice.unsure", note));
     const warning = "No outcome was recorded, so it is not known whether this step took effect.";
     return decision.cells.irreversible && section("Outcome", element("p.notice.unsure", warning));
   }
   const [result, error] = [read(decision, "result"), read(decision, "error")];
   const verdict =
-    success === undefined
-      ? element("span.aside", read(decision, "setback") ?? "success not stated")
+    note || success === undefined
+      ? element("span.aside", note ?? read(decision, "setback") ?? "success not stated")
       : badge(success ? "succeeded" : "failed", success ? "Succeeded" : failureOf(decision));
   return section(
     ["Outcome", verdict, decision.took > 0 && element("span.aside", `after ${duration(decision.took)}`)],
@@ -125,10 +127,10 @@ function drawArtifacts(decision) {
   return artifacts && section("Artifacts", paged("div.panel", artifacts, draw, 10));
 }
 
-/** Direct links first, then the rest by nearness. Irreversible steps lead what rests on a decision. */
+/** Direct links first, then the rest by nearness. Irreversible steps and lasting effects lead what rests on a decision. */
 function drawLinked(relation, direct, all) {
   const near = new Set(direct);
-  const urgent = (other) => relation === "impact" && other.flags.includes("irreversible");
+  const urgent = (other) => relation === "impact" && other.flags.some((flag) => ["irreversible", "effect"].includes(flag));
   const rank = (other) => (near.has(other) || urgent(other) ? 0 : 1);
   const order = relation === "basis" ? -1 : 1;
   const sorted = [...all].sort((one, other) => rank(one) - rank(other) || order * (one.place - other.place));

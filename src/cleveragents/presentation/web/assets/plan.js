@@ -4,9 +4,9 @@ const LOW_CONFIDENCE = 0.5;
 const ERASED = { erased: true };
 
 const FLAGS = {
-  failed: { label: "Failed", test: (decision) => decision.cells.success === false },
+  failed: { label: "Failed", test: (decision) => decision.cells.success === false && !decision.reusedFrom },
   unsure: { label: "Low confidence", test: (decision) => decision.cells.confidence < LOW_CONFIDENCE },
-  waiting: { label: "Waiting", test: (decision) => decision.cells.asks && !decision.supersededBy },
+  waiting: { label: "Waiting", test: (decision) => (decision.cells.asks || decision.cells.held) && !decision.supersededBy },
   irreversible: { label: "Irreversible", test: (decision) => decision.cells.irreversible },
   effect: { label: "Not undone", test: (decision) => decision.cells.effect },
   reused: { label: "Reused", test: (decision) => decision.reusedFrom },
@@ -64,6 +64,9 @@ function setTimes() {
 decisions.forEach(link);
 setTimes();
 const roots = decisions.filter((decision) => !decision.parent);
+// A run that was corrected reads as it now went, with what was superseded after it.
+for (const siblings of [roots, ...decisions.map(({ children }) => children)])
+  siblings.sort((one, other) => (one.cells.rank ?? 0) - (other.cells.rank ?? 0));
 const startTime = decisions.reduce((least, { time }) => Math.min(least, time), Infinity);
 const endTime = decisions.reduce((most, { time, took }) => Math.max(most, time + (took ?? 0)), -Infinity);
 
@@ -155,7 +158,7 @@ function badges(decision) {
 
 /** The ways in which a decision is not a whole, fresh answer, short of having failed. */
 function caveatBadges(decision) {
-  const notRun = decision.cells.success !== false && read(decision, "setback");
+  const notRun = !decision.flags.includes("failed") && read(decision, "setback");
   const caveats = [notRun, ...(read(decision, "caveats") ?? [])].filter(Boolean);
   return caveats.map((words) => element("span.badge.unsure", icon("unsure"), element("span", words)));
 }

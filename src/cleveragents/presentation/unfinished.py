@@ -1,0 +1,80 @@
+"""Calls whose own record does not tell whether their tool ran, completed from the rest of their plan."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from cleveragents.application.conversation.standing import is_frameworks_task
+from cleveragents.application.conversation.waiting import pause_holding
+from cleveragents.domain.errors import CorruptRecordError, DecisionNotFoundError
+from cleveragents.domain.models.core.decision import Decision, DecisionType
+from cleveragents.domain.models.core.turn import STOPPED, was_not_run
+
+if TYPE_CHECKING:
+    from cleveragents.application.services.decision_service import DecisionService
+
+_PAGE = 200
+
+
+class HeldCall(Decision):
+    """A call that has no outcome because the run paused for a person before it ended."""
+
+    @property
+    def is_effect(self) -> bool:
+        return False
+
+
+def completed(svc: DecisionService, decisions: Iterable[Decision]) -> Iterator[Decision]:
+    """The decisions of one plan as views show them. They may have been read without their results."""
+    plan: _Plan | None = None
+    for decision in decisions:
+        if decision.decision_type != DecisionType.TOOL_INVOCATION or "tool" not in decision.metadata:
+            yield decision
+            continue
+        plan = plan or _Plan(svc, decision.plan_id)
+        try:
+            yield plan.complete(decision)
+        except (CorruptRecordError, DecisionNotFoundError):
+            yield decision  # Its own record is still true, and says that the effect is unknown.
+
+
+class _Plan:
+    """Reads the rest of a plan only for the few calls that need it, and no part of it twice."""
+
+    def __init__(self, svc: DecisionService, plan_id: str) -> None:
+        self._svc, self._plan_id = svc, plan_id
+        self._searched_until = self._last_pause = -1
+        self._is_frameworks: bool | None = None
+
+    def complete(self, call: Decision) -> Decision:
+        outcome = call.outcome
+        if outcome is None:
+            is_held = not call.is_started and self._may_wait(call) and pause_holding(self._svc, call)
+            return HeldCall.model_construct(**vars(call)) if is_held else call
+        # Only its result says that a call never ran or was stopped. Imported calls look alike, and are many.
+        is_silent = outcome.success is None and outcome.result is None and outcome.started_at is None
+        if is_silent and (call.is_superseded or self._has_framework()):
+            whole = self._svc.get_decision(call.decision_id)
+            result = whole.outcome.result if whole.outcome else None
+            return whole if result == STOPPED or was_not_run(result, None, has_started=False) else call
+        return call
+
+    def _has_framework(self) -> bool:
+        if self._is_frameworks is None:
+            self._is_frameworks = any(map(is_frameworks_task, self._page(-1, 1)))
+        return self._is_frameworks
+
+    def _may_wait(self, call: Decision) -> bool:
+        """A framework's plan has few calls without an outcome. In any other, a pause must follow soon."""
+        if self._has_framework():
+            return True
+        if self._searched_until < call.sequence_number + _PAGE:
+            after = max(self._searched_until, call.sequence_number)
+            pauses = (each for each in self._page(after, _PAGE) if each.metadata.get("event") == "paused")
+            self._last_pause = max((each.sequence_number for each in pauses), default=self._last_pause)
+            self._searched_until = after + _PAGE
+        return self._last_pause > call.sequence_number
+
+    def _page(self, after: int, limit: int) -> list[Decision]:
+        return self._svc.list_decisions(self._plan_id, after=None if after < 0 else after, limit=limit)
