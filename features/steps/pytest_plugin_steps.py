@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -69,7 +70,7 @@ def step_pytest(context):
 
 @then('pytest reports "{summary}"')
 def step_summary(context, summary):
-    assert f"= {summary} in " in context.report, context.report
+    assert re.search(rf"= {summary}(, \d+ warnings?)? in ", context.report), context.report
 
 
 @then('pytest\'s report says "{text}"')

@@ -13,6 +13,7 @@ from cleveragents.application.replay.session import Session
 from cleveragents.application.services.decision_service import DecisionService
 from cleveragents.domain.errors import CleverAgentsError, ValidationError
 from cleveragents.integrations.recording.conversation import RecordedConversation
+from cleveragents.integrations.recording.diversion import destination, is_offline
 from cleveragents.integrations.recording.replayed import ReplayedConversation
 from cleveragents.integrations.recording.replayed_track import ReplayedTrack
 from cleveragents.integrations.recording.run import AgentRun
@@ -64,14 +65,18 @@ class Recorder:
         if session := open_blocks.session_for(self.svc, plan_id):
             thread = None if thread == session.plan_id else thread
             return self._begin_in(session, plan_id, thread, lasting, dict(labels or {}))
+        own_target = self.svc, plan_id
+        svc, plan_id = destination(*own_target)
         thread = None if thread == plan_id else thread
 
         def open_conversation(resume: bool) -> RecordedConversation:
-            opened = RecordedConversation(self.svc, plan_id, thread=thread, resume=resume)
+            opened = RecordedConversation(svc, plan_id, thread=thread, resume=resume)
             opened.framework = self._framework
             return opened
 
-        run = AgentRun(self.svc, plan_id, stops_on_error=self.on_error == "raise", labels=dict(labels or {}))
+        run = AgentRun(svc, plan_id, stops_on_error=self.on_error == "raise", labels=dict(labels or {}))
+        if svc is not self.svc or plan_id != own_target[1]:
+            run.recorder_target = own_target
         return Track(run, open_conversation, lasting)
 
     def can_nest_in(self, track: Track) -> bool:
@@ -105,7 +110,7 @@ class Recorder:
         try:
             yield
         except Exception as error:
-            if track.run.stops_on_error if track else self.on_error == "raise" or open_blocks.current():
+            if track.run.stops_on_error if track else self.on_error == "raise" or open_blocks.current() or is_offline():
                 if track:
                     track.run.fail(error)
                 raise
