@@ -19,7 +19,7 @@ class AgentRun:
     stops_on_error: bool
     labels: dict[str, str]
     session: Session | None = None  # The `replay` or `rerun` block that it is in. `svc` is then that block's rehearsal.
-    recorder_target: tuple[DecisionService, str] | None = None  # In a block, where it would otherwise be recorded.
+    recorder_target: tuple[DecisionService, str] | None = None  # Where it would be recorded, if not diverted.
     failure: Exception | None = None
     gaps: list[str] = field(default_factory=list)  # The causes of failures to record, until the plan says so.
     # Parallel tools and sub-agents report from several threads, and read each other's conversations.
