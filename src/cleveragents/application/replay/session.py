@@ -24,7 +24,7 @@ from cleveragents.application.replay.tickets import GivenResult, Ticket, result_
 from cleveragents.application.secrets import RequestSecrets
 from cleveragents.domain.journal import Content
 from cleveragents.domain.models.core.decision import Decision
-from cleveragents.domain.models.core.turn import TurnMetadata
+from cleveragents.domain.models.core.turn import NOT_STARTED, STOPPED, TurnMetadata
 
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
@@ -83,11 +83,12 @@ class Session:
             failed = self._replies.failure(requests[0])
             if failed and failed.outcome and self.tape.was_passed_over(failed):
                 return Ticket(failure=failed.outcome.error or "")
-            if has_history and self._replies.is_continued_by(requests[0]):
+            if has_history and not self._has_gone_live and self._replies.is_continued_by(requests[0]):
                 raise self._safeguards.old_thread()
             if not self.may_go_live:
                 raise self._replies.divergence(requests[0])
             self._safeguards.check_request(requests[0])
+            self.svc._backend.held_outcomes.flush()  # A reply that the store cannot take would be paid for twice.
             self._has_gone_live = True
             return Ticket()
 
@@ -228,7 +229,9 @@ class Session:
 
     def _note_repeated(self, source: Decision) -> None:
         is_open = source.is_correction and not self.tape.was_carried_on_from(source)
-        self._has_left_path |= is_open or source.is_superseded
+        # A refusal is no crash, so the next re-run asks about each tool as the refused one would have.
+        was_refused = source.outcome is not None and source.outcome.result in (NOT_STARTED, STOPPED)
+        self._has_left_path |= is_open or was_refused or source.is_superseded
 
     def _verdict(self, call: Decision) -> Decision | None:
         made, own = call.call, self._sources.get(call.decision_id)

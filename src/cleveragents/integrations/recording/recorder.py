@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import TYPE_CHECKING, Literal, ParamSpec, TypeAlias, TypeVar
 
 from cleveragents.application.replay import open_blocks
@@ -105,8 +105,12 @@ class Recorder:
             Exception: Whatever the block raised, if `on_error` is "raise".
         """
         # Frameworks retry a step that raised, or show the error to the model. The run must stop all the same.
-        if track and track.run.failure:
-            raise track.run.failure
+        if track and (failure := track.run.failure):
+            if track.run.session:
+                # A block lets nothing more go live, and keeps a reply that was already on its way.
+                with suppress(Exception):
+                    yield
+            raise failure
         try:
             yield
         except Exception as error:
@@ -187,7 +191,10 @@ async def _off_the_loop(guard: AbstractContextManager[None], work: Callable[[], 
             return work()
         return None
 
-    return await asyncio.shield(asyncio.get_running_loop().run_in_executor(None, guarded))
+    running = asyncio.get_running_loop().run_in_executor(None, guarded)
+    # The run keeps the error, so asyncio need not report it as lost if the caller has been cancelled.
+    running.add_done_callback(lambda done: done.cancelled() or done.exception())
+    return await asyncio.shield(running)
 
 
 def _note_gap(track: Track | None, error: Exception) -> None:
