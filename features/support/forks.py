@@ -43,8 +43,13 @@ class Child:
         try:
             return self._receive()
         finally:
-            os.kill(self._pid, signal.SIGKILL)
-            os.waitpid(self._pid, 0)
+            self.kill()
+
+    def kill(self):
+        if pid := self._pid:
+            self._pid = None
+            os.kill(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)
 
     def _receive(self):
         assert self._pipe.poll(PATIENCE), "the child hangs"

@@ -1,0 +1,531 @@
+@memory @slow
+Feature: Replay an agent, and redo a corrected step
+  The buyer picks Acme; in parallel it sends an email and has a helper look up the rules; it gets a quote; it answers.
+  That takes six calls of a real client to a scripted server, which words the email anew each time.
+  These rules are the same on every framework.
+
+  Background:
+    Given a buyer on Pydantic AI
+
+  Rule: A correction redoes only what it changed
+
+    Scenario Outline: Another vendor costs three model calls and no email
+      Given the buyer moves to <framework>
+      And the buyer has ordered
+      When a person corrects the arguments of "pick_vendor(Acme)" to {"name": "Globex"}
+      And I re-run the buyer with "keep": ["send_email"], "repeat": ["get_quote"]
+      Then the buyer answers "Globex asks 90. Rules: recycled only."
+      And that took 3 model call(s) and ran "pick_vendor(Globex), get_quote(Globex)"
+      And the buyer's plan counts the tokens of 9 model calls
+      When I replay the buyer, streaming, in the thread "another"
+      Then the buyer answers "Globex asks 90. Rules: recycled only."
+      And that asked no model, ran no tool and wrote nothing
+
+      Examples:
+        | framework     |
+        | LangGraph     |
+        | Pydantic AI   |
+        | OpenAI Agents |
+
+    @memory @persistent
+    Scenario: The plan shows the run as it now went, keeps every effect, and can be moved and erased from
+      Given the buyer has ordered
+      When a person corrects the arguments of "pick_vendor(Acme)" to {"name": "Globex"}
+      And I re-run the buyer with "keep": ["send_email"], "repeat": ["get_quote"]
+      Then the buyer's standing steps are
+        | step                                  | result               | reused from              |
+        | Order paper                           |                      |                          |
+        | pick_vendor(Globex)                   | Globex               |                          |
+        | send_email(wording 2)                 | sent                 | send_email(wording 1)    |
+        | delegate(Find the rules)              | Rules: recycled only | delegate(Find the rules) |
+        | Find the rules                        |                      | Find the rules           |
+        | look_up(paper)                        | recycled only        | look_up(paper)           |
+        | Rules: recycled only                  |                      | Rules: recycled only     |
+        | get_quote(Globex)                     | Globex asks 90       |                          |
+        | Globex asks 90. Rules: recycled only. |                      |                          |
+      And the block's ran lists "pick_vendor(Globex), get_quote(Globex), Globex asks 90. Rules: recycled only."
+      And the block's reused lists "send_email(wording 2), delegate(Find the rules)"
+      And the buyer's effects are "pick_vendor(Acme), send_email(wording 1), delegate(Find the rules), look_up(paper), get_quote(Acme), pick_vendor(Globex), get_quote(Globex)"
+      And the plan's history verifies
+      When I move the buyer's plan to an empty store as jsonl
+      And I replay the buyer
+      Then the buyer answers "Globex asks 90. Rules: recycled only."
+      And that asked no model, ran no tool and wrote nothing
+      When a person deletes "pick_vendor(Globex)"
+      And a person deletes "send_email(wording 1)"
+      Then the plan's history verifies
+
+    Scenario Outline: A corrected <part> is carried out once
+      Given the buyer has ordered
+      When a person corrects the <part> of "<step>" to <value>
+      And I re-run the buyer
+      Then the buyer answers "<answer>"
+      And that took <calls> model call(s) and ran <tools>
+      When I re-run the buyer
+      Then the buyer answers "<answer>"
+      And that asked no model, ran no tool and wrote nothing
+
+      Examples:
+        | part      | step                                 | value               | answer                                 | calls | tools                |
+        | arguments | get_quote(Acme)                      | {"name": "Initech"} | Initech asks 80. Rules: recycled only. | 1     | "get_quote(Initech)" |
+        | result    | get_quote(Acme)                      | "Acme asks 1"       | Acme asks 1. Rules: recycled only.     | 1     | nothing              |
+        | result    | look_up(paper)                       | "none"              | Acme asks 100. Rules: none.            | 3     | nothing              |
+        | text      | Acme asks 100. Rules: recycled only. | "Ordered."          | Ordered.                               | 0     | nothing              |
+        | text      | Order paper                          | "Never mind"        | Noted: Never mind                      | 1     | nothing              |
+
+    Scenario: A corrected user's turn is in user_turns, and the old text is an error
+      Given the buyer was told "Hello", "Good day", "Bye"
+      When a person corrects the text of "Good day" to "Good night"
+      And I re-run the buyer, telling it "Hello", "Good day", "Bye"
+      Then the block raises a DivergenceError that says "Take a user's turns from user_turns"
+      And that asked no model, ran no tool and wrote nothing
+      When I re-run the buyer
+      Then the buyer answers "Noted: Hello", "Noted: Good night", "Noted: Bye"
+      And that took 2 model call(s) and ran nothing
+
+    Scenario: Going back to the first choice reuses its superseded steps
+      Given the buyer has ordered
+      And a person corrects the result of "pick_vendor(Acme)" to "Globex"
+      And I re-run the buyer with "keep": ["send_email"], "repeat": ["get_quote"]
+      When a person corrects the result of "pick_vendor(Acme)" to "Acme"
+      And I re-run the buyer
+      Then the buyer answers "Acme asks 100. Rules: recycled only."
+      And that took 0 model call(s) and ran nothing
+
+    Scenario: What a re-run leaves out stops standing, but what the program noted by hand stays
+      Given the buyer was told "Hello", "Bye"
+      And the program notes "Budget checked" in the buyer's plan by hand
+      When I re-run the buyer, telling it "Hello"
+      Then the buyer's standing steps are
+        | step           | result | reused from |
+        | Hello          |        |             |
+        | Noted: Hello   |        |             |
+        | Budget checked |        |             |
+      When I replay the buyer
+      Then the buyer answers "Noted: Hello"
+
+  Rule: A replay gives only what is on record
+
+    Scenario: A tool that raised raises again without running
+      Given Acme has no price, so that its quote raises
+      And the buyer's model now goes through these replies
+        | reply                      |
+        | get_quote {"name": "Acme"} |
+        | No quote.                  |
+      And the buyer has ordered
+      When Acme now asks 100
+      And I replay the buyer
+      Then the buyer answers "No quote."
+      And that asked no model, ran no tool and wrote nothing
+      And the block's reused lists "get_quote(Acme), No quote."
+
+    Scenario: A changed prompt diverges with a short diff, and a re-run asks the model
+      Given the buyer was told "Hello"
+      When the buyer's system is "You sell things."
+      And I replay the buyer
+      Then the block raises a DivergenceError that says "differs from the nearest recorded one"
+      And the error's diff reads
+        """
+        --- recorded (decision ID)
+        +++ now
+        @@ system
+        - "You buy things."
+        + "You sell things."
+        """
+      And that asked no model, ran no tool and wrote nothing
+      When I re-run the buyer
+      Then that took 1 model call(s) and ran nothing
+      When I replay the buyer
+      Then the buyer answers "Noted: Hello"
+
+    Scenario Outline: A request diverges if <change>
+      Given the buyer was told "Hello"
+      When <change>
+      And I replay the buyer
+      Then the block raises a DivergenceError that says "use rerun()"
+      And the error's diff has "<shown>", which its message lacks
+      And that asked no model, ran no tool and wrote nothing
+
+      Examples:
+        | change                             | shown       |
+        | the buyer's temperature is 0.25    | 0.25        |
+        | the buyer's api is "responses"     | gpt-6.1-sol |
+        | the buyer loses its tool get_quote | get_quote   |
+
+    Scenario: Timeouts, streaming and the thread's id do not count
+      Given the buyer was told "Hello", "Bye"
+      When the buyer's timeout is 5
+      And I replay the buyer, streaming, in the thread "another"
+      Then the buyer answers "Noted: Hello", "Noted: Bye"
+      And the only plan is named "plan"
+
+    Scenario: A clock is passed over with ignore
+      Given the buyer's system is "It is 09:15."
+      And the buyer was told "Hello"
+      When the buyer's system is "It is 17:40."
+      And I replay the buyer with "ignore": ["\\d\\d:\\d\\d"]
+      Then the buyer answers "Noted: Hello"
+      When I re-run the buyer with "ignore": ["\\d\\d:\\d\\d"]
+      Then that asked no model, ran no tool and wrote nothing
+      When the buyer's system is "It was 17:40."
+      And I replay the buyer with "ignore": ["\\d\\d:\\d\\d"]
+      Then the block raises a DivergenceError that says "at system"
+
+    Scenario: Ignore applies to a call's arguments too
+      Given the buyer has ordered
+      When a person corrects the result of "pick_vendor(Acme)" to "Globex"
+      And I re-run the buyer with "ignore": ["wording \\d"], "repeat": ["get_quote"]
+      Then that took 3 model call(s) and ran "get_quote(Globex)"
+
+    Scenario Outline: The run must use each recorded turn once
+      Given the buyer was told "Hello", "Bye"
+      When I replay the buyer, telling it <turns>
+      Then the block raises a DivergenceError that says "<words>"
+      And that asked no model, ran no tool and wrote nothing
+
+      Examples:
+        | turns                  | words                              |
+        | "Hello"                | ended with 1 of the recorded turns |
+        | "Hello", "Bye", "More" | every turn that stands is used up  |
+
+    Scenario: A correction that has not been carried out is left to a re-run
+      Given the buyer has ordered
+      When a person corrects the arguments of "pick_vendor(Acme)" to {"name": "Globex"}
+      And I replay the buyer
+      Then the block raises a DivergenceError that says "was corrected and has not run yet"
+      And that asked no model, ran no tool and wrote nothing
+
+    Scenario: A divergence leaves the block although the program swallows it
+      Given the buyer was told "Hello"
+      When I replay the buyer, but order ink and swallow the error
+      Then the block raises a DivergenceError that says "differs from the nearest recorded one"
+
+  Rule: No tool runs twice unasked
+
+    Scenario: Each refusal names the option to add, and no reply is paid for twice
+      Given the buyer has ordered
+      When a person corrects the arguments of "pick_vendor(Acme)" to {"name": "Globex"}
+      And I re-run the buyer
+      Then the block raises a RepeatedEffectError that says "keep={'send_email'}); to run it again, use rerun(plan_id, repeat={'send_email'})"
+      And the error names the decision "send_email(wording 1)"
+      And that took 1 model call(s) and ran "pick_vendor(Globex)"
+      When I re-run the buyer with "keep": ["send_email"]
+      Then the block raises a RepeatedEffectError that says "repeat={'get_quote'}"
+      And that took 1 model call(s) and ran nothing
+      When I re-run the buyer with "keep": ["send_email"], "repeat": ["get_quote"]
+      Then the buyer answers "Globex asks 90. Rules: recycled only."
+      And that took 1 model call(s) and ran "get_quote(Globex)"
+
+    Scenario: Leave to repeat one tool is no leave for another that ran before the correction
+      Given the buyer's model now goes through these replies
+        | reply                         |
+        | send_email {"text": "first"}  |
+        | get_quote {"name": "Acme"}    |
+        | Done.                         |
+        | get_quote {"name": "Globex"}  |
+        | send_email {"text": "second"} |
+      And the buyer has ordered
+      And a person corrects the result of "get_quote(Acme)" to "Sold out"
+      And I re-run the buyer
+      When I re-run the buyer with "repeat": ["get_quote"]
+      Then the block raises a RepeatedEffectError that says "repeat={'send_email'}"
+      And that took 1 model call(s) and ran "get_quote(Globex)"
+
+    Scenario: A tool in repeat runs only once the run has left the recorded path
+      Given the buyer has ordered
+      And Acme now asks 120
+      When I re-run the buyer with "repeat": ["get_quote", "pick_vendor"]
+      Then that asked no model, ran no tool and wrote nothing
+      When a person corrects the result of "send_email(wording 1)" to "bounced"
+      And I re-run the buyer with "repeat": ["get_quote", "pick_vendor"]
+      Then the buyer answers "Acme asks 120. Rules: recycled only."
+      And that took 2 model call(s) and ran "get_quote(Acme)"
+
+    Scenario: A tool that never ran is free to, and a recorded result is given only once
+      Given the buyer's model now goes through these replies
+        | reply                        |
+        | get_quote {"name": "Acme"}   |
+        | Done.                        |
+        | pick_vendor {"name": "Acme"} |
+        | get_quote {"name": "Acme"}   |
+        | get_quote {"name": "Acme"}   |
+      And the buyer has ordered
+      When a person corrects the text of "Order paper" to "Order ink"
+      And I re-run the buyer
+      Then the block raises a RepeatedEffectError that says "repeat={'get_quote'}"
+      And that took 3 model call(s) and ran "pick_vendor(Acme)"
+
+    Scenario: After a deletion any tool may have run
+      Given the buyer was told "Hello", "Bye"
+      And a person deletes "Noted: Bye"
+      When I re-run the buyer, telling it "Hello", "Order paper"
+      Then the block raises a RepeatedEffectError that says "has a deleted decision or a gap"
+      And that took 1 model call(s) and ran nothing
+
+  Rule: A re-run resumes after a crash
+
+    Scenario: After an outage the run carries on, even with a tool that it has used
+      Given the buyer's model now goes through these replies
+        | reply                        |
+        | get_quote {"name": "Acme"}   |
+        | an outage                    |
+        | get_quote {"name": "Globex"} |
+        | Globex it is.                |
+      And the buyer's order ends in an outage
+      When I replay the buyer
+      Then the block raises a DivergenceError that says "rerun() carries on"
+      When I re-run the buyer
+      Then the buyer answers "Globex it is."
+      And that took 2 model call(s) and ran "get_quote(Globex)"
+
+    @persistent
+    Scenario: A call in which the process was killed is refused until a person says what came of it
+      Given another process records the buyer, and is inside "get_quote(Acme)"
+      And that process is killed
+      When I re-run the buyer with "keep": ["get_quote"]
+      Then the block raises a RepeatedEffectError that says "was started and has no outcome"
+      And that asked no model, ran no tool and wrote nothing
+      When a person says that "get_quote(Acme)" returned "Acme asks 99"
+      And I re-run the buyer
+      Then the buyer answers "Acme asks 99. Rules: recycled only."
+      And that took 1 model call(s) and ran nothing
+
+    @sqlite
+    Scenario: A process that was killed inside a sub-agent is resumed there
+      Given the buyer's model now goes through these replies
+        | reply                       |
+        | delegate {"task": "Search"} |
+        | look_up {"topic": "ink"}    |
+        | Found.                      |
+        | Done.                       |
+      And another process records the buyer, and is inside "look_up(ink)"
+      And that process is killed
+      When I re-run the buyer with "repeat": ["delegate"]
+      Then the block raises a RepeatedEffectError that says "repeat={'look_up'}"
+      When I re-run the buyer with "repeat": ["delegate", "look_up"]
+      Then the buyer answers "Done."
+      And that took 2 model call(s) and ran "look_up(ink)"
+
+    @persistent
+    Scenario: A corrected call in which the process was killed counts as an effect, and needs repeat
+      Given the buyer has ordered
+      And a person corrects the arguments of "get_quote(Acme)" to {"name": "Initech"}
+      And another process re-runs the buyer, and is inside "get_quote(Initech)"
+      And that process is killed
+      Then the buyer's effects are "pick_vendor(Acme), send_email(wording 1), delegate(Find the rules), look_up(paper), get_quote(Acme), get_quote(Initech)"
+      When I move the buyer's plan to an empty store as jsonl
+      And I re-run the buyer
+      Then the block raises a RepeatedEffectError that says "was started and has no outcome"
+      And that asked no model, ran no tool and wrote nothing
+      When I re-run the buyer with "repeat": ["get_quote"]
+      Then the buyer answers "Initech asks 80. Rules: recycled only."
+      And that took 1 model call(s) and ran "get_quote(Initech)"
+      And the plan's history verifies
+
+    @persistent
+    Scenario: A store that is busy after a tool stops the re-run, and the next does not run the tool again
+      Given the buyer has ordered
+      And a person corrects the arguments of "get_quote(Acme)" to {"name": "Initech"}
+      And another program will lock the store while "get_quote(Initech)" runs
+      When I re-run the buyer
+      Then the block raises a StorageError that says "lock"
+      And that took 0 model call(s) and ran "get_quote(Initech)"
+      When that program lets go of the store
+      And I re-run the buyer
+      Then the buyer answers "Initech asks 80. Rules: recycled only."
+      And that took 1 model call(s) and ran nothing
+
+  Rule: A block keeps to its own run
+
+    Background:
+      Given the buyer has ordered
+
+    @persistent
+    Scenario: A re-run does not start the call that another is running
+      Given a person corrects the arguments of "get_quote(Acme)" to {"name": "Initech"}
+      And another process re-runs the buyer, and is inside "get_quote(Initech)"
+      When I re-run the buyer
+      Then the block raises a RepeatedEffectError that says "was started and has no outcome"
+      And that asked no model, ran no tool and wrote nothing
+      And that process goes on to its end, having run "get_quote(Initech)"
+
+    @persistent
+    Scenario Outline: Of two re-runs that began together, only the first to write goes on
+      Given a person corrects the <part> of "get_quote(Acme)" to <value>
+      When I open a re-run of the buyer, and another process gets through its own first
+      Then the block raises a RepeatedEffectError that says "another run or a correction has changed"
+      And my re-run ran no tool, and the plan is as the other left it
+
+      Examples:
+        | part      | value               |
+        | arguments | {"name": "Initech"} |
+        | result    | "Acme asks 1"       |
+
+    Scenario: A correction that is made meanwhile stops the re-run
+      Given a person corrects the arguments of "pick_vendor(Acme)" to {"name": "Globex"}
+      And a person will correct the text of "Order paper" while "pick_vendor(Globex)" runs
+      When I re-run the buyer with "repeat": ["send_email", "get_quote"]
+      Then the block raises a RepeatedEffectError that says "another run or a correction has changed"
+      And the buyer's standing steps are
+        | step      | result | reused from |
+        | Order ink |        |             |
+
+    @sqlite
+    Scenario Outline: A run in the program's own thread pool is stopped
+      When I re-run the buyer in a thread pool, <how>
+      Then the block raises a DivergenceError that says "contextvars.copy_context().run"
+      And that asked no model, ran no tool and wrote nothing
+
+      Examples:
+        | how                          |
+        | through the same service     |
+        | through a service of its own |
+
+    Scenario: A thread with a copy of the context is inside the block
+      When I re-run the buyer in a thread pool, with a copy of the context
+      Then the buyer answers "Acme asks 100. Rules: recycled only."
+      And that asked no model, ran no tool and wrote nothing
+
+    Scenario: A run of another plan goes on live beside the block
+      When I replay the buyer while another thread has it order for the plan "other"
+      Then the buyer answers "Acme asks 100. Rules: recycled only.", "Acme asks 100. Rules: recycled only."
+      And that took 6 model call(s) and ran "pick_vendor(Acme), send_email(wording 2), look_up(paper), get_quote(Acme)"
+      And the plan "other" has 9 decisions of its own
+
+    @persistent
+    Scenario: A replay needs no right to write
+      When a user who may only read the store replays the buyer
+      Then the buyer answers "Acme asks 100. Rules: recycled only."
+      And that asked no model, ran no tool and wrote nothing
+
+    @persistent
+    Scenario: The async service has the same blocks
+      When a person corrects the arguments of "get_quote(Acme)" to {"name": "Initech"}
+      And I re-run the buyer on the async service, and replay it there twice at once
+      Then the buyer answers "Initech asks 80. Rules: recycled only.", "Initech asks 80. Rules: recycled only.", "Initech asks 80. Rules: recycled only."
+      And that took 1 model call(s) and ran "get_quote(Initech)"
+
+  Rule: A block stops before anything goes live
+
+    Scenario Outline: A plan without native replies is refused
+      Given <origin>
+      When I re-run the only plan with the buyer
+      Then the block raises a BusinessRuleViolation that says "record it anew"
+      And that asked no model, ran no tool and wrote nothing
+
+      Examples:
+        | origin                                     |
+        | a copy of the database that format 1 wrote |
+        | I import the export that format 1 wrote    |
+        | a plain loop recorded a conversation       |
+
+    Scenario: A plan that went through another format is refused
+      Given the buyer has ordered
+      When I move the buyer's plan to an empty store as atif
+      And I re-run the only plan with the buyer
+      Then the block raises a BusinessRuleViolation that says "record it anew"
+      And that asked no model, ran no tool and wrote nothing
+
+    Scenario: Another framework's plan is refused
+      Given the buyer was told "Hello"
+      When the buyer moves to OpenAI Agents
+      And I re-run the buyer
+      Then the block raises a DivergenceError that says "another framework recorded that plan"
+      And that asked no model, ran no tool and wrote nothing
+
+    Scenario Outline: It is an error to <slip>
+      Given the buyer has ordered, and I keep its conversation
+      When I re-run the buyer, but <slip>
+      Then the block raises a <error> that says "<words>"
+      And that asked no model, ran no tool and wrote nothing
+
+      Examples:
+        | slip                         | error                 | words                       |
+        | leave out its recorder       | DivergenceError       | DecisionRecorder            |
+        | run no agent                 | DivergenceError       | nothing was changed         |
+        | pass it the old conversation | DivergenceError       | use a new or emptied thread |
+        | open another block inside    | BusinessRuleViolation | blocks do not nest          |
+
+    Scenario: A call that is corrected in words cannot be carried out
+      Given the buyer has ordered
+      When a person corrects the text of "pick_vendor(Acme)" to "Take Globex"
+      And I re-run the buyer
+      Then the block raises a BusinessRuleViolation that says "correct it with arguments="
+      And that asked no model, ran no tool and wrote nothing
+
+    Scenario Outline: An option that cannot be used is refused
+      Given the buyer was told "Hello"
+      When I re-run the buyer with <options>
+      Then the block raises a ValidationError that says "<words>"
+
+      Examples:
+        | options                        | words                                 |
+        | "keep": "send_email"           | keep must be a set of tool names      |
+        | "keep": ["a"], "repeat": ["a"] | is in both repeat and keep            |
+        | "ignore": ["a", "("]           | ignore[1] is not a regular expression |
+
+  Rule: Redaction hides a secret from the store, and not from the comparison
+
+    Background:
+      Given a service that hides card numbers
+
+    @memory @persistent
+    Scenario: A secret is stored nowhere, and a re-run passes no placeholder on unasked
+      Given Acme now asks 4111111111111111
+      And the buyer was told "Order paper on 4111111111111111"
+      When I replay the buyer, telling it "Order paper on 4111111111111111"
+      Then the buyer answers "Acme asks [card]. Rules: recycled only."
+      When I re-run the buyer, telling it "Order paper on 4111111111111111"
+      Then the block raises a RepeatedEffectError that says "only a redacted or partial result of tool 'get_quote'"
+      And that asked no model, ran no tool and wrote nothing
+      When I re-run the buyer, telling it "Order paper on 4111111111111111", with "repeat": ["get_quote"]
+      Then the buyer answers "Acme asks 4111111111111111. Rules: recycled only."
+      And that took 1 model call(s) and ran "get_quote(Acme)"
+      And no row, file, context, native value or export of the buyer's has "4111111111111111"
+
+    Scenario: A redacted result goes on as its placeholder with keep
+      Given Acme now asks 4111111111111111
+      And the buyer has ordered
+      When I re-run the buyer with "keep": ["get_quote"]
+      Then the buyer answers "Acme asks [card]. Rules: recycled only."
+      And that took 1 model call(s) and ran nothing
+
+    Scenario: A redacted user's turn must be given in full
+      Given the buyer was told "Use 4111111111111111"
+      When I re-run the buyer
+      Then the block raises a BusinessRuleViolation that says "Pass the agent the real text"
+      And that asked no model, ran no tool and wrote nothing
+
+    Scenario Outline: Another secret is another request
+      Given the buyer's model now goes through these replies
+        | reply  |
+        | First  |
+        | Second |
+      And the buyer was told "Use 4111111111111111", "Use 5555555555554444"
+      When I replay the buyer, telling it <turns>
+      Then the block raises a DivergenceError that says "in text that was redacted"
+
+      Examples:
+        | turns                                          |
+        | "Use 4000000000000002", "Use 5555555555554444" |
+        | "Use 4111111111111111", "Use 4111111111111111" |
+
+    Scenario: A changed secret in the history makes every later request new
+      Given the buyer's model now goes through these replies
+        | reply        |
+        | Thanks       |
+        | It is a Visa |
+        | Thanks       |
+        | It is not    |
+      And the buyer was told "Use 4111111111111111", "Which kind is it?"
+      When I re-run the buyer, telling it "Use 5555555555554444", "Which kind is it?"
+      Then the buyer answers "Thanks", "It is not"
+      When I replay the buyer, telling it "Use 5555555555554444", "Which kind is it?"
+      Then the buyer answers "Thanks", "It is not"
+
+    Scenario: A clock beside a secret can be ignored
+      Given the buyer's system is "It is 09:15. Pay with 4111111111111111."
+      And the buyer was told "Hello"
+      When the buyer's system is "It is 17:40. Pay with 4111111111111111."
+      And I replay the buyer with "ignore": ["\\d\\d:\\d\\d"]
+      Then the buyer answers "Noted: Hello"
