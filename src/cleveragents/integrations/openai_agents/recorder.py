@@ -124,7 +124,7 @@ class DecisionRecorder(Recorder, Joiner, RunHooks[Any]):
                     if isinstance(run.track, ReplayedTrack):
                         if watch.stand_in:
                             raise run.track.escape("a run with two recorders", "give it one")
-                        watch.stand_in = StandIn(run.track)
+                        watch.stand_in = StandIn(run.track, watch.is_history_on_server)
                     watch.followers[self] = run
                     if isinstance(watch.reviews, Exception):
                         raise watch.reviews
@@ -154,7 +154,13 @@ class DecisionRecorder(Recorder, Joiner, RunHooks[Any]):
         return self.begin(run_id, thread, lasting=bool(thread or options.get("previous_response_id")), labels=labels)
 
     async def _nested(self, watch: Watch) -> Track | None:
-        """The track of a run that a tool began, also in another task or thread."""
+        """The track of a run that a tool or a guardrail began, also in another task or thread."""
+        if watch.outer and watch.guardrail:
+            await watch.outer.all_followers()
+            for checked in watch.outer.followers.values():
+                if self.can_nest_in(checked.track):
+                    branch: Track | None = await self.in_thread(checked.track, checked.branch_for, watch.guardrail)
+                    return branch
         spans = [span for span in watch.spans if span.span_data.type == "function"]
         outer = watch.outer
         # An approved sub-agent goes on before any of its caller's hooks has fired.

@@ -6,7 +6,6 @@ A hook cannot answer in a tool's place, and a run without the recorder fires non
 from __future__ import annotations
 
 import copy
-import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -23,7 +22,7 @@ from openai.resources.responses import AsyncResponses
 
 from cleveragents.application.replay.tickets import GivenResult
 from cleveragents.domain.models.core.decision import Decision
-from cleveragents.integrations.openai_agents import recorded_results
+from cleveragents.integrations.openai_agents import recorded_results, runner
 from cleveragents.integrations.openai_agents.requests import results_in
 from cleveragents.integrations.openai_agents.run import RecordedRun
 from cleveragents.integrations.openai_agents.watch import current, refuse_unrecorded
@@ -96,14 +95,20 @@ def _replay_function_tool(original: Function) -> Function:
             return await really()
         execution = await run.execution(context)
         assert execution
-        if given := await run.given(execution.decision):
+
+        def start() -> Any:
+            execution.is_held_back = False
+            return really()
+
+        def convert(given: GivenResult) -> Any:
+            execution.is_held_back, execution.is_given = False, True
             value = recorded_results.function_result(given, function_tool, context)
             # Text about an error is not checked against the tool's output schema.
             may_be_error = isinstance(value, str) and not (given.success or given.is_corrected)
             return sdk_tools._FunctionToolInvocationResult(value, is_sdk_generated_error=may_be_error)
-        execution.is_held_back = False
-        with run.stand_in.running_a_tool():
-            return await really()
+
+        agent_tool = function_tool if runner.is_agent(function_tool) else None
+        return await run.stand_in.use_tool(execution.decision, start, convert, agent_tool)
 
     return invoke
 
@@ -117,14 +122,10 @@ class _LocalCall:
     decision: Decision | None = None
 
     async def perform(self, function: Function, convert: Callable[[GivenResult], Any], *args: Any) -> Any:
-        run, is_first = self.run, self.decision is None
-        self.decision = self.decision or await run.claim_local(self.call_id)
-        if given := await run.given(self.decision):
-            # A patch of several files has one result.
-            return convert(given) if is_first else None
-        with run.stand_in.running_a_tool():
-            result = function(*args)
-            return await result if inspect.isawaitable(result) else result
+        # A patch of several files has one result.
+        convert = convert if self.decision is None else lambda _: None
+        self.decision = self.decision or await self.run.claim_local(self.call_id)
+        return await self.run.stand_in.use_tool(self.decision, partial(function, *args), convert)
 
     def copy_of(self, tool: Any) -> Any:
         """The same tool, with this call between the runner and the program's code."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +10,6 @@ from agents import ItemHelpers, ModelRefusalError, ModelResponse, ToolOutputGuar
 from agents.tool_context import ToolContext
 
 from cleveragents.application.conversation import events
-from cleveragents.application.replay.tickets import GivenResult
 from cleveragents.codec.dialects import last_user_text
 from cleveragents.codec.storable import storable
 from cleveragents.domain.messages import parse_arguments
@@ -53,8 +52,8 @@ class RecordedRun:
     async def execution(self, context: ToolContext[Any]) -> Execution | None:
         if id(context) not in self._executions:
             made = ToolCall(context.tool_name, parse_arguments(context.tool_arguments), context.tool_call_id)
-            decision = self.track.claim_at_once(made) or await self._deciding(
-                self.track.claim, made, lambda: last_user_text(context.turn_input)
+            decision = self.track.claim_at_once(made) or await self.recorder.in_thread(
+                self.track, self.track.claim, made, lambda: last_user_text(context.turn_input)
             )
             if decision:
                 self._executions[id(context)] = Execution(decision, context, is_held_back=bool(self.watch.stand_in))
@@ -73,23 +72,16 @@ class RecordedRun:
             if execution.context.tool_call_id == call_id and not execution.is_finished:
                 execution.is_held_back = False
                 return execution.decision
-        claimed: Decision = await self._deciding(claim)
+        claimed = await self.recorder.in_thread(self.track, claim)
+        assert claimed
         return claimed
 
-    async def given(self, decision: Decision) -> GivenResult | None:
-        """Inside a block, the result of a call that was claimed. With None its tool is to run."""
-        if self.stand_in.track.session.failure:
-            await self.stand_in.let_tools_end()
-            self.stand_in.stop_if_refused()
-        return self.stand_in.track.given(decision)
-
-    async def _deciding(self, claim: Callable[..., Decision], *args: Any) -> Any:
-        try:
-            return await self.recorder.in_thread(self.track, claim, *args)
-        except Exception:
-            if self.watch.stand_in:
-                await self.watch.stand_in.let_tools_end()
-            raise
+    def branch_for(self, guardrail: str) -> Track:
+        """The track of an agent that a guardrail runs. That may begin before this run's first request."""
+        if self.actor is None:
+            resumed = Request({}, self.watch.agent_name, has_history=True)
+            self.track.asked(resumed if self.watch.state else self._given_input())
+        return self.track.branch(guardrail, None)
 
     def finish(self, execution: Execution, result: Result) -> None:
         execution.is_finished = True
@@ -111,8 +103,7 @@ class RecordedRun:
             if execution.is_finished and (twin := self.track.waiting(execution.context.tool_call_id)):
                 self.track.finish(twin, Result("not run: it repeats another call"))
         if self.watch.stand_in:
-            self.watch.stand_in.request = request
-            self.watch.stand_in.track.ticket_for(request)
+            self.watch.stand_in.expect(request)
 
     def answered(self, response: ModelResponse | None) -> None:
         """Record each try at the request. `response` is what the runner accepted, if anything."""
@@ -148,11 +139,6 @@ class RecordedRun:
             execution.is_finished = self._has_blocked_a_tool = True
             self.track.blocked(execution.decision, trip.guardrail, trip.message, trip.details)
 
-        # A claim would ask the block for the result of a tool that never starts.
-        if self.watch.stand_in and id(data.context) not in self._executions:
-            await self.recorder.in_thread(self.track, self.track.settle, ())
-            if call := self.track.waiting(data.context.tool_call_id):
-                self._executions[id(data.context)] = Execution(call, data.context)
         if execution := await self.execution(data.context):
             await self.recorder.harmlessly(self.track, record, execution)
 
@@ -161,6 +147,9 @@ class RecordedRun:
             await self.recorder.harmlessly(self.track, self._end, error)
         if self.watch.paused_for is not None:
             await self.recorder.harmlessly(self.track, self._paused, self.watch.paused_for)
+
+    def _given_input(self) -> Request:
+        return request_for({}, self.watch.agent_name, storable(ItemHelpers.input_to_new_input_list(self.watch.input)))
 
     def _paused(self, call_ids: list[str | None]) -> None:
         # A run that is resumed with no answer stops at the pause that is recorded already.
@@ -175,8 +164,7 @@ class RecordedRun:
         if error is not None and error is self.track.run.failure:
             return
         if self.actor is None and self.watch.state is None:
-            items = storable(ItemHelpers.input_to_new_input_list(self.watch.input))
-            self.track.asked(request_for({}, self.watch.agent_name, items))
+            self.track.asked(self._given_input())
         is_explained = bool(self.request and self.watch.attempts and self.watch.attempts[-1].error)
         is_explained |= isinstance(error, ModelRefusalError)
         is_explained |= self._has_blocked_a_tool and type(error).__name__.endswith("TripwireTriggered")

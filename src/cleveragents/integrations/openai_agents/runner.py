@@ -79,6 +79,10 @@ def conversation_of(state: RunState[Any]) -> str | None:
     return state._conversation_id
 
 
+def has_history_on_server(state: RunState[Any]) -> bool:
+    return bool(state._conversation_id or state._previous_response_id or state._auto_previous_response_id)
+
+
 def trace_id_of(state: RunState[Any]) -> str | None:
     return state._trace_state.trace_id if state._trace_state else None
 

@@ -28,6 +28,7 @@ class Execution:
     has_subagent: bool = False
     is_finished: bool = False
     is_held_back: bool = False  # Inside a block, until its tool really starts.
+    is_given: bool = False  # Inside a block, if it got a result without running.
     _error: Result | None = None
     _task: asyncio.Task[Any] | None = None
 
@@ -55,7 +56,7 @@ class Execution:
             return self._error._replace(value=value)
         if not isinstance(tool := self.tool, FunctionTool):
             return Result(value)
-        if runner.is_agent(tool) and not self.has_subagent:
+        if runner.is_agent(tool) and not (self.has_subagent or self.is_given):
             logger.warning(
                 "The turns of the sub-agent %r were not recorded; pass the recorder to as_tool(hooks=...)", tool.name
             )

@@ -21,6 +21,8 @@ from cleveragents.integrations.openai_agents.attempts import Attempt
 from cleveragents.integrations.openai_agents.stand_in import StandIn
 
 current: ContextVar[Watch | None] = ContextVar("cleveragents_openai_run", default=None)
+checking: ContextVar[tuple[Watch | None, str] | None] = ContextVar("cleveragents_openai_guardrail", default=None)
+"""Inside a guardrail, the run that it checks and its own name."""
 
 
 class Trip(NamedTuple):
@@ -65,6 +67,18 @@ class Watch:
     asking: object = None  # The span in which the runner asks the model.
     attempts: list[Attempt] = field(default_factory=list)
     stand_in: StandIn | None = None  # Set inside a `replay` or `rerun` block.
+    _checking: tuple[Watch | None, str] | None = field(default_factory=checking.get)
+
+    @property
+    def guardrail(self) -> str | None:
+        """The name of the outer run's guardrail, if one began this run."""
+        checked, name = self._checking or (None, None)
+        return name if checked is self.outer else None
+
+    @property
+    def is_history_on_server(self) -> bool:
+        given = ("previous_response_id", "auto_previous_response_id", "conversation_id")
+        return any(map(self.options.get, given)) or bool(self.state and runner.has_history_on_server(self.state))
 
     @property
     def state(self) -> RunState[Any] | None:

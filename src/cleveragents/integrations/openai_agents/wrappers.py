@@ -30,7 +30,7 @@ from agents import (
 from cleveragents.integrations.openai_agents import runner
 from cleveragents.integrations.openai_agents.attempts import Attempt, WatchedChunks
 from cleveragents.integrations.openai_agents.stand_in import StandIn
-from cleveragents.integrations.openai_agents.watch import Trip, Watch, current, refuse_unrecorded
+from cleveragents.integrations.openai_agents.watch import Trip, Watch, checking, current, refuse_unrecorded
 
 _Function = Callable[..., Any]
 _wrapping = threading.Lock()
@@ -159,9 +159,21 @@ async def _end(watch: Watch, error: BaseException | None) -> bool:
     return was_cancelled
 
 
+@contextmanager
+def _checking(guardrail: Any) -> Iterator[None]:
+    # The SDK's own name fails for a callable that has none, and it asks for that only when it needs it.
+    name = guardrail.name or getattr(guardrail.guardrail_function, "__name__", "guardrail")
+    token = checking.set((current.get(), name))
+    try:
+        yield
+    finally:
+        checking.reset(token)
+
+
 def _watch_guardrail(original: _Function) -> _Function:
     async def run(self: Any, *args: Any, **kwargs: Any) -> Any:
-        result = await original(self, *args, **kwargs)
+        with _checking(self):
+            result = await original(self, *args, **kwargs)
         # It is recorded when the run ends, since a tool could start while the verdict waited for the store.
         if (watch := current.get()) and result.output.tripwire_triggered:
             watch.trace = watch.trace or get_current_trace()
@@ -173,7 +185,8 @@ def _watch_guardrail(original: _Function) -> _Function:
 
 def _watch_tool_guardrail(original: _Function) -> _Function:
     async def run(self: Any, data: Any) -> Any:
-        verdict = await original(self, data)
+        with _checking(self):
+            verdict = await original(self, data)
         if (watch := current.get()) and verdict.behavior["type"] != "allow":
             trip = Trip(self.get_name(), verdict.output_info, verdict.behavior.get("message", ""))
             for follower in await watch.all_followers():
