@@ -125,9 +125,10 @@ class Mirror:
     def _without_result(self, call: Decision) -> Decision:
         real = self._real(call)
         if real.outcome or self._may_have_begun(real):
-            real = self._retake.renew(real)
-            self.placed[call.decision_id] = real.decision_id
-        return real
+            with self._svc.transaction():
+                moved = self._retake.move_events(real, self._retake.renew(real))
+            self.placed |= {each: moved[old].decision_id for each, old in self.placed.items() if old in moved}
+        return self._real(call)
 
     def _has_unfinished_subagent(self, call: Decision) -> bool:
         later = self._rehearsal.list_decisions(self._tape.plan_id, after=call.sequence_number)

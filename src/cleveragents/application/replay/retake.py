@@ -90,6 +90,30 @@ class Retake:
         del self.taken[call.decision_id]
         return renewed
 
+    def move_events(self, call: Decision, renewed: Decision) -> dict[str, Decision]:
+        """Record the pauses and answers about a call anew for its new decision. Returns each new one by the old id."""
+        moved, numbers = {call.decision_id: renewed}, {call.sequence_number: renewed.sequence_number}
+        answerable: set[int | None] = set()  # The pauses that have moved, and the calls that they hold.
+        for step in [each for each in self.taken.values() if "event" in each.metadata]:
+            about, parent = TurnMetadata.from_metadata(step.metadata), self.taken.get(step.parent_decision_id or "")
+            # An answer must stay after its pause.
+            answered = parent.sequence_number if parent and about.event == "review" else about.answers_pause
+            if answered not in answerable and moved.keys().isdisjoint([step.parent_decision_id, *step.depends_on]):
+                continue
+            parent_id, *depends_on = (
+                moved[link].decision_id if link in moved else link
+                for link in (step.parent_decision_id or "", *step.depends_on)
+            )
+            links = TurnMetadata(
+                waiting_calls=about.waiting_calls and [numbers.get(each, each) for each in about.waiting_calls],
+                answers_pause=about.answers_pause and numbers.get(about.answers_pause, about.answers_pause),
+            )
+            copy = moved[step.decision_id] = self._copy(step, parent_id, depends_on, links.to_metadata(), None)
+            numbers[step.sequence_number] = copy.sequence_number
+            answerable.update([step.sequence_number, *(about.waiting_calls or ())] if about.event == "paused" else ())
+            del self.taken[step.decision_id]
+        return moved
+
     def reuse(self, call: Decision, found: Decision, *, with_subagent: bool) -> None:
         """Give a call the result of that one, and with it the steps of its sub-agent."""
         steps = self._tape.subagent_steps(found) if with_subagent else []
@@ -146,6 +170,7 @@ class Retake:
         now = {each.decision_id: each for each in self._svc.list_decisions(tape.plan_id)}
         repeated = {each.metadata.get("replayed_from") for each in self.taken.values()}
         left = [each for each in unreached if each.decision_id in now and not now[each.decision_id].is_superseded]
+        left = [each for each in left if not self._was_tried_again(each)]
         if not left and all(turn.decision_id in repeated for turn in tape.pending_user_turns()):
             return
         with self._svc.transaction():
@@ -156,6 +181,14 @@ class Retake:
             for decision in left:
                 self._change(lambda plan: copies.supersede(plan, decision.decision_id, mark.decision_id))  # noqa: B023
             self._svc.mark_superseded(mark.decision_id, last_id)
+
+    def _was_tried_again(self, step: Decision) -> bool:
+        """Whether it is a failed try at a request whose reply the run has taken over."""
+        if step not in self._tape.failed_requests or not self._tape.was_passed_over(step):
+            return False
+        place = step.parent_decision_id, step.depends_on
+        adopted = (each for each in self.taken.values() if not self.is_new(each) and self._tape.turn_of(each))
+        return any((each.parent_decision_id, each.depends_on) == place for each in adopted)
 
     def _adopt_with_events(self, source: Decision) -> bool:
         """A person's answer is not asked for again if its tool does not run, yet later steps still rest on it."""
