@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal, ParamSpec, TypeAlias, TypeVar
 from cleveragents.application.replay import open_blocks
 from cleveragents.application.replay.session import Session
 from cleveragents.application.services.decision_service import DecisionService
-from cleveragents.domain.errors import CleverAgentsError, ValidationError
+from cleveragents.domain.errors import CleverAgentsError, DivergenceError, ValidationError
 from cleveragents.integrations.recording.conversation import RecordedConversation
 from cleveragents.integrations.recording.diversion import destination, is_offline
 from cleveragents.integrations.recording.replayed import ReplayedConversation
@@ -114,7 +114,9 @@ class Recorder:
         try:
             yield
         except Exception as error:
-            if track.run.stops_on_error if track else self.on_error == "raise" or open_blocks.current() or is_offline():
+            # A run that has escaped its block must stop, whatever `on_error` says.
+            must_stop = open_blocks.current() or is_offline() or isinstance(error, DivergenceError)
+            if track.run.stops_on_error if track else self.on_error == "raise" or must_stop:
                 if track:
                     track.run.fail(error)
                 raise
