@@ -91,6 +91,23 @@ Feature: A Pydantic AI agent is replayed, and re-run after a correction
       | asks a handler within the run   | edits    | zeta asks 5    |
       | asks a handler within the run   | rejects  | Too dear.      |
       | waits for a result from outside | answers  | Told by phone. |
+      | waits for one within the run    | answers  | Told by phone. |
+
+  Scenario Outline: What a tool did to its own run is done again without it
+    Given a Pydantic AI buyer on chat whose model calls quote
+    And the buyer has a capability that is loaded on demand
+    And the buyer's output function signs
+    And a quote also <acts>
+    And the buyer was recorded through run for "Order from acme"
+    When the buyer is replayed through run
+    Then the buyer ends as it did when recorded, with no request and no tool
+    And the buyer's last output has "[Offer(vendor='acme'"
+
+    Examples:
+      | acts               |
+      | enqueues a message |
+      | loads a capability |
+      | submits the output |
 
   Scenario Outline: A different verdict never gets the old result
     Given a Pydantic AI buyer on chat whose model calls quote
@@ -118,7 +135,9 @@ Feature: A Pydantic AI agent is replayed, and re-run after a correction
     Then the buyer ends as it did when recorded, with no request and no tool
     When the buyer's manager adds the note "up to 9"
     And the buyer is re-run through run
-    Then the buyer is stopped by DivergenceError, saying "approved with other metadata"
+    Then the buyer is stopped by RepeatedEffectError, saying "got another answer"
+    When the buyer is re-run through run with {"repeat": ["quote"]}
+    Then the buyer made 0 request(s) and ran quote acme
 
   Scenario Outline: A corrected call runs once, beside its reply's thinking, and its neighbour does not run again
     Given a Pydantic AI buyer on <api> whose model calls quote and email
@@ -133,6 +152,14 @@ Feature: A Pydantic AI agent is replayed, and re-run after a correction
       | api       | mode              |
       | responses | run_stream        |
       | messages  | run_stream_events |
+
+  Scenario: A provider that keeps the history is sent the corrected call
+    Given a Pydantic AI buyer on responses whose model calls quote
+    And the buyer leaves its history to the provider
+    And the buyer was recorded through run for "Order from acme"
+    When the vendor in the buyer's quote call is corrected to "zeta"
+    And the buyer is re-run through run
+    Then the provider was last sent the thinking signature and "zeta asks 5"
 
   Scenario: A corrected result passes through the hooks, as the tool's own would
     Given a Pydantic AI buyer on chat whose model calls quote

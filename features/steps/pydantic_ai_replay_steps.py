@@ -61,6 +61,16 @@ def step_behaviour(context, behaves):
     context.buyer.behaviour = buyers().BEHAVIOURS[behaves]
 
 
+@given("a quote also {acts}")
+def step_run_change(context, acts):
+    context.buyer.also = acts
+
+
+@given("the buyer leaves its history to the provider")
+def step_server_state(context):
+    context.buyer.settings = {"openai_previous_response_id": "auto"}
+
+
 @given("the buyer allows no retries")
 def step_no_retries(context):
     context.buyer.retries = 0

@@ -64,6 +64,7 @@ CAPABILITIES = {
     "recovers from a tool's error": lambda: can.Hooks(tool_execute_error=recover),
     "keeps the last three messages": lambda: can.ProcessHistory(lambda messages: messages[-3:]),
     "lets the provider search": lambda: can.NativeTool(WebSearchTool()),
+    "is loaded on demand": lambda: can.Capability(id="thrift", instructions="Save.", defer_loading=True),
     "asks an agent of its own": lambda: can.Hooks(before_model_request=ask_a_guard),
 }
 
@@ -74,6 +75,7 @@ class Buyer:
         self.behaviour, self.capabilities = BEHAVIOURS["returns text"], []
         self.approval = self.verdict = self.note = self.fallback = self.output_function = self.limits = None
         self.output_type, self.is_down, self.has_recorder, self.retries = str, False, True, 1
+        self.also = self.settings = None
         self.instead = {}  # What a fresh run has in place of a corrected value.
         self.ran, self.questions = [], []
 
@@ -106,7 +108,8 @@ class Buyer:
                         options = {"message_history": history, "deferred_tool_results": answers}
                         options |= {"conversation_id": "order", "usage_limits": self.limits}
                         if mode == "sync":
-                            output, result = (result := agent.run_sync(text, **options)).output, result
+                            result = agent.run_sync(text, **options)
+                            output = result.output
                         else:
                             output, result = runner.run(_run(agent, text, mode, options))
                         history, text = result.all_messages(), None
@@ -135,11 +138,17 @@ class Buyer:
         return result
 
     def _agent(self, svc, model, spare=None):
-        def quote(ctx: ai.RunContext, vendor: str):
-            if self.approval == "waits for a result from outside":
+        async def quote(ctx: ai.RunContext, vendor: str):
+            if (self.approval or "").startswith("waits"):
                 raise ai.CallDeferred({"vendor": vendor})
             if (self.approval or "").startswith("asks") and not ctx.tool_call_approved:
                 raise ai.ApprovalRequired({"vendor": vendor})
+            if self.also == "enqueues a message":
+                ctx.enqueue("Mind the budget.")
+            elif self.also == "loads a capability":
+                ctx.load_capability("thrift")
+            elif self.also == "submits the output":
+                await ctx.submit_output("final_result", {"vendor": vendor})
             return self._quote(vendor)
 
         def email(vendor: str):
@@ -161,7 +170,7 @@ class Buyer:
         capabilities = [CAPABILITIES[each]() for each in self.capabilities]
         capabilities += [DecisionRecorder(svc)] if self.has_recorder else []
         capabilities += [can.ModelFallback(spare)] if self.fallback == "ModelFallback" else []
-        if self.approval == "asks a handler within the run":
+        if (self.approval or "").endswith("within the run"):
             capabilities.append(can.HandleDeferredToolCalls(self._answer))
         return ai.Agent(
             FallbackModel(model, spare) if self.fallback == "FallbackModel" else model,
@@ -170,6 +179,7 @@ class Buyer:
             output_type=[sign if self.output_function else self.output_type, ai.DeferredToolRequests],
             capabilities=capabilities,
             retries=self.retries,
+            model_settings=self.settings,
         )
 
 

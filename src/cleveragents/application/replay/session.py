@@ -121,6 +121,10 @@ class Session:
                 raise self._safeguards.other_answer(found, may_go_live=self.may_go_live)
             self._let_run(call)
 
+    def runs(self, call: Decision) -> bool:
+        """Whether it has been decided that the call's tool runs."""
+        return self._ran.get(call.decision_id, False) and call.decision_id in self._verdicts
+
     def source_of(self, call: Decision) -> Decision | None:
         """The recorded call that this one repeats."""
         return self._sources.get(call.decision_id)

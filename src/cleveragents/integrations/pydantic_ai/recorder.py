@@ -28,7 +28,7 @@ from cleveragents.integrations.pydantic_ai import outcomes
 from cleveragents.integrations.pydantic_ai.messages import read_call
 from cleveragents.integrations.pydantic_ai.replaying import with_replay
 from cleveragents.integrations.pydantic_ai.requests import request_with
-from cleveragents.integrations.pydantic_ai.tools import Execution, Tools, answer_in
+from cleveragents.integrations.pydantic_ai.tools import ANSWER, Execution, Tools, answer_in
 from cleveragents.integrations.pydantic_ai.turns import CAPABILITY, OUTPUT_CHECK, Turns
 from cleveragents.integrations.recording.exchange import Result, now
 from cleveragents.integrations.recording.labels import labels_of
@@ -186,7 +186,7 @@ class DecisionRecorder(Recorder, AbstractCapability[Any]):
         decision = track.claim_at_once(made) or await self.in_thread(track, track.claim, made)
         if not decision:
             return await handler(args)
-        execution = tools.running[call.tool_call_id] = Execution(decision, answer_in(ctx))
+        execution = tools.running[call.tool_call_id] = Execution(decision, {ANSWER: answer_in(ctx)})
         try:
             with _running(track, decision):
                 value = await handler(args)
@@ -202,6 +202,7 @@ class DecisionRecorder(Recorder, AbstractCapability[Any]):
     async def before_tool_execute(self, ctx: RunContext[Any], *, call: ToolCallPart, args: Any, **_: Any) -> Any:
         if execution := self._tools.running.get(call.tool_call_id):
             execution.has_started = True
+            self._tools.changes.begin(ctx, call.tool_call_id)
         return args
 
     async def on_tool_execute_error(
@@ -214,6 +215,7 @@ class DecisionRecorder(Recorder, AbstractCapability[Any]):
     async def after_tool_execute(self, ctx: RunContext[Any], *, call: ToolCallPart, result: Any, **_: Any) -> Any:
         if execution := self._tools.running.get(call.tool_call_id):
             execution.has_returned, execution.value = True, result
+            execution.notes |= self._tools.changes.made_by(ctx, call.tool_call_id)
         return result
 
     async def wrap_output_process(
@@ -229,14 +231,14 @@ class DecisionRecorder(Recorder, AbstractCapability[Any]):
                 raise
             if isinstance(error, ModelRetry | ToolRetryError) or not output_context.has_function or self._output:
                 await self._blocked(ctx, OUTPUT_CHECK, error, call)
-            elif call:
+            elif call and ctx.tool_call_id not in self._tools.running:
                 # The output function has failed, as a tool may.
                 self._turns.explained.append(error)
                 await self.harmlessly(self._track, self._track.finish, call, outcomes.failure(error, ""))
             raise
         if not ctx.partial_output:
             if made := output_context.tool_call:
-                self._tools.accepted(made.tool_call_id, processed, from_function=output_context.has_function)
+                self._tools.accepted(ctx.tool_call_id, made, processed, from_function=output_context.has_function)
             await self._check_output(processed)
         return processed
 

@@ -18,7 +18,8 @@ from cleveragents.application.replay.tickets import GivenResult, Ticket
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.integrations.pydantic_ai import outcomes, unrecorded
 from cleveragents.integrations.pydantic_ai.replayed_model import ReplayedModel
-from cleveragents.integrations.pydantic_ai.tools import ANSWER, OUTPUT, UNCHECKED, Tools, answer_in
+from cleveragents.integrations.pydantic_ai.run_changes import repeat_changes
+from cleveragents.integrations.pydantic_ai.tools import ANSWER, ASKED, OUTPUT, UNCHECKED, Tools, answer_in
 from cleveragents.integrations.pydantic_ai.turns import OUTPUT_CHECK, Turns
 from cleveragents.integrations.recording.recorder import Recorder
 from cleveragents.integrations.recording.replayed_track import ReplayedTrack
@@ -78,20 +79,16 @@ class _Replaying(Recorder, AbstractCapability[Any]):
     async def before_tool_execute(self, ctx: RunContext[Any], *, call: ToolCallPart, **rest: Any) -> Any:
         args = await super().before_tool_execute(ctx, call=call, **rest)
         decision = self._tools.running[call.tool_call_id].decision
-        if asked := await self.in_thread(self._track, self._asked_then, decision, call.tool_call_id):
-            raise outcomes.deferral_in(asked)
-        given = await self.in_thread(self._track, self._track.given, decision)
+        given = await self.in_thread(self._track, self._decide, decision, call.tool_call_id, answer_in(ctx))
+        if isinstance(given, Exception):
+            raise given
         if given is None:
             self._live[call.tool_call_id].enter_context(open_blocks.really_running())
             return args
-        if not given.is_corrected and (given.native or {}).get(ANSWER) != answer_in(ctx):
-            raise self._track.escape(
-                f"the call to {call.tool_name!r}, which was approved with other metadata than when it ran,",
-                "give the same metadata, or correct the call",
-            )
         if not given.is_corrected and (error := outcomes.error_in(given)):
             raise error
         value = outcomes.value_in(given)
+        await repeat_changes(ctx, {} if given.is_corrected else given.native or {})
         if given.success is not False:
             ctx.usage.tool_calls += 1
         if ctx.root_capability and (given.is_corrected or UNCHECKED in (given.native or {})):
@@ -113,6 +110,10 @@ class _Replaying(Recorder, AbstractCapability[Any]):
         output = await super().before_output_process(ctx, output_context=output_context, output=output)
         if not (output_context.has_function and (call := output_context.tool_call)):
             return output
+        if submitter := self._tools.running.get(ctx.tool_call_id or ""):
+            if given := self._track.given(submitter.decision):
+                raise _Given(self._output_in(given._replace(native=given.native["submitted"]), output_context))
+            return output
         decision = self._track.waiting(call.tool_call_id)
         if ctx.partial_output:
             raise ModelRetry("Whether the function may run is known only when its call is whole.")
@@ -129,7 +130,21 @@ class _Replaying(Recorder, AbstractCapability[Any]):
     def _in_call(self, call_id: str) -> Iterator[None]:
         with ExitStack() as self._live[call_id]:
             yield
-        del self._live[call_id]
+        self._live.pop(call_id, None)
+
+    def _decide(self, call: Decision, call_id: str, answer: str | None) -> GivenResult | Exception | None:
+        """The tool's recorded question, or else its recorded result, or None if it is to run."""
+        session = self._track.session
+        if asked := self._asked_then(call, call_id):
+            # A tool that passes on its sub-agent's question needs that agent's state for the answer.
+            session.enter_if_paused(call)
+            if not session.runs(call):
+                return outcomes.deferral_in(asked)
+        given = self._track.given(call)
+        if given and not given.is_corrected and (given.native or {}).get(ANSWER) != answer:
+            session.answered_differently(call)
+            return None
+        return given
 
     def _events_then(self, call: Decision) -> list[Decision]:
         """The events of the recorded call that this one repeats, unless its function must be entered again."""
@@ -138,9 +153,11 @@ class _Replaying(Recorder, AbstractCapability[Any]):
 
     def _asked_then(self, call: Decision, call_id: str) -> dict[str, Any] | None:
         """What the tool asked when it stopped at this point. A corrected result need not be waited for."""
-        session = self._track.session
-        for event in self._events_then(call):
-            asked = ((session.svc.get_context(event.decision_id) or {}).get("asked") or {}).get(call_id)
+        session, source = self._track.session, self._track.session.source_of(call)
+        notes = [session.svc.get_context(event.decision_id) for event in self._events_then(call)]
+        notes += [session.tape.native_result(source)] if source else []
+        for note in filter(None, notes):
+            asked = note.get(ASKED, {}).get(call_id)
             if asked and asked["reviews"] == len(reviews_of(session.rehearsal, call)):
                 return asked if asked["kind"] == "approval" or not self._has_corrected_result(call) else None
         return None

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic_ai import CallToolsNode, DeferredToolRequests, RunContext, ToolApproved, ToolDenied
 from pydantic_ai.exceptions import ApprovalRequired, CallDeferred, SkipToolExecution
-from pydantic_ai.messages import ModelMessage, ToolReturn, ToolReturnPart
+from pydantic_ai.messages import ModelMessage, ToolCallPart, ToolReturn, ToolReturnPart
 
 from cleveragents.application.conversation.waiting import reviews_of
 from cleveragents.codec import json_data
@@ -17,6 +17,7 @@ from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import ToolCall
 from cleveragents.integrations.pydantic_ai import outcomes
 from cleveragents.integrations.pydantic_ai.messages import latest_parts, latest_results, result_in, returned
+from cleveragents.integrations.pydantic_ai.run_changes import RunChanges
 from cleveragents.integrations.pydantic_ai.turns import CAPABILITY, reason_of
 from cleveragents.integrations.recording.exchange import Result
 from cleveragents.integrations.recording.labels import person_named
@@ -25,6 +26,7 @@ from cleveragents.integrations.recording.waiting import record_waiting
 
 # Keys of a result's native form.
 ANSWER = "answer"  # The hash of the metadata that the call was approved with.
+ASKED = "asked"  # What the tool asked of a handler, which gave this result.
 OUTPUT = "output"  # What an output function returned.
 UNCHECKED = "unchecked"  # A hook turned the result down, so it is as the tool gave it.
 
@@ -39,7 +41,7 @@ class Execution:
     """How far a tool got, which tells its own errors from those of the hooks around it."""
 
     decision: Decision
-    answer: str | None
+    notes: dict[str, Any]  # Further keys for the native form of its result.
     has_started: bool = False
     has_returned: bool = False
     value: Any = None
@@ -59,6 +61,7 @@ class Tools:
         self.running: dict[str, Execution] = {}
         self.due: set[str] = set()  # Valid calls that have not reached the recorder on their way to the tool.
         self.resumed_with_prompt = False
+        self.changes = RunChanges()
         self._outputs: dict[str, Any] = {}  # By call id, the native result of each output that has been accepted.
         self._asked: dict[str, Any] = {}  # By call id, what a tool asked, until a pause or a review has that.
         self._approved: set[str] = set()  # Calls whose approval is recorded, and which have not run since.
@@ -118,7 +121,7 @@ class Tools:
         is_deferred = isinstance(error, ApprovalRequired | CallDeferred)
         if execution.has_returned:
             # The tool has had its effect, whatever a hook made of its result.
-            self._finish(execution, _noting(execution.result(execution.value), UNCHECKED, True))
+            self._finish(execution, _noting(execution.result(execution.value), {UNCHECKED: True}))
             if isinstance(error, Exception) and not is_deferred:
                 track.blocked(call, CAPABILITY, reason_of(error))
         elif isinstance(error, ApprovalRequired | CallDeferred):
@@ -136,8 +139,13 @@ class Tools:
         else:
             track.blocked(call, CAPABILITY, reason_of(error))
 
-    def accepted(self, call_id: str, output: Any, *, from_function: bool) -> None:
-        self._outputs[call_id] = {OUTPUT: outcomes.described(output)} if from_function else None
+    def accepted(self, call_id: str | None, made: ToolCallPart, output: Any, *, from_function: bool) -> None:
+        """An output has passed its checks. The model made its call, or else the running tool with this id did."""
+        native = {OUTPUT: outcomes.described(output)} if from_function else None
+        if call_id in self.running:
+            self.changes.submitted(call_id, made, native)
+        else:
+            self._outputs[made.tool_call_id] = native
 
     def ended(self, messages: Sequence[ModelMessage]) -> None:
         """`run_stream` shows no hook what the model is told of its output."""
@@ -161,6 +169,8 @@ class Tools:
             if part.outcome == "denied":
                 actor, asked = person_named(part.answered_by), self._take_asked(part.tool_call_id)
                 self._track.reviewed(call, "rejected", result.error or "", actor=actor, asked=asked)
+            elif asked := self._take_asked(part.tool_call_id):
+                self._track.finish(call, _noting(result, {ASKED: asked}))
             elif part.tool_call_id in self._outputs:
                 self._track.finish(call, result._replace(native=self._outputs.pop(part.tool_call_id)))
             elif part.tool_call_id in self.due and part.outcome == "success":
@@ -171,7 +181,7 @@ class Tools:
         self._track.settle(latest_results(messages))
 
     def _finish(self, execution: Execution, result: Result) -> None:
-        self._track.finish(execution.decision, _noting(result, ANSWER, execution.answer))
+        self._track.finish(execution.decision, _noting(result, execution.notes))
 
     def _take_asked(self, *call_ids: str) -> dict[str, Any] | None:
         return {call_id: self._asked.pop(call_id) for call_id in call_ids if call_id in self._asked} or None
@@ -182,8 +192,9 @@ class Tools:
         self._track.blocked(call, CAPABILITY, "The tool did not run, and the model was given this result.")
 
 
-def _noting(result: Result, key: str, value: Any) -> Result:
-    return result if value is None else result._replace(native={**(result.native or {}), key: value})
+def _noting(result: Result, notes: dict[str, Any]) -> Result:
+    notes = {key: value for key, value in notes.items() if value is not None}
+    return result._replace(native={**(result.native or {}), **notes}) if notes else result
 
 
 def _answered_by(node: CallToolsNode[Any, Any]) -> dict[str, Any]:

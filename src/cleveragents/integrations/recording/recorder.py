@@ -153,7 +153,7 @@ class Recorder:
         Returns:
             What `work` returned, or None if it failed and that was logged.
         """
-        return await _off_the_loop(self.guard(track), lambda: work(*args, **kwargs))
+        return await _off_the_loop(track, self.guard(track), lambda: work(*args, **kwargs))
 
     async def harmlessly(self, track: Track, work: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T | None:
         """`in_thread`, under `harmless` in place of `guard`.
@@ -167,7 +167,7 @@ class Recorder:
         Returns:
             What `work` returned, or None if it failed.
         """
-        return await _off_the_loop(self.harmless(track), lambda: work(*args, **kwargs))
+        return await _off_the_loop(track, self.harmless(track), lambda: work(*args, **kwargs))
 
     def _begin_in(
         self, session: Session, own_plan_id: str, thread: str | None, lasting: bool, labels: dict[str, str]
@@ -187,12 +187,14 @@ class Recorder:
         return ReplayedTrack(run, open_conversation, lasting)
 
 
-async def _off_the_loop(guard: AbstractContextManager[None], work: Callable[[], _T]) -> _T | None:
+async def _off_the_loop(track: Track, guard: AbstractContextManager[None], work: Callable[[], _T]) -> _T | None:
     def guarded() -> _T | None:
         with guard:
             return work()
         return None
 
+    if track.run.session and not track.run.session.may_go_live:
+        return guarded()  # A replay writes only to memory, which is quicker than a change of threads.
     running = asyncio.get_running_loop().run_in_executor(None, guarded)
     # The run keeps the error, so asyncio need not report it as lost if the caller has been cancelled.
     running.add_done_callback(lambda done: done.cancelled() or done.exception())
