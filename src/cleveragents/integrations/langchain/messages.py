@@ -26,6 +26,7 @@ from cleveragents.codec.dialects import LANGCHAIN, Answer, Approval, ToolResult,
 from cleveragents.codec.storable import storable
 from cleveragents.domain.models.core.turn import Reply
 from cleveragents.domain.models.core.usage import Usage
+from cleveragents.integrations.langchain.objects import described
 from cleveragents.integrations.recording.exchange import LastSent, Request, Result, Results, token_usage
 from cleveragents.integrations.recording.labels import labels_of
 
@@ -81,7 +82,7 @@ def answer_of(generation: Generation) -> Answer:
     if not isinstance(message, AIMessage):
         reason = (generation.generation_info or {}).get("finish_reason")
         return Answer(Reply(generation.text, finish_reason=reason if isinstance(reason, str) else None), {}, ())
-    native = _native(message_chunk_to_message(message))
+    native = native_message(message_chunk_to_message(message))
     answer = LANGCHAIN.read_reply(native)
     used = Usage.from_counts(message.usage_metadata) or Usage()
     usage = token_usage(used.input_tokens, used.output_tokens, used.cached_tokens, used.reasoning_tokens)
@@ -109,9 +110,12 @@ def approvals_in(messages: Sequence[BaseMessage]) -> list[Approval]:
 
 def result_of(message: ToolMessage) -> Result:
     (told,) = LANGCHAIN.read_message(_as_sent(message)).results
-    loses_blocks = not told.success and not isinstance(message.content, str)
-    has_more = message.artifact is not None or message.additional_kwargs or message.response_metadata or loses_blocks
-    return _result(told)._replace(native=_native(message) if has_more else None)
+    return _result(told)._replace(native=native_message(message) if has_more_than_result(message) else None)
+
+
+def has_more_than_result(message: ToolMessage) -> bool:
+    loses_blocks = message.status == "error" and not isinstance(message.content, str)
+    return bool(message.artifact is not None or message.additional_kwargs or message.response_metadata or loses_blocks)
 
 
 def since_reply(messages: Sequence[Any]) -> list[Any]:
@@ -159,11 +163,11 @@ def _result(told: ToolResult) -> Result:
     return Result(None, False, told.error) if told.success is False else Result(told.value, told.success)
 
 
-def _native(message: BaseMessage) -> dict[str, Any]:
+def native_message(message: BaseMessage) -> dict[str, Any]:
     """The keywords that make the message again, less the response's headers."""
     fields = {name: value for name, value in message if name != "artifact" and (value or name in _REQUIRED)}
     if (artifact := getattr(message, "artifact", None)) is not None:
-        fields["artifact"] = artifact
+        fields["artifact"] = described(artifact)
     if "headers" in message.response_metadata:
         fields["response_metadata"] = {k: v for k, v in message.response_metadata.items() if k != "headers"}
     native: dict[str, Any] = storable(fields)

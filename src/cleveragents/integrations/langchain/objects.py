@@ -1,7 +1,7 @@
 """What a tool returned as JSON data that names its classes, and the way back to equal objects."""
 
 import dataclasses
-import sys
+from base64 import b64decode
 from collections.abc import Callable, Mapping
 from datetime import date, time, timedelta
 from decimal import Decimal
@@ -13,6 +13,7 @@ from uuid import UUID
 from pydantic import BaseModel, TypeAdapter
 
 from cleveragents.codec.storable import storable
+from cleveragents.integrations.recording.raised import address_of, class_at
 
 CLASS = "__class__"
 _TEXTUAL = (date, time, timedelta, Decimal, UUID, PurePath)
@@ -21,7 +22,11 @@ _DEPTH = 40  # A value that contains itself ends here.
 
 
 class NotKept(Exception):
-    """The value cannot be made again. Its message is the name of the class at fault."""
+    """The value cannot be made again. Its message names the part at fault."""
+
+    def __init__(self, what: str, remedy: str) -> None:
+        super().__init__(what)
+        self.remedy = remedy
 
 
 def described(value: Any, shorten: Callable[[list[Any]], list[Any]] = list, depth: int = 0) -> Any:
@@ -33,7 +38,7 @@ def described(value: Any, shorten: Callable[[list[Any]], list[Any]] = list, dept
     kind = type(value)
     if value is None or kind in (str, int, bool) or (kind is float and storable(value) == value):
         return value
-    named = {CLASS: f"{kind.__module__}:{kind.__qualname__}"}
+    named = {CLASS: address_of(kind)}
     if depth > _DEPTH or isinstance(value, type):
         return named
     if kind is list:
@@ -46,47 +51,67 @@ def described(value: Any, shorten: Callable[[list[Any]], list[Any]] = list, dept
         return named | {"value": inner(value.value)}
     if isinstance(value, _COLLECTIONS):
         return named | {"items": [*map(inner, value)]}
-    if isinstance(value, (*_TEXTUAL, float)):
+    if isinstance(value, (*_TEXTUAL, float)) or kind is bytes:
         return named | {"value": storable(value)}
     if (fields := _fields_of(value)) is not None:
         return named | {"fields": {name: inner(item) for name, item in fields.items()}}
-    # A repr can show a client's key, so only a text that the class offers on purpose is kept.
-    return named | {"text": str(value)} if any("__str__" in vars(each) for each in kind.__mro__[:-1]) else named
+    return named
 
 
-def rebuilt(data: Any, lengthen: Callable[[list[Any]], list[Any]] = list) -> Any:
-    """A plan may come from a file, so nothing is imported, and no constructor of the program's is called."""
+def described_output(output: Any, shorten: Callable[[list[Any]], list[Any]]) -> Any:
+    """A program may tell the model the `str()` of an object. A repr is never kept, since it can show a client's key."""
+    data = described(output, shorten)
+    is_opaque = isinstance(data, dict) and data.keys() == {CLASS}
+    has_text = any("__str__" in vars(each) for each in type(output).__mro__[:-1])
+    return data | {"text": str(output)} if is_opaque and has_text else data
+
+
+def rebuilt(data: Any, lengthen: Callable[[list[Any]], list[Any]] = list, *, is_lenient: bool = False) -> Any:
+    """A plan may come from a file, so nothing is imported, and no constructor of the program's is called.
+
+    `is_lenient` is for what no model sees. An object that cannot be made is then its fields, or its class's name.
+    """
     if isinstance(data, list):
-        return lengthen([rebuilt(item, lengthen) for item in data])
+        return lengthen([rebuilt(item, lengthen, is_lenient=is_lenient) for item in data])
     if not isinstance(data, dict):
         return data
-    parts = {name: rebuilt(item, lengthen) for name, item in data.items()}
+    parts = {name: rebuilt(item, lengthen, is_lenient=is_lenient) for name, item in data.items()}
     if CLASS not in parts:
         return parts
-    module, _, path = parts[CLASS].partition(":")
     if "text" in parts:
         return parts["text"]
-    kind: Any = sys.modules.get(module)
-    for name in path.split("."):
-        kind = vars(kind).get(name) if hasattr(kind, "__dict__") else None
-    if not isinstance(kind, type):
-        raise NotKept(path)
-    return _instance(kind, parts)
+    try:
+        return _instance(class_at(parts[CLASS]) or object, parts)
+    except NotKept:
+        if not is_lenient:
+            raise
+    return parts.get("fields", f"<{_name_in(parts)}>")
+
+
+def _name_in(parts: Mapping[str, Any]) -> str:
+    return str(parts[CLASS]).replace(":", ".").rpartition(".")[2]
 
 
 def _fields_of(value: Any) -> dict[str, Any] | None:
+    """What a class keeps out of its own JSON, or masks there, stays out of the record."""
     if isinstance(value, BaseModel):
-        return {name: item for name, item in value if name in value.model_fields_set or not _is_default(value, name)}
+        own = type(value).__pydantic_decorators__
+        if own.field_serializers or own.model_serializers:
+            return dumped if isinstance(dumped := storable(value), dict) else None
+        return {name: item for name, item in value if not _is_left_out(value, name)}
     if dataclasses.is_dataclass(value):
-        return {each.name: getattr(value, each.name) for each in dataclasses.fields(value) if hasattr(value, each.name)}
+        names = [each.name for each in dataclasses.fields(value) if not each.name.startswith("_")]
+        return {name: getattr(value, name) for name in names if hasattr(value, name)}
     if _is_send(type(value)):
         return {name: getattr(value, name) for name in type(value).__slots__}
     return None
 
 
-def _is_default(model: BaseModel, name: str) -> bool:
+def _is_left_out(model: BaseModel, name: str) -> bool:
     field = type(model).model_fields.get(name)
-    return field is not None and getattr(model, name) is field.default
+    if field is None:
+        return False
+    return bool(field.exclude) or (name not in model.model_fields_set and getattr(model, name) is field.default)
 
 
 def _is_send(kind: type) -> bool:
@@ -105,8 +130,10 @@ def _instance(kind: Any, parts: Mapping[str, Any]) -> Any:
         return tuple.__new__(kind, parts["items"])
     if "items" in parts and kind in (dict, *_COLLECTIONS):
         return kind(parts["items"])
+    if "value" in parts and kind is bytes:
+        return b64decode(parts["value"])
     if "value" in parts and (kind is float or issubclass(kind, Enum | PurePath)):
         return kind(parts["value"])
     if "value" in parts and kind.__module__ in ("datetime", "decimal", "uuid") and issubclass(kind, _TEXTUAL):
         return TypeAdapter(kind).validate_python(parts["value"])
-    raise NotKept(kind.__qualname__)
+    raise NotKept(_name_in(parts), "return JSON data, or dataclasses or models from the top level of a loaded module")

@@ -5,23 +5,36 @@ from functools import partial
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from pydantic import ValidationError
+from pydantic_core import InitErrorDetails, PydanticCustomError
 
 from cleveragents.application.replay.tickets import GivenResult
 from cleveragents.codec.storable import storable
 from cleveragents.domain.models.core.turn import ToolCall
-from cleveragents.integrations.langchain.messages import newest_first, written_by
-from cleveragents.integrations.langchain.objects import NotKept, described, rebuilt
-from cleveragents.integrations.recording.raised import exception_from
+from cleveragents.integrations.langchain.messages import has_more_than_result, native_message, newest_first, written_by
+from cleveragents.integrations.langchain.objects import NotKept, described_output, rebuilt
+from cleveragents.integrations.recording.raised import description_of, exception_from
 
 _HISTORY = "__history__"
 
 
 def native_of(output: Any, call: ToolCall, *, is_raised: bool = False) -> dict[str, Any] | None:
-    """For anything but the tool message that LangChain makes. A subgraph raises a command that is for its parent."""
-    data = described(output, partial(_without_history, call.id))
+    """None if the outcome has it all. A subgraph raises a command that is for its parent."""
+    if isinstance(output, ToolMessage):
+        is_usual = output.name == call.name and call.id is not None and not has_more_than_result(output)
+        return None if is_usual else native_message(output)
+    data = described_output(output, partial(_without_history, call.id))
     if data == storable(output):
         return None
     return {"jumped" if is_raised else "returned": data, "call_id": call.id}
+
+
+def native_of_error(error: BaseException) -> dict[str, Any]:
+    """LangGraph tells the model of a `ValidationError` from its list of faults."""
+    if not isinstance(error, ValidationError):
+        return description_of(error)
+    faults = [{"type": each["type"], "loc": each["loc"], "msg": each["msg"]} for each in error.errors()]
+    return {"title": error.title, "faults": faults}
 
 
 def output_from(given: GivenResult, call: ToolCall, tool_input: Any) -> Any:
@@ -33,6 +46,8 @@ def output_from(given: GivenResult, call: ToolCall, tool_input: Any) -> Any:
     native = given.native if isinstance(given.native, dict) else {}
     if given.is_corrected:
         return given.value
+    if "faults" in native:
+        raise _validation_error(native, (given.error or "").partition(": ")[2])
     if error := exception_from(native, given.error):
         raise error
     if kept := native.get("returned") or native.get("jumped"):
@@ -45,13 +60,23 @@ def output_from(given: GivenResult, call: ToolCall, tool_input: Any) -> Any:
 
             raise ParentCommand(output)
         return output
-    if call.id is None:
-        return given.value
     if "content" in native:
-        return ToolMessage(**native | {"tool_call_id": call.id})
-    if given.success is False:
+        fields = {name: value for name, value in native.items() if name in ToolMessage.model_fields}
+        own_id = {} if call.id is None else {"tool_call_id": call.id}
+        return ToolMessage(**fields | own_id | {"artifact": rebuilt(native.get("artifact"), is_lenient=True)})
+    if given.success is False and call.id is not None:
         return ToolMessage(given.error or "", tool_call_id=call.id, name=call.name, status="error")
     return given.value
+
+
+def _validation_error(native: Mapping[str, Any], text: str) -> ValidationError:
+    faults = [
+        InitErrorDetails(type=PydanticCustomError(each["type"], each["msg"]), loc=tuple(each["loc"]), input=None)
+        for each in native["faults"]
+    ]
+    kind: Any = type("ValidationError", (ValidationError,), {"__str__": lambda _: text, "__repr__": lambda _: text})
+    error: ValidationError = kind.from_exception_data(native["title"], faults)
+    return error
 
 
 def _without_history(call_id: str | None, items: list[Any]) -> list[Any]:
@@ -72,7 +97,7 @@ def _with_history(call_id: str | None, recorded_id: str | None, tool_input: Any,
             return history + items[1:]
         if _kinds(history[-len(kinds) :]) == kinds:
             return history[-len(kinds) :] + items[1:]
-    raise NotKept("list of earlier messages")
+    raise NotKept("list of earlier messages", "pass on all of the state's messages, or only its latest ones")
 
 
 def _up_to_call(messages: list[BaseMessage], call_id: str | None) -> list[BaseMessage]:

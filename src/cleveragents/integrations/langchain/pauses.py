@@ -19,6 +19,8 @@ from cleveragents.integrations.recording.track import Track
 
 _INTERRUPT_ID = re.compile(r"[0-9a-f]{32}")
 _PAGE = 32
+IN_TOOL = "in_tool"
+"""Where the context of a pause names the call whose own tool asked."""
 
 
 class _Pause(NamedTuple):
@@ -70,6 +72,10 @@ def record_pause(span: Span, task: Task, interrupts: Any) -> None:
             details = {"asked": asked, "task": task.namespace, "interrupt": interrupt.id}
             if calls := _under_review(track, asked):
                 details["calls"] = [call.sequence_number for call in calls]
+            if asking := agent.run.asking_calls.get(interrupt.id):
+                details[IN_TOOL] = key_of(asking)
+                if schema := getattr(interrupt, "response_schema", None):
+                    details["schema"] = storable(schema)
             if allowed := _verdicts_in(getattr(interrupt, "response_schema", None)):
                 details["allowed"] = allowed
             waiting = (calls or _own_call(task)) if task.own_call else None
@@ -105,9 +111,7 @@ def leave_breakpoint(span: Span) -> None:
 def record_answer(span: Span, task: Task) -> None:
     """Record the answer for a task that begins again, if it is one that waited."""
     run, redactor = span.agent.run, Redactor(span.agent.track.run.svc.settings)
-    found = next(
-        (each for each in _pauses(run.root) if each.about.get("task") in _forms(task.namespace, redactor)), None
-    )
+    found = next(of_task(run.root, task), None)
     if found is None:
         return
     task.pause, pause = found.decision, found.about
@@ -148,6 +152,16 @@ def record_verdicts(task: Task) -> None:
         elif kind == "respond" and task.pause:
             track.happened(events.resumption(task.pause, track.run.person, message, {"answer": verdict}))
             track.finish(call, Result(message))
+
+
+def of_task(root: Track, task: Task) -> Iterator[_Pause]:
+    """The pauses at which it has waited, newest first."""
+    names = _forms(task.namespace, Redactor(root.run.svc.settings))
+    return (each for each in _pauses(root) if each.about.get("task") in names)
+
+
+def key_of(call: ToolCall) -> str:
+    return call.id or call.name
 
 
 def _is_by_interrupt(resume: Any) -> bool:

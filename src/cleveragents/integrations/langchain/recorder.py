@@ -84,7 +84,7 @@ class DecisionRecorder(Recorder, Handler):
                 guardrails.check_output(checked, outputs, written)
             # Unknown tools and structured output get a result although no tool runs.
             if track.is_waiting and (results := results_in(written)):
-                track.settle(results)
+                track.settle(tools.marked(span.task, results))
         self._close(span, event)
         # Middleware may have turned the error into an answer.
         failure = span.agent.track.run.failure
@@ -198,11 +198,11 @@ class DecisionRecorder(Recorder, Handler):
 
     def on_tool_error(self, error: BaseException, *, run_id: UUID, **event: Any) -> None:
         if (span := self._spans.pop(run_id, None)) and span.call and span.owns_call:
-            with self._after_effect(span) as track:
+            with self._after_effect(span):
                 if _is_a(error, "ParentCommand"):
                     tools.returned(span, span.call, error.args[0], is_raised=True)
                 elif _is_a(error, "GraphBubbleUp"):
-                    track.release(span.call)
+                    tools.paused(span, span.call, error.args[0] if _is_a(error, "GraphInterrupt") else ())
                 else:
                     tools.raised(span, span.call, error)
 
@@ -244,6 +244,7 @@ class DecisionRecorder(Recorder, Handler):
             elif left and began_by and began_by.sequence_number < left.sequence_number:
                 # A sub-agent is given its first input again, which is no new turn of the user.
                 agent.track.user_input = None
+        task.is_resumed = agent.run.carries_on and step == agent.first_step
         if agent.run.resume is not None and step == agent.first_step:
             with self._before_effect(span):
                 pauses.record_answer(span, task)
@@ -265,6 +266,9 @@ def _ask(span: Span, track: Track, messages: list[BaseMessage], node: str | None
         if call := track.waiting(approval.call_id or ""):
             track.reviewed(call, "approved" if approval.approved else "rejected", approval.reason)
     if span.request:
+        # Where a run is resumed, a person may have put the results into its state.
+        if not (span.task and span.task.is_resumed):
+            span.request.results = lambda: tools.marked(span.task, results_in(messages))
         track.asked(span.request)
     if agent.handoff and node and node != agent.node:
         track.handoff(agent.handoff, node)

@@ -1,6 +1,8 @@
 """Makes a model's reply again from its record."""
 
 import json
+import re
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -9,13 +11,13 @@ from langchain_core.outputs import ChatGenerationChunk
 from pydantic import BaseModel
 
 from cleveragents.application.replay.tickets import Ticket
-from cleveragents.integrations.recording.raised import failed_request
+from cleveragents.integrations.recording.raised import address_of, class_at, failed_request
 
 
 def message_from(ticket: Ticket, schema: Any = None) -> AIMessage:
     """`schema` is the request's `response_format`. If the recorded request failed, this raises in its turn."""
     if ticket.failure is not None:
-        raise failed_request(ticket.failure)
+        raise _failure(ticket.failure)
     message = AIMessage(**ticket.native) if ticket.native else AIMessage("")
     extra = message.additional_kwargs
     if ticket.text is not None:
@@ -38,6 +40,29 @@ def as_chunk(message: AIMessage) -> ChatGenerationChunk:
     """The whole reply as the only piece of a stream."""
     fields = {name: value for name, value in message if name != "type"}
     return ChatGenerationChunk(message=AIMessageChunk(**fields, chunk_position="last"))
+
+
+def _failure(summary: str) -> Exception:
+    """Only the name of the error's class is kept. A fallback may wait for any loaded class of that name."""
+    plain = failed_request(summary)
+    name = type(plain).__name__
+    namesakes = [kind for kind in dict.fromkeys(_subclasses(Exception)) if kind.__name__ == name]
+    bases = tuple(kind for kind in namesakes if class_at(address_of(kind)) is kind)
+    bases = tuple(kind for kind in bases if not any(other is not kind and issubclass(other, kind) for other in bases))
+    methods = {"__init__": Exception.__init__, "__str__": Exception.__str__, "__repr__": Exception.__repr__}
+    try:
+        error: Exception = type(name, bases or (Exception,), methods)(*plain.args)
+    except TypeError:
+        return plain  # Those classes cannot be combined.
+    if status := re.search(r"status (\d+)", summary):
+        vars(error)["status_code"] = int(status[1])
+    return error
+
+
+def _subclasses(kind: type) -> Iterator[type]:
+    for each in kind.__subclasses__():
+        yield each
+        yield from _subclasses(each)
 
 
 def _with_text(content: str | list[Any], text: str) -> str | list[Any]:

@@ -56,6 +56,8 @@ class Run:
     """Those that are recorded. Each is reported again by every chain that it passes through."""
     interrupt_ids: set[str] = field(default_factory=set)
     """Those that are recorded, likewise."""
+    asking_calls: dict[str, ToolCall] = field(default_factory=dict)
+    """By the id of an interrupt that came out of a tool, its call."""
 
 
 @dataclass
@@ -93,6 +95,8 @@ class Task:
     state: Any
     in_create_agent: bool
     replies: list[Said] = field(default_factory=list)
+    is_resumed: bool = False
+    """Whether an earlier run may have begun it."""
     ran_a_tool: bool = False
     has_recorded_calls: bool = False
     """Whether each of its `due_calls` has a decision."""

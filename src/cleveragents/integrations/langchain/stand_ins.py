@@ -165,13 +165,12 @@ class ToolStandIn(StandIn):
     def let_run(self) -> None:
         self._is_followed = True
 
-    def give(self, output: Callable[[], Any], *, checks_arguments: bool) -> None:
+    def give(self, output: Callable[[], Any]) -> None:
         async def later(*args: Any, **kwargs: Any) -> Any:
             return output()
 
-        self._change(_run=lambda *args, **kwargs: output(), _arun=later, response_format="content")
-        if not checks_arguments:
-            self._change(_to_args_and_kwargs=lambda *args, **kwargs: ((), {}))
+        # The arguments are not checked again, since the record has what came of that too.
+        self._change(_run=lambda *args, **kwargs: output(), _arun=later, args_schema=None, response_format="content")
 
     def _running(self) -> Any:
         if not self._is_followed:

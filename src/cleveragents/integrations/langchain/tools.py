@@ -1,18 +1,24 @@
 """Finds the decision of a tool that starts, and records what came of it."""
 
+import json
+from collections.abc import Iterable
 from contextlib import ExitStack
 from typing import Any
 
 from langchain_core.messages import ToolMessage
 from pydantic import ValidationError
 
+from cleveragents.codec.storable import storable
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import ToolCall
-from cleveragents.integrations.langchain import pauses
+from cleveragents.integrations.langchain import pauses, questions
 from cleveragents.integrations.langchain.messages import is_command, result_of, written_by
-from cleveragents.integrations.langchain.outputs import native_of
+from cleveragents.integrations.langchain.outputs import native_of, native_of_error
 from cleveragents.integrations.langchain.spans import Failed, Span, Task
-from cleveragents.integrations.recording.exchange import Result
+from cleveragents.integrations.recording.exchange import Result, Results
+
+BY_PROGRAM = "answered_by_program"
+"""Marks the native form of a result that came from code which is no LangChain tool."""
 
 
 def claim_at_once(span: Span, call: ToolCall) -> Decision | None:
@@ -58,21 +64,46 @@ def returned(span: Span, call: Decision, output: Any, *, is_raised: bool = False
         result = next(map(result_of, answers), Result(success=True))
     else:
         result = result_of(output) if isinstance(output, ToolMessage) else Result(output, True)
-    if not isinstance(output, ToolMessage) or output.name != made.name or made.id is None:
-        result = result._replace(native=native_of(output, made, is_raised=is_raised))
-    agent.track.finish(call, result)
+    _finish(span, call, result._replace(native=native_of(output, made, is_raised=is_raised)))
     if span.task:
         span.task.failed = Failed(call, result.error or "") if result.success is False else None
 
 
 def raised(span: Span, call: Decision, error: BaseException) -> None:
     span.agent.run.errors.append(error)
-    span.agent.track.finish(call, Result.raised(error))
+    _finish(span, call, Result.raised(error)._replace(native=native_of_error(error)))
     if span.task:
         # LangGraph itself words the error for arguments that do not fit.
         span.task.failed = (
             None if isinstance(error, ValidationError) else Failed(call, str(error) or type(error).__name__)
         )
+
+
+def paused(span: Span, call: Decision, interrupts: Iterable[Any]) -> None:
+    track = span.agent.track
+    span.agent.run.asking_calls |= {interrupt.id: track.call_of(call) for interrupt in interrupts}
+    track.release(call)
+
+
+def marked(task: Task | None, results: Results) -> Results:
+    """These results, for which no tool started, with a mark on each that the program's own code may have worked for."""
+    if task and task.in_create_agent:
+        return results
+    answer = json.dumps(storable(task.agent.run.resume), ensure_ascii=False) if task and task.pause else ""
+
+    def mark(result: Result) -> Result:
+        is_persons = isinstance(result.value, str) and answer and json.dumps(result.value, ensure_ascii=False) in answer
+        is_programs = result.success and not is_persons
+        return result._replace(native={**(result.native or {}), BY_PROGRAM: True}) if is_programs else result
+
+    return [(call_id, mark(result)) for call_id, result in results]
+
+
+def _finish(span: Span, call: Decision, result: Result) -> None:
+    track = span.agent.track
+    if asked := questions.answered_in(span, track.call_of(call)):
+        result = result._replace(native={**(result.native or {}), questions.QUESTIONS: asked})
+    track.finish(call, result)
 
 
 def _lacks_decisions(task: Task, call: ToolCall) -> bool:
