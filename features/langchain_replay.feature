@@ -120,20 +120,24 @@ Feature: A LangChain or LangGraph run is replayed, and a corrected step is redon
   Scenario Outline: A run that waited for a person waits again
     Given a LangChain <program> that runs errands over chat
     And at the errands' pauses a person says: <answers>
-    And it was sent on the errand "quote acme; <errand>"
+    And it was sent on the errand "quote zinc; <errand>"
     When the errands are replayed
     Then the errands went as before, with no request and no tool
-    When the errands are re-run with repeat for <repeat>
-    Then the errands' plan is that of a fresh run, and replays
+    When the errands are re-run
+    Then the errands went as before, with no request and no tool
+    When the errand's result "quote zinc" is corrected to "sold out"
+    And the errands are re-run
+    Then that took 2 requests to the model, and ran nothing
+    And the errands' plan is that of a fresh run, and replays
 
     Examples:
-      | program        | errand            | answers  | repeat  |
-      | reviewed agent | pay acme          | approve  | nothing |
-      | reviewed agent | pay acme          | edit     | nothing |
-      | reviewed agent | pay acme          | reject   | nothing |
-      | agent          | confirm acme      | yes, yes | nothing |
-      | graph          | confirm acme      | yes, yes | nothing |
-      | agent          | delegate pay acme | approve  | nothing |
+      | program        | errand            | answers  |
+      | reviewed agent | pay acme          | approve  |
+      | reviewed agent | pay acme          | edit     |
+      | reviewed agent | pay acme          | reject   |
+      | agent          | confirm acme      | yes, yes |
+      | graph          | confirm acme      | yes, yes |
+      | agent          | delegate pay acme | approve  |
 
   Scenario: A plan that ends at a tool's question is replayed up to it, and a re-run goes on
     Given a LangChain agent that runs errands over chat
@@ -174,20 +178,20 @@ Feature: A LangChain or LangGraph run is replayed, and a corrected step is redon
   Scenario Outline: A re-run stops at an approval, which is given after the block
     Given a LangChain reviewed agent that runs errands over chat
     And at the errands' pauses a person says: <before>
-    And it was sent on the errand "quote acme; pay acme"
-    When the errand's call "<call>" is corrected to "zeta"
+    And it was sent on the errand "quote acme; pay shop"
+    When the errand's call "quote acme" is corrected to "zeta"
     And at the errands' pauses a person says: nothing
     And the errands are re-run
     Then the errands end in "(paused)"
     When outside the block the errands' reviewer says approve
-    Then the errands end in "<answer>"
-    And that took 1 requests to the model, and ran <ran>
+    Then the errands end in "quote:zeta + pay:shop"
+    And that took 1 requests to the model, and ran pay shop
     And the errands' plan is that of a fresh run, and replays
 
     Examples:
-      | before  | call       | answer                | ran      |
-      | nothing | quote acme | quote:zeta + pay:acme | pay acme |
-      | reject  | quote acme | quote:zeta + pay:acme | pay acme |
+      | before  |
+      | nothing |
+      | reject  |
 
   Scenario: A run that died is resumed
     Given a LangChain agent that runs errands over chat

@@ -279,7 +279,7 @@ def chain_of(context, kind):
 
 
 def ask_chain(context):
-    chain, config = context.chain, config_for(context.svc)
+    chain, config = context.chain, {"callbacks": [frameworks.recorder_class("LangGraph")(context.svc, "plan")]}
 
     async def read():
         return [each async for each in chain.astream("Who sells?", config)]

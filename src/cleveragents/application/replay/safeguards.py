@@ -68,7 +68,7 @@ class Safeguards:
         tool = guard.Subject.tool(call.metadata["tool"])
         problem = (
             f"{tool.described} paused and got another answer than the one that led to its result in {self._plan} "
-            f"(decision {call.decision_id}); to run it again with this answer, use rerun() with {tool.under('repeat')}"
+            f"(decision {call.decision_id}); to run it again with this answer, use {tool.under('repeat')}"
         )
         return (RepeatedEffectError if may_go_live else DivergenceError)(problem, call.decision_id)
 
