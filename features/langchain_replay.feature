@@ -193,6 +193,14 @@ Feature: A LangChain or LangGraph run is replayed, and a corrected step is redon
       | nothing |
       | reject  |
 
+  Scenario: A re-run that changes nothing leaves a waiting thread ready for its approval
+    Given a LangChain reviewed agent that runs errands over chat
+    And it was sent on the errand "pay shop"
+    When the errands are re-run
+    And outside the block the errands' reviewer says approve
+    Then that took 1 requests to the model, and ran pay shop
+    And the errands' plan is that of a fresh run, and replays
+
   Scenario: A run that died is resumed
     Given a LangChain agent that runs errands over chat
     And its process died before request 2 of the errand "quote acme; email boss"
@@ -227,7 +235,7 @@ Feature: A LangChain or LangGraph run is replayed, and a corrected step is redon
       | a plain LLM                      | invoke      | ainvoke     | acme                           | zeta                           |
       | a fallback for rate limits       | invoke      | stream      | acme                           | zeta                           |
       | structured output over chat      | invoke      | stream      | {"vendor": "acme", "price": 3} | {"vendor": "zeta", "price": 3} |
-      | structured output over responses | stream      | ainvoke     | {"vendor": "acme", "price": 3} | {"vendor": "zeta", "price": 3} |
+      | structured output over responses | ainvoke     | stream      | {"vendor": "acme", "price": 3} | {"vendor": "zeta", "price": 3} |
       | structured output over messages  | ainvoke     | invoke      | {"vendor": "acme", "price": 3} | {"vendor": "zeta", "price": 3} |
 
   Scenario Outline: Nothing goes live where a block cannot answer

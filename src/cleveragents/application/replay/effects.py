@@ -40,7 +40,7 @@ class Effects:
 
     def for_replay(self, call: ToolCall, secrets: Collection[int], own: Decision | None) -> Decision:
         """The decision whose result the call gets. `own` is the recorded call that it repeats."""
-        found = self._equal(call, secrets, own)
+        found = self.equal(call, secrets, own)
         if found and not self._was_stopped(found):
             return found
         where = f"the call to {call.name!r} in plan {self._tape.plan_id!r}"
@@ -59,7 +59,7 @@ class Effects:
     ) -> Decision | None:
         """As `for_replay`, or None if the tool is to run."""
         tool, tape = call.name, self._tape
-        if found := self._equal(call, secrets, own):
+        if found := self.equal(call, secrets, own):
             self.use(found)
             is_on_path = not has_left_path or (found is own and not own.is_superseded)
             if self._was_stopped(found) or (tool in self._repeat and self._is_worth_repeating(found, is_on_path)):
@@ -100,7 +100,7 @@ class Effects:
         """Whether its sub-agent has more to do."""
         return bool(call.outcome and call.outcome.result == STOPPED) or self._tape.has_new_correction_beneath(call)
 
-    def _equal(self, call: ToolCall, secrets: Collection[int], own: Decision | None) -> Decision | None:
+    def equal(self, call: ToolCall, secrets: Collection[int], own: Decision | None) -> Decision | None:
         if own and own.decision_id in self._origins:
             return own
         key = self._key(call)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from cleveragents.application.conversation.mapping import is_subagent
-from cleveragents.application.conversation.waiting import pause_holding
+from cleveragents.application.conversation.waiting import names, pause_holding
 from cleveragents.application.replay.retake import Retake
 from cleveragents.application.replay.tape import Tape
 from cleveragents.codec import encoding
@@ -35,6 +35,7 @@ class Mirror:
         self._retake = Retake(svc, tape)
         self.placed: dict[str, str] = {}
         self.has_branched_off = False
+        self._old_pauses: dict[int, tuple[Decision, Mapping[str, Any]]] = {}  # Taken over, and still unanswered.
 
     @contextmanager
     def together(self) -> Iterator[None]:
@@ -55,18 +56,16 @@ class Mirror:
             reviewed = self._rehearsal.get_decision(rehearsed.parent_decision_id)
             if self._real(reviewed).outcome and not reviewed.outcome:
                 self._without_result(reviewed)
-        parent_id = self.placed.get(rehearsed.parent_decision_id or "")
-        depends_on = [self.placed[each] for each in rehearsed.depends_on if each in self.placed]
-        links = self._links(rehearsed)
-        if source and self._retake.adopt(source, parent_id, depends_on, links):
+        self._forget_pauses_answered_by(rehearsed)
+        parent_id, depends_on = self._footing(rehearsed)
+        if source and self._retake.adopt(source, parent_id, depends_on, self._links(rehearsed)):
             self.placed[rehearsed.decision_id] = source.decision_id
+            if rehearsed.metadata.get("event") == "paused":
+                self._old_pauses[rehearsed.sequence_number] = rehearsed, fields
             return
         if not (source or self._tape.is_aside(rehearsed)):
             self.has_branched_off |= self._retake.branches_off(parent_id, depends_on)
-        own = {"parent_decision_id": parent_id, "depends_on": depends_on, "metadata": fields["metadata"] | links}
-        if parent_id is None and isinstance(self._tape.thread, str):
-            own["metadata"] = fields["metadata"] | TurnMetadata(thread=Redacted(self._tape.thread)).to_metadata()
-        self.placed[rehearsed.decision_id] = self._retake.write({**fields, **own}, source).decision_id
+        self._write(rehearsed, fields, source)
 
     def begin(self, call: Decision) -> None:
         """The last step before its tool runs."""
@@ -92,6 +91,12 @@ class Mirror:
             self._retake.record_outcome(self._without_result(done), content)
 
     def finish(self) -> None:
+        # A run that is resumed after the block finds its pause by what the framework calls it now.
+        for rehearsed, fields in self._old_pauses.values():
+            real = self._real(rehearsed)
+            now = self._rehearsal.get_context(rehearsed.decision_id)
+            if _without_calls(now) != _without_calls(self._svc.get_context(real.decision_id)):
+                self._write(rehearsed, fields, real)
         self._retake.finish()
 
     def mark_unstarted(self, decided: Collection[str]) -> None:
@@ -103,14 +108,23 @@ class Mirror:
             if is_unstarted and not pause_holding(self._rehearsal, rehearsed):
                 self._retake.record_outcome(real, self._saying(NOT_STARTED))
 
+    def _write(self, rehearsed: Decision, fields: Mapping[str, Any], source: Decision | None) -> None:
+        parent_id, depends_on = self._footing(rehearsed)
+        metadata, details = fields["metadata"] | self._links(rehearsed), fields["context"]
+        if parent_id is None and isinstance(self._tape.thread, str):
+            metadata = fields["metadata"] | TurnMetadata(thread=Redacted(self._tape.thread)).to_metadata()
+        own = {"parent_decision_id": parent_id, "depends_on": depends_on, "metadata": metadata}
+        if metadata.get("event") == "paused" and isinstance(details, dict) and "calls" in details:
+            own["context"] = details | {"calls": [*map(self._number, details["calls"])]}
+        self.placed[rehearsed.decision_id] = self._retake.write({**fields, **own}, source).decision_id
+
+    def _footing(self, rehearsed: Decision) -> tuple[str | None, list[str]]:
+        depends_on = [self.placed[each] for each in rehearsed.depends_on if each in self.placed]
+        return self.placed.get(rehearsed.parent_decision_id or ""), depends_on
+
     def _links(self, rehearsed: Decision) -> dict[str, Any]:
         """The metadata that names other decisions, in the real plan's terms."""
-
-        def number(in_rehearsal: int) -> int:
-            (earlier,) = self._rehearsal.list_decisions(self._tape.plan_id, after=in_rehearsal - 1, limit=1)
-            return self._real(earlier).sequence_number
-
-        about = TurnMetadata.from_metadata(rehearsed.metadata)
+        about, number = TurnMetadata.from_metadata(rehearsed.metadata), self._number
         return TurnMetadata(
             same_turn_as=about.same_turn_as and Redacted(self.placed[about.same_turn_as]),
             waiting_calls=about.waiting_calls and [*map(number, about.waiting_calls)],
@@ -118,6 +132,17 @@ class Mirror:
             runs_again=about.runs_again and number(about.runs_again),
             in_place_of=about.in_place_of and number(about.in_place_of),
         ).to_metadata()
+
+    def _number(self, in_rehearsal: int) -> int:
+        (earlier,) = self._rehearsal.list_decisions(self._tape.plan_id, after=in_rehearsal - 1, limit=1)
+        return self._real(earlier).sequence_number
+
+    def _forget_pauses_answered_by(self, rehearsed: Decision) -> None:
+        about = TurnMetadata.from_metadata(rehearsed.metadata)
+        self._old_pauses.pop(about.answers_pause or -1, None)
+        if about.event == "review" and rehearsed.parent_decision_id:
+            call = self._rehearsal.get_decision(rehearsed.parent_decision_id)
+            self._old_pauses = {at: each for at, each in self._old_pauses.items() if not names(each[0], call)}
 
     def _real(self, rehearsed: Decision) -> Decision:
         return self._retake.taken[self.placed[rehearsed.decision_id]]
@@ -140,6 +165,10 @@ class Mirror:
 
     def _saying(self, words: str) -> Content:
         return encoding.outcome_content(None, Redacted(words), None, self._svc.settings)
+
+
+def _without_calls(context: Any) -> Any:
+    return {name: value for name, value in context.items() if name != "calls"} if isinstance(context, dict) else context
 
 
 def have_same_outcome(first: Decision, second: Decision) -> bool:

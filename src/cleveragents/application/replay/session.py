@@ -107,10 +107,11 @@ class Session:
         """Before `result_for`, let a tool run whose sub-agent waited for a person, so that it waits again."""
         with self._deciding():
             own = self._sources.get(call.decision_id)
-            if not own or call.decision_id in self._verdicts or self._effects.may_have_begun(own):
+            if not call.call or call.decision_id in self._verdicts or (own and self._effects.may_have_begun(own)):
                 return
-            if any(self.tape.about(step).event == "paused" for step in self.tape.subagent_steps(own)):
-                self._effects.use(own)
+            found = self._effects.equal(call.call, self.tape.about(call).secrets or (), own) or own
+            if found and any(self.tape.about(step).event == "paused" for step in self.tape.subagent_steps(found)):
+                self._effects.use(found)
                 self._let_run(call)
 
     def answered_differently(self, call: Decision) -> None:

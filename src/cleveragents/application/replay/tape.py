@@ -109,9 +109,15 @@ class Tape:
 
     def was_passed_over(self, failed: Decision) -> bool:
         """Whether the run got a reply all the same at the point where this request failed, as from a fallback."""
-        place = failed.parent_decision_id, failed.depends_on
+
+        def place(decision: Decision) -> tuple[object, ...]:
+            # A fallback that a framework reports as a run of its own has the same task anew.
+            parent = self.decisions.get(decision.parent_decision_id or "")
+            is_task = parent and not parent.parent_decision_id
+            return read_text(parent) if parent and is_task else decision.parent_decision_id, decision.depends_on
+
         later = (turn.first for turn in self._turn_of.values() if turn.first.sequence_number > failed.sequence_number)
-        return any((first.parent_decision_id, first.depends_on) == place for first in later)
+        return any(place(first) == place(failed) for first in later)
 
     def subagent_steps(self, call: Decision) -> list[Decision]:
         """All that the agents which a tool ran have recorded, in order. A graph's branch is not run by the tool."""
