@@ -74,6 +74,7 @@ Feature: A LangChain or LangGraph run is replayed, and a corrected step is redon
       | an error that was tried again | retrying agent                | ring acme               | ainvoke |
       | data that did not fit         | agent                         | count acme, parse acme  | invoke  |
       | a tool that does not exist    | agent                         | guess acme              | invoke  |
+      | arguments that were cut short | graph                         | quote acme, garble acme | stream  |
       | objects that the graph prints | graph that calls tools itself | offer a, pack b, sign c | invoke  |
 
   Scenario: A tool's state update and artifact come back as the objects that they were

@@ -132,7 +132,7 @@ class DecisionRecorder(Recorder, Handler):
         with self._before_effect(span) as track:
             if span.request:
                 _ask(span, track, messages[0], node)
-                replaying.answer_request(span)
+                replaying.answer_request(span, messages[0])
 
     def on_llm_start(self, serialized: Any, prompts: list[str], *, run_id: UUID, **event: Any) -> None:
         self.on_chat_model_start(serialized, [[HumanMessage(prompts[0])]], run_id=run_id, **event)

@@ -4,6 +4,8 @@ from functools import partial
 from typing import Any
 from weakref import WeakSet
 
+from langchain_core.messages import BaseMessage
+
 from cleveragents.application.replay.session import Session
 from cleveragents.application.replay.tickets import GivenResult
 from cleveragents.domain.models.core.decision import Decision
@@ -23,7 +25,7 @@ _REMEDY = (
 _checked: WeakSet[Session] = WeakSet()
 
 
-def answer_request(span: Span) -> None:
+def answer_request(span: Span, messages: list[BaseMessage]) -> None:
     track, stand_in = span.agent.track, starting.get()
     if isinstance(track, ReplayedTrack) and span.request:
         if not isinstance(stand_in, ModelStandIn):
@@ -31,7 +33,7 @@ def answer_request(span: Span) -> None:
         if track.session not in _checked:
             _refuse_plain_functions(track)
             _checked.add(track.session)
-        stand_in.take(track.ticket_for(span.request))
+        stand_in.take(track.ticket_for(span.request), messages)
 
 
 def check_intercepted(span: Span, call: ToolCall) -> None:

@@ -59,7 +59,7 @@ def _failure(summary: str) -> Exception:
     return error
 
 
-def _subclasses(kind: type) -> Iterator[type]:
+def _subclasses(kind: type[Exception]) -> Iterator[type[Exception]]:
     for each in kind.__subclasses__():
         yield each
         yield from _subclasses(each)

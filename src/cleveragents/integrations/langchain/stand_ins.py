@@ -6,7 +6,7 @@ the methods that a subclass implements. The recorder's callback comes before tho
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from copy import copy
@@ -14,6 +14,7 @@ from functools import wraps
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult, Generation, GenerationChunk, LLMResult
 
 from cleveragents.application.replay import open_blocks
@@ -62,7 +63,7 @@ class ModelStandIn(StandIn):
         # LangChain works this out once for each model, and would do so for each copy.
         getattr(original, "_serialized", None)
         super().__init__(original)
-        self._tickets: list[Ticket] = []  # One for each of the call's requests that is still to be answered.
+        self._pending: list[tuple[Ticket, Sequence[BaseMessage]]] = []  # The requests that are still to be answered.
         self._is_chat = isinstance(original, BaseChatModel)
         self._change(
             _generate=wraps(original._generate)(lambda *args, **kwargs: self._generate(*args, **kwargs)),
@@ -73,8 +74,8 @@ class ModelStandIn(StandIn):
         if not self._is_chat:
             self._change(cache=False)  # A plain LLM looks in its cache before any callback.
 
-    def take(self, ticket: Ticket) -> None:
-        self._tickets.append(ticket)
+    def take(self, ticket: Ticket, messages: Sequence[BaseMessage]) -> None:
+        self._pending.append((ticket, messages))
         if ticket.is_live:
             return
         self._change(cache=False)
@@ -85,9 +86,13 @@ class ModelStandIn(StandIn):
             if ticket.native and ticket.native.get("invalid_tool_calls"):
                 self._change(disable_streaming=True)
 
-    def _next(self) -> Ticket:
-        if self._tickets:
-            return self._tickets.pop(0)
+    def _next(self, asked: str | Sequence[BaseMessage]) -> Ticket:
+        if len(self._pending) > 1:
+            # The starts of an async batch are reported in no fixed order.
+            texts = [asked] if isinstance(asked, str) else [message.text for message in asked]
+            self._pending.sort(key=lambda pending: [message.text for message in pending[1]] != texts)
+        if self._pending:
+            return self._pending.pop(0)[0]
         open_blocks.refuse_unrecorded(f"a request to {self.original.get_name()} that no recorder follows", ADD_RECORDER)
         return Ticket()
 
@@ -103,17 +108,17 @@ class ModelStandIn(StandIn):
             result = await self.original._agenerate(live, *args, **kwargs) if live is not None else None
         return self._result(tickets, result, kwargs)
 
-    def _stream(self, *args: Any, **kwargs: Any) -> Iterator[Any]:
-        if (ticket := self._next()).is_live:
-            yield from each_step_in(live_step, self.original._stream(*args, **kwargs))
+    def _stream(self, asked: Any, *args: Any, **kwargs: Any) -> Iterator[Any]:
+        if (ticket := self._next(asked)).is_live:
+            yield from each_step_in(live_step, self.original._stream(asked, *args, **kwargs))
             return
         yield (chunk := self._chunk(ticket, kwargs))
         if not self._is_chat and kwargs.get("run_manager"):
             kwargs["run_manager"].on_llm_new_token(chunk.text, chunk=chunk)
 
-    async def _astream(self, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
-        if (ticket := self._next()).is_live:
-            async for chunk in each_async_step_in(live_step, self.original._astream(*args, **kwargs)):
+    async def _astream(self, asked: Any, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
+        if (ticket := self._next(asked)).is_live:
+            async for chunk in each_async_step_in(live_step, self.original._astream(asked, *args, **kwargs)):
                 yield chunk
             return
         yield (chunk := self._chunk(ticket, kwargs))
@@ -123,9 +128,9 @@ class ModelStandIn(StandIn):
     def _split(self, asked: list[Any]) -> tuple[list[Ticket], list[Any] | None]:
         """The tickets, and what the model is still to be asked. A plain LLM gets several prompts at once."""
         if self._is_chat:
-            ticket = self._next()
+            ticket = self._next(asked)
             return [ticket], asked if ticket.is_live else None
-        tickets = [self._next() for _ in asked]
+        tickets = [self._next(prompt) for prompt in asked]
         return tickets, [prompt for prompt, ticket in zip(asked, tickets, strict=True) if ticket.is_live] or None
 
     def _result(self, tickets: list[Ticket], live: Any, settings: dict[str, Any]) -> Any:
