@@ -255,6 +255,23 @@ Feature: A LangChain or LangGraph run is replayed, and a corrected step is redon
       | graph of plain functions      | quote acme   | replayed                                                   | without a LangChain tool |
       | graph that calls tools itself | connect acme | replayed                                                   | return JSON data         |
 
+  Scenario: A plain function runs again only when it is named
+    Given a LangChain graph of plain functions that runs errands over chat
+    And it was sent on the errand "quote acme"
+    When the errands are re-run with repeat for quote
+    Then that took 0 requests to the model, and ran quote acme
+
+  Scenario: A person's own answer to a call is not taken for a plain function's
+    Given a LangChain graph that asks a person that runs errands over chat
+    And at the errands' pauses a person says: forty
+    And it was sent on the errand "quote acme"
+    When the errands are replayed
+    Then the errands end in "forty"
+
+  Scenario: Requests that begin together get their own replies
+    Given a LangChain model that echoed an async batch of the requests a, b, c, d, e, f
+    Then a replay of the batch answers a, b, c, d, e, f with no request
+
   Scenario: A run beside the block is left alone
     Given a LangChain agent that runs errands over chat
     And it was sent on the errand "quote acme"

@@ -10,7 +10,7 @@ from support import frameworks
 from support.model_server import ModelServer, Reply, clients
 from support.phrases import Quote, assert_same
 
-from cleveragents import CleverAgentsError, DecisionService
+from cleveragents import CleverAgentsError, DecisionService, Settings
 
 ANSWERS = {
     "approve": {"decisions": [{"type": "approve"}]},
@@ -52,6 +52,7 @@ def in_block(context, block, run=None):
     context.said = context.refusal = None
     try:
         with block as again:
+            context.user_turns = again.user_turns
             (run or converse)(context, again.user_turns)
     except CleverAgentsError as error:
         context.refusal = error
@@ -93,8 +94,6 @@ def step_person(context, answers):
 
 @given('the errands\' record hides "{secret}"')
 def step_redacted(context, secret):
-    from cleveragents import Settings
-
     context.svc = DecisionService(settings=Settings(redact=lambda text: text.replace(secret, "[hidden]")))
 
 
@@ -224,9 +223,8 @@ def step_like_fresh(context):
     step_end(context, said)
     step_cost(context, 0, "nothing")
     with DecisionService() as fresh:
-        turns = []
-        in_block(context, context.svc.replay("plan"), lambda _, recorded: turns.extend(recorded))
-        converse(context, turns, fresh)
+        context.errands.saver.delete_thread("plan")
+        converse(context, context.user_turns, fresh)
         assert shape(context.svc) == shape(fresh), set(shape(context.svc)) ^ set(shape(fresh))
     assert_same(context.said, said)
 
@@ -255,6 +253,29 @@ def step_unwrapped(context):
     from langchain_core.tools import BaseTool
 
     assert not any(hasattr(each, "__wrapped__") for each in (BaseChatModel.generate, BaseTool.run, BaseTool.arun))
+
+
+def ask_batch(context):
+    callbacks = [frameworks.recorder_class("LangGraph")(context.svc, "plan")]
+    replies = asyncio.run(context.chain.agenerate(context.batch, callbacks=callbacks)).generations
+    return [reply.text for (reply,) in replies]
+
+
+@given("a LangChain model that echoed an async batch of the requests {texts}")
+def step_batch(context, texts):
+    from langchain_core.messages import HumanMessage
+
+    serve(context, lambda request: Reply(request.body["messages"][-1]["content"]))
+    context.chain = clients.langchain_model(context.server, "chat")
+    context.batch = [[HumanMessage(text)] for text in listed(texts)]
+    ask_batch(context)
+
+
+@then("a replay of the batch answers {texts} with no request")
+def step_batch_again(context, texts):
+    with context.svc.replay("plan"):
+        assert_same(ask_batch(context), listed(texts))
+    assert_same(len(context.server.exchanges), len(context.batch))
 
 
 def chain_of(context, kind):

@@ -208,6 +208,9 @@ class Errands:
     def _graph_of_plain_functions(self):
         return self._calling(lambda call: self.did(call["name"], call["args"]["what"]))
 
+    def _graph_that_asks_a_person(self):
+        return self._calling(lambda call: interrupt(call["args"]["what"]))
+
     def _calling(self, run):
         def tools(state):
             calls = state["messages"][-1].tool_calls
