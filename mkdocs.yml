@@ -31,4 +31,5 @@ nav:
       - adr/ADR-033-decision-recording-protocol.md
       - adr/ADR-034-context-storage.md
       - adr/ADR-035-search.md
+      - adr/ADR-036-replay.md
       - contributing.md

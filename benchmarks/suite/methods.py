@@ -5,6 +5,7 @@ from itertools import count, cycle
 
 import cleveragents
 from benchmarks.plans import COMMON_WORD, PLAN, RARE_WORD
+from benchmarks.suite.recorders import RECORDERS
 from benchmarks.suite.trial import Case, Effect
 from benchmarks.workloads import generate_run, small_decisions
 
@@ -151,6 +152,6 @@ METHODS = {
 
 
 def untimed_methods():
-    timed = {name.replace(",", " ").split()[0] for name in METHODS}
+    timed = {name.replace(",", " ").split()[0] for name in METHODS | RECORDERS}
     service = cleveragents.DecisionService
     return [name for name in dir(service) if callable(getattr(service, name)) and name[0] != "_" and name not in timed]
