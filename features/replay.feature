@@ -83,6 +83,30 @@ Feature: Replay an agent, and redo a corrected step
       Then the buyer answers "Noted: Hello", "Noted: Good night", "Noted: Bye"
       And that took 2 model call(s) and ran nothing
 
+    Scenario: An appended correction is carried out too
+      Given the buyer has ordered
+      When a person appends a correction of the result of "get_quote(Acme)" to "Acme asks 1"
+      And I re-run the buyer
+      Then the buyer answers "Acme asks 1. Rules: recycled only."
+      And that took 1 model call(s) and ran nothing
+      When I replay the buyer
+      Then the buyer answers "Acme asks 1. Rules: recycled only."
+
+    Scenario Outline: The model sees a corrected reply although <framework> leaves the history to the provider
+      Given the buyer moves to <framework>
+      And the buyer's api is "responses"
+      And the buyer's <option>
+      And the buyer was told "Hello", "Bye"
+      When a person corrects the text of "Noted: Hello" to "Welcome"
+      And I re-run the buyer
+      Then the buyer answers "Welcome", "Noted: Bye"
+      And the buyer's last request held "Hello, Welcome, Bye"
+
+      Examples:
+        | framework   | option                                |
+        | LangGraph   | use_previous_response_id is true      |
+        | Pydantic AI | openai_previous_response_id is "auto" |
+
     Scenario: Going back to the first choice reuses its superseded steps
       Given the buyer has ordered
       And a person corrects the result of "pick_vendor(Acme)" to "Globex"
@@ -278,6 +302,19 @@ Feature: Replay an agent, and redo a corrected step
       Then the buyer answers "Globex it is."
       And that took 2 model call(s) and ran "get_quote(Globex)"
 
+    Scenario: A tool whose failure was the run's last step is tried again if it is in repeat
+      Given Acme has no price, so that its quote raises
+      And the buyer's model now goes through these replies
+        | reply                      |
+        | get_quote {"name": "Acme"} |
+        | an outage                  |
+        | Done.                      |
+      And the buyer's order ends in an outage
+      When Acme now asks 100
+      And I re-run the buyer with "repeat": ["get_quote"]
+      Then that took 1 model call(s) and ran "get_quote(Acme)"
+      And the buyer's effects are "get_quote(Acme), get_quote(Acme)"
+
     @persistent
     Scenario: A call in which the process was killed is refused until a person says what came of it
       Given another process records the buyer, and is inside "get_quote(Acme)"
@@ -445,6 +482,7 @@ Feature: Replay an agent, and redo a corrected step
         | run no agent                 | DivergenceError       | nothing was changed         |
         | pass it the old conversation | DivergenceError       | use a new or emptied thread |
         | open another block inside    | BusinessRuleViolation | blocks do not nest          |
+        | enter the same block again   | BusinessRuleViolation | this block has been used    |
 
     Scenario: A call that is corrected in words cannot be carried out
       Given the buyer has ordered
@@ -452,6 +490,26 @@ Feature: Replay an agent, and redo a corrected step
       And I re-run the buyer
       Then the block raises a BusinessRuleViolation that says "correct it with arguments="
       And that asked no model, ran no tool and wrote nothing
+
+    Scenario: A request that names the corrected reply as its history is not sent
+      Given the buyer's api is "responses"
+      And the buyer's openai_previous_response_id is "resp_1"
+      And the buyer was told "Hello", "Bye"
+      When a person corrects the text of "Noted: Hello" to "Welcome"
+      And I re-run the buyer
+      Then the block raises a BusinessRuleViolation that says "the provider keeps the history"
+      And that took 0 model call(s) and ran nothing
+
+    Scenario: A result that the provider produced cannot be corrected
+      Given the buyer's api is "responses"
+      And the buyer's model now goes through these replies
+        | reply        |
+        | a web search |
+      And the buyer has ordered
+      When a person corrects the result of "web_search(search, paper)" to "Nothing"
+      And I re-run the buyer
+      Then the block raises a BusinessRuleViolation that says "Correct the reply that follows instead"
+      And that took 0 model call(s) and ran nothing
 
     Scenario Outline: An option that cannot be used is refused
       Given the buyer was told "Hello"

@@ -2,11 +2,13 @@
 
 import json
 import re
+from contextlib import ExitStack
 
 from behave import given, step, then, when
-from support.model_server import Call, Reply
+from support.model_server import Call, Reply, WebSearch
 from support.phrases import PLAN, raises, views
 from support.replays.buyer import Buyer, assert_lists, short
+from support.replays.transcripts import transcript
 from support.replays.vendor import TASK
 from support.stored import file_bytes, stored_values
 
@@ -60,6 +62,8 @@ def set_script(context):
     def reply(row):
         if row["reply"] == "an outage":
             return Reply(status=500)
+        if row["reply"] == "a web search":
+            return Reply("Found.", hosted=[WebSearch("paper")])
         calls = [Call(tool, json.loads(given)) for tool, given in re.findall(r"(\w+) (\{.*?\})", row["reply"])]
         return Reply(calls=calls) if calls else Reply(row["reply"])
 
@@ -85,9 +89,14 @@ def record_outage(context):
 
 
 @step('a person corrects the {part:w} of "{said}" to {value}')
-def correct(context, part, said, value):
+def correct(context, part, said, value, mode="revert"):
     given = {"chosen_option" if part == "text" else part: json.loads(value)}
-    context.svc.correct_decision(standing(context, said), **given, reason="It was wrong", actor="purchasing")
+    context.svc.correct_decision(standing(context, said), **given, reason="It was wrong", mode=mode)
+
+
+@step('a person appends a correction of the {part:w} of "{said}" to {value}')
+def append_correction(context, part, said, value):
+    correct(context, part, said, value, "append")
 
 
 @step('a person says that "{said}" returned "{result}"')
@@ -138,6 +147,7 @@ def run_wrongly(context, method, slip):
         "leave out its recorder": lambda _: buyer.record(None),
         "run no agent": lambda _: None,
         "open another block inside": nest,
+        "enter the same block again": lambda block: ExitStack().enter_context(block),
         "pass it the old conversation": pass_history,
         "order ink and swallow the error": swallow,
     }
@@ -186,6 +196,11 @@ def check_answers(context, answers):
 def check_cost(context, count, tools):
     assert context.buyer.attempt.asked == count, context.buyer.attempt.asked
     assert_lists(context.buyer.attempt.ran, tools)
+
+
+@then("the buyer's last request held {listed}")
+def check_last_request(context, listed):
+    assert_lists([line.text for line in transcript(context.buyer.server.exchanges[-1].request)], listed)
 
 
 @then("that asked no model, ran no tool and wrote nothing")

@@ -66,7 +66,11 @@ class Buyer:
 def short(decision):
     """A call as the shop notes it, or else what was said."""
     call = decision.call
-    return f"{call.name}({', '.join(call.arguments.values())})" if call else decision.chosen_option
+    return (
+        f"{call.name}({', '.join(each for each in call.arguments.values() if isinstance(each, str))})"
+        if call
+        else decision.chosen_option
+    )
 
 
 def assert_lists(found, listed):

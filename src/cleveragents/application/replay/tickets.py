@@ -36,6 +36,11 @@ class Ticket:
     def is_live(self) -> bool:
         return self.turn is None and self.failure is None
 
+    @property
+    def is_corrected(self) -> bool:
+        """Its response id must then be dropped, or the provider could supply the reply as it was."""
+        return self.turn is not None and any(part.is_correction for part in self.turn.parts)
+
 
 class GivenResult(NamedTuple):
     """What a tool is to return, or to raise, without running. The first four fields are as its recorder stored them."""

@@ -20,6 +20,8 @@ def message_from(ticket: Ticket, schema: Any = None) -> AIMessage:
         raise _failure(ticket.failure)
     message = AIMessage(**ticket.native) if ticket.native else AIMessage("")
     extra = message.additional_kwargs
+    if ticket.is_corrected:
+        message.response_metadata.pop("id", None)
     if ticket.text is not None:
         message.content = _with_text(message.content, ticket.text)
         if extra.get("refusal"):

@@ -82,8 +82,7 @@ def _response(ticket: Ticket) -> ModelResponse:
     if response.state == "suspended":
         # The provider's job is long over, and must not be polled.
         response.state = "complete"
-    if ticket.turn and any(part.is_correction for part in ticket.turn.parts):
-        # With this id, the next request could leave it to the provider to supply the reply as it was.
+    if ticket.is_corrected:
         response.provider_response_id = None
     return response if ticket.text is None else _saying(ticket.text, response)
 
