@@ -26,55 +26,55 @@ Feature: An OpenAI Agents run is replayed, and redone from a correction
     And the trader's plan has not changed
 
     Examples: Results
-      | case                  | answer                                     |
-      | a dict                | Heard {'vendor': 'acme', 'sizes': (1, 2)}  |
-      | a model               | Heard vendor='acme' price=5                |
-      | a model as the answer | vendor='acme' price=5                      |
-      | a dataclass           | Heard Note(vendor='acme')                  |
-      | None                  | Heard None                                 |
-      | an image              | Heard acme https://shop.invalid/quote.png  |
-      | an output schema      | Heard {"vendor":"acme","price":5}          |
+      | case                  | answer                                    |
+      | a dict                | Heard {'vendor': 'acme', 'sizes': (1, 2)} |
+      | a model               | Heard vendor='acme' price=5               |
+      | a model as the answer | vendor='acme' price=5                     |
+      | a dataclass           | Heard Note(vendor='acme')                 |
+      | None                  | Heard None                                |
+      | an image              | Heard acme https://shop.invalid/quote.png |
+      | an output schema      | Heard {"vendor":"acme","price":5}         |
 
     Examples: Failures
-      | case                  | answer                                     |
-      | an error              | Heard An error occurred *                  |
-      | an error and a schema | Heard An error occurred *                  |
-      | an error function     | Heard Sorry: KeyError('acme')              |
+      | case                  | answer                                      |
+      | an error              | Heard An error occurred *                   |
+      | an error and a schema | Heard An error occurred *                   |
+      | an error function     | Heard Sorry: KeyError('acme')               |
       | a fatal error         | UserError: Error running tool quote: 'acme' |
-      | a timeout             | Heard Tool 'quote' timed out *             |
-      | a fatal timeout       | ToolTimeoutError: Tool 'quote' timed out * |
-      | a call's guardrail    | Heard Too much.                            |
-      | a result's guardrail  | Heard Too much.                            |
-      | a refusal             | ModelRefusalError: *No.                    |
+      | a timeout             | Heard Tool 'quote' timed out *              |
+      | a fatal timeout       | ToolTimeoutError: Tool 'quote' timed out *  |
+      | a call's guardrail    | Heard Too much.                             |
+      | a result's guardrail  | Heard Too much.                             |
+      | a refusal             | ModelRefusalError: *No.                     |
 
     Examples: Tools
-      | case                  | answer                                     |
-      | an MCP server         | Heard acme asks 5                          |
-      | a namespace           | Heard acme asks 5                          |
-      | a repeated call       | Heard acme asks 5                          |
-      | a shell               | Heard a.txt                                |
-      | a failing shell       | Heard no room                              |
-      | a shell's approval    | Heard a.txt                                |
-      | a local shell         | Heard a.txt                                |
-      | a patch               | Heard Updated a.txt                        |
-      | a failing patch       | Heard no room                              |
-      | a computer            | Heard data:image/png;base64,cGl4ZWxz       |
-      | a custom tool         | Heard 1 row                                |
-      | a web search          | Found it.                                  |
-      | a hosted approval     | Done.                                      |
+      | case               | answer                               |
+      | an MCP server      | Heard acme asks 5                    |
+      | a namespace        | Heard acme asks 5                    |
+      | a repeated call    | Heard acme asks 5                    |
+      | a shell            | Heard a.txt                          |
+      | a failing shell    | Heard no room                        |
+      | a shell's approval | Heard a.txt                          |
+      | a local shell      | Heard a.txt                          |
+      | a patch            | Heard Updated a.txt                  |
+      | a failing patch    | Heard no room                        |
+      | a computer         | Heard data:image/png;base64,cGl4ZWxz |
+      | a custom tool      | Heard 1 row                          |
+      | a web search       | Found it.                            |
+      | a hosted approval  | Done.                                |
 
     Examples: Models and agents
-      | case                       | answer                                |
-      | structured output          | vendor='acme asks 5' price=5          |
-      | a provider                 | Heard acme asks 5                     |
-      | a fallback model           | Heard acme asks 5                     |
-      | a retry                    | Heard acme asks 5                     |
-      | a second try               | Heard acme asks 5                     |
-      | history on the server      | Heard acme asks 5                     |
-      | a handoff                  | Heard {"assistant": "expert"} and acme asks 5 |
-      | an expert                  | Heard sent and Heard acme asks 5      |
-      | an unrecorded expert       | Heard sent and Heard acme asks 5      |
-      | agents in every guardrail  | Heard acme asks 5                     |
+      | case                      | answer                                        |
+      | structured output         | vendor='acme asks 5' price=5                  |
+      | a provider                | Heard acme asks 5                             |
+      | a fallback model          | Heard acme asks 5                             |
+      | a retry                   | Heard acme asks 5                             |
+      | a second try              | Heard acme asks 5                             |
+      | history on the server     | Heard acme asks 5                             |
+      | a handoff                 | Heard {"assistant": "expert"} and acme asks 5 |
+      | an expert                 | Heard sent and Heard acme asks 5              |
+      | an unrecorded expert      | Heard sent and Heard acme asks 5              |
+      | agents in every guardrail | Heard acme asks 5                             |
 
   Scenario Outline: A corrected call runs once, and only what follows is asked again
     Given an Agents SDK trader with "<case>" on <api>
@@ -87,17 +87,17 @@ Feature: An OpenAI Agents run is replayed, and redone from a correction
     Then the trader answers "*bolt asks 5*"
 
     Examples:
-      | case                 | api       | mode     | requests |
-      | parallel calls       | chat      | streamed | 1        |
-      | parallel calls       | responses | sync     | 1        |
-      | a handoff            | responses | whole    | 1        |
-      | an MCP server        | responses | streamed | 1        |
-      | a namespace          | responses | whole    | 1        |
-      | an approval          | responses | streamed | 1        |
-      | a recorded guardrail agent | responses | whole | 1        |
-      | agents in every guardrail | responses | streamed | 1 |
-      | an expert            | chat      | streamed | 2        |
-      | an expert's approval | responses | whole    | 2        |
+      | case                       | api       | mode     | requests |
+      | parallel calls             | chat      | streamed | 1        |
+      | parallel calls             | responses | sync     | 1        |
+      | a handoff                  | responses | whole    | 1        |
+      | an MCP server              | responses | streamed | 1        |
+      | a namespace                | responses | whole    | 1        |
+      | an approval                | responses | streamed | 1        |
+      | a recorded guardrail agent | responses | whole    | 1        |
+      | agents in every guardrail  | responses | streamed | 1        |
+      | an expert                  | chat      | streamed | 2        |
+      | an expert's approval       | responses | whole    | 2        |
 
   @sqlite
   Scenario: The model sees a corrected call beside its own signed thinking
@@ -132,7 +132,7 @@ Feature: An OpenAI Agents run is replayed, and redone from a correction
     When I correct the trader's reply "Heard acme asks 5" to "Too dear"
     And I re-run the trader streamed
     Then the trader answers "Heard sent and Too dear"
-    And the trader made 1 requests and ran "nothing"
+    And the trader made 1 request and ran "nothing"
     And the trader's plan is as a fresh run would leave it, and replays
 
   Scenario Outline: A corrected reply is in the history of the next turn
@@ -156,15 +156,16 @@ Feature: An OpenAI Agents run is replayed, and redone from a correction
     When I correct the trader's turn "Buy from acme" to "Buy from bolt"
     And I re-run the trader <mode>
     Then the trader is stopped by a RepeatedEffectError that says "repeat="
-    And the trader made 1 requests and ran "nothing"
+    And the trader made 1 request and ran "nothing"
     When I re-run the trader <mode> with repeat "<tools>"
     Then the trader made <requests> requests and ran "quote bolt"
     And the trader's plan is as a fresh run would leave it, and replays
 
     Examples:
-      | case           | mode     | tools         | requests |
-      | parallel calls | streamed | quote         | 1        |
-      | an expert      | whole    | expert, quote | 3        |
+      | case                 | mode     | tools         | requests |
+      | parallel calls       | streamed | quote         | 1        |
+      | an expert            | whole    | expert, quote | 3        |
+      | an unrecorded expert | streamed | expert        | 3        |
 
   Scenario: A kept tool gives its earlier result
     Given an Agents SDK trader with "one call" on chat
@@ -205,7 +206,7 @@ Feature: An OpenAI Agents run is replayed, and redone from a correction
     And the trader was recorded whole
     When I replay the trader streamed
     Then the trader answers "*" again, with no request and no tool
-    And the trader paused 1 times
+    And the trader paused once
     When the trader's reviewer <second> each call
     And I replay the trader whole
     Then the trader is stopped by a DivergenceError that says "rerun()"
@@ -242,7 +243,7 @@ Feature: An OpenAI Agents run is replayed, and redone from a correction
     And the trader's request number 2 fails
     And the trader was recorded streamed
     When I re-run the trader whole
-    Then the trader made 1 requests and ran "nothing"
+    Then the trader made 1 request and ran "nothing"
     And the trader's plan is as a fresh run would leave it, and replays
 
   Scenario: A tool that was cancelled may have taken effect
@@ -252,7 +253,7 @@ Feature: An OpenAI Agents run is replayed, and redone from a correction
     Then the trader is stopped by a RepeatedEffectError that says "'quote'"
     And the trader made 0 requests and ran "nothing"
     When I re-run the trader whole with repeat "quote"
-    Then the trader made 1 requests and ran "quote acme"
+    Then the trader made 1 request and ran "quote acme"
     And the trader's plan is as a fresh run would leave it, and replays
 
   Scenario: A redacted result is replayed as it was stored
@@ -269,6 +270,15 @@ Feature: An OpenAI Agents run is replayed, and redone from a correction
     When I correct the trader's vendor in "quote(*" to "bolt"
     And I re-run the trader whole
     Then the trader is stopped by a DivergenceError that says "the provider's copy of the history"
+    And the trader made 0 requests and ran "nothing"
+
+  Scenario: A corrected reply that the provider's history would lack stops the next turn
+    Given an Agents SDK trader with "history on the server" on responses
+    And the trader's user goes on with "Now try zenith"
+    And the trader was recorded whole
+    When I correct the trader's reply "Heard acme asks 5" to "Too dear"
+    And I re-run the trader streamed
+    Then the trader is stopped by a BusinessRuleViolation that says "the provider keeps the history"
     And the trader made 0 requests and ran "nothing"
 
   Scenario: A corrected result reaches a provider that keeps the history

@@ -173,6 +173,7 @@ def step_again(context, answer):
     step_did(context, 0, "nothing")
 
 
+@then('the trader made {count:d} request and ran "{tools}"')
 @then('the trader made {count:d} requests and ran "{tools}"')
 def step_did(context, count, tools):
     assert (context.asked, context.ran) == (count, listed(tools)), (context.asked, context.ran)
@@ -188,9 +189,9 @@ def step_unchanged(context):
     assert context.svc.list_decisions(PLAN) == context.recorded, outline(context.svc)
 
 
-@then("the trader paused {count:d} times")
-def step_paused(context, count):
-    assert context.trader.pauses == count, context.trader.pauses
+@then("the trader paused once")
+def step_paused(context):
+    assert context.trader.pauses == 1, context.trader.pauses
 
 
 @then('the trader is stopped by a {kind} that says "{words}"')

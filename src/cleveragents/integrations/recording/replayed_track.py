@@ -54,7 +54,7 @@ class ReplayedTrack(Track):
                 return super().answered(request, reply, results)
 
     def claim_at_once(self, made: ToolCall) -> Decision | None:
-        return None
+        return None if self.decides_at_claim else super().claim_at_once(made)
 
     @property
     def _replayed(self) -> ReplayedConversation:
