@@ -40,11 +40,18 @@ class Safeguards:
 
     def check_request(self, request: bytes) -> None:
         self.check_call()
+        self._check_history(request, is_corrected=any(each.is_correction for each in self._tape.decisions.values()))
+
+    def check_reuse(self, request: bytes) -> None:
+        """A request that names its history by an id looks unchanged, although a reply in there was corrected."""
+        if self._corrected_replies:
+            self._check_history(request, is_corrected=True)
+
+    def _check_history(self, request: bytes, *, is_corrected: bool) -> None:
         sent = json_data.decode(request)
         sent |= sent["settings"] if isinstance(sent.get("settings"), dict) else {}
         earlier = sent.get("previous_response_id") or sent.get("openai_previous_response_id")
         on_server = any(sent.get(name) for name in ("conversation", "conversation_id", "openai_conversation_id"))
-        is_corrected = any(each.is_correction for each in self._tape.decisions.values())
         if earlier in self._corrected_replies or (on_server and is_corrected):
             raise BusinessRuleViolation(
                 f"the provider keeps the history of {self._plan}, and its copy lacks the correction, so the model "

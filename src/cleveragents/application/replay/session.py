@@ -79,6 +79,7 @@ class Session:
             for find in (self._replies.exact, self._replies.equal):
                 for at, request in enumerate(requests):
                     if turn := find(request, secrets, may_hold_placeholders=not self._has_gone_live):
+                        self._safeguards.check_reuse(request)
                         return self._give(turn, at)
             failed = self._replies.failure(requests[0])
             if failed and failed.outcome and self.tape.was_passed_over(failed):
