@@ -9,7 +9,15 @@ from html import escape
 from typing import TYPE_CHECKING
 
 from cleveragents.presentation import steps
-from cleveragents.presentation.speech import caveats, facts, outcome_in_words, quoted_user, setback, speech_of
+from cleveragents.presentation.speech import (
+    MAY_HAVE_RUN,
+    caveats,
+    facts,
+    outcome_in_words,
+    quoted_user,
+    setback,
+    speech_of,
+)
 from cleveragents.presentation.unsafe_characters import UNSAFE
 
 if TYPE_CHECKING:
@@ -57,7 +65,8 @@ def _marks(decision: Decision) -> list[tuple[str, str]]:
     confidence, effect = decision.confidence_score, steps.lasting_effect(decision)
     stopped = setback(decision)
     marks = [
-        (stopped or "", "#e334" if steps.is_new_failure(decision) else "#da04", stopped is not None),
+        # A card sees one decision, so it cannot tell a call that waits from one that may have run.
+        (stopped or "", "#e334" if steps.is_new_failure(decision) else "#da04", stopped not in (None, MAY_HAVE_RUN)),
         *((caveat, "#da04", True) for caveat in caveats(decision)),
         ("low confidence", "#da04", confidence is not None and confidence < _LOW_CONFIDENCE),
         ("waiting", "#da04", steps.is_waiting(decision)),

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 _OF_TURN = re.compile(r'What next\?|What next after (?P<tools>.+)\?|What to do about "(?P<said>.*)"\?', re.DOTALL)
 _OF_USER = {("prompt_definition", "What is the task?"), ("user_intervention", "What did the user say?")}
 _ENDINGS = {"length": "cut off", "refusal": "refused", "content_filter": "filtered", "abandoned": "abandoned"}
+_AFTER_RESUME = "after the conversation was resumed; the tool's start was not recorded"
+MAY_HAVE_RUN = "no outcome, may have run"
+"""The mark of a call that was cut off, that is running now, or whose outcome was lost."""
 
 
 class Speech(NamedTuple):
@@ -38,7 +41,8 @@ class Speech(NamedTuple):
     @property
     def lead(self) -> str:
         """The heading as it stands before the text."""
-        return f"{self.heading}:" if self.text and self.kind != "call" else self.heading
+        runs_on = self.kind == "call" and self.heading.endswith(" calls")
+        return f"{self.heading}:" if self.text and not runs_on else self.heading
 
 
 def speech_of(decision: Decision) -> Speech | None:
@@ -54,7 +58,9 @@ def speech_of(decision: Decision) -> Speech | None:
         return Speech("prompt", f"{actor or 'sub-agent'} is asked", said)
     if kind == "subplan_spawn" and question == "Who takes over?" and _turn(decision).handoff:
         return Speech("event", f"{actor} takes over") if actor else Speech("event", "agent", said)
-    return _model_turn(decision, actor or "agent") if _OF_TURN.fullmatch(question) else None
+    if not _OF_TURN.fullmatch(question):
+        return None
+    return _model_turn(decision, actor or steps.speaker_of(decision) or "agent")
 
 
 def cue_of(decision: Decision) -> str:
@@ -113,7 +119,7 @@ def _without_outcome(decision: Decision) -> str | None:
     if steps.is_held(decision):
         return "paused" if decision.is_superseded else "waiting"
     if not decision.is_correction:
-        return None
+        return MAY_HAVE_RUN if decision.call else None
     if decision.is_effect:
         return "begun, no outcome"
     return "not run yet" if decision.call and not decision.is_superseded else "not run"
@@ -146,6 +152,7 @@ def facts(decision: Decision) -> dict[str, str]:
         "response id": turn.response_id,
         "model took": _duration(waited),
         "tool took" if decision.decision_type == "tool_invocation" else "took": _duration(ran),
+        "result came": _AFTER_RESUME if outcome and outcome.after_resume else None,
         "altered": "\n".join(map(str, turn.altered or ())),
     }
     return {label: value for label, value in known.items() if value}
@@ -157,7 +164,7 @@ def _model_turn(decision: Decision, actor: str) -> Speech | None:
         case "response":
             return Speech("reply", actor, said)
         case "tool_invocation" if said.startswith(f"{_turn(decision).tool}("):
-            return Speech("call", f"{actor} calls", said)
+            return Speech("call", f"{actor} {_calling(decision)}", said)
         case "tool_invocation" | "error_recovery" if decision.is_correction:
             return Speech("reply", actor, said)
         case "error_recovery" if said == "(no reply)" and decision.rationale.strip():
@@ -165,6 +172,14 @@ def _model_turn(decision: Decision, actor: str) -> Speech | None:
         case "error_recovery" if said == "(no reply)":
             return Speech("event", f"{actor} gave no reply", _error(decision))
     return None
+
+
+def _calling(decision: Decision) -> str:
+    """No model asked for a call that repeats or replaces another. A correction only inherits that link."""
+    turn = _turn(decision)
+    if decision.is_correction or turn.earlier_call is None:
+        return "calls"
+    return f"calls in place of #{turn.in_place_of}" if turn.runs_again is None else f"runs #{turn.runs_again} again"
 
 
 def _event(decision: Decision, actor: str | None) -> Speech | None:

@@ -24,6 +24,13 @@ def is_held(decision: Decision) -> bool:
     return isinstance(decision, HeldCall)
 
 
+def speaker_of(decision: Decision) -> str | None:
+    """The agent whose turn a correction replaces. Only `as_shown` finds that out."""
+    from cleveragents.presentation.unfinished import ShownDecision  # `--help` must not load the models.
+
+    return decision.speaker if isinstance(decision, ShownDecision) else None
+
+
 def is_step(decision: Decision) -> bool:
     from cleveragents.domain.models.core.step_metadata import StepMetadata  # `--help` must not load the models.
 

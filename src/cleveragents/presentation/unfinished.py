@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from pydantic import Field
+
+from cleveragents.application.conversation.events import WAITS_FOR_PERSON
 from cleveragents.application.conversation.standing import is_frameworks_task
 from cleveragents.application.conversation.waiting import pause_holding
 from cleveragents.domain.errors import CorruptRecordError, DecisionNotFoundError
 from cleveragents.domain.models.core.decision import Decision, DecisionType
-from cleveragents.domain.models.core.turn import STOPPED, was_not_run
+from cleveragents.domain.models.core.turn import STOPPED, TurnMetadata, was_not_run
 
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
@@ -17,7 +20,13 @@ if TYPE_CHECKING:
 _PAGE = 200
 
 
-class HeldCall(Decision):
+class ShownDecision(Decision):
+    """A decision with what other decisions tell of it."""
+
+    speaker: str | None = Field(default=None, description="For a correction, the agent whose turn it replaces.")
+
+
+class HeldCall(ShownDecision):
     """A call that has no outcome because the run paused for a person before it ended."""
 
     @property
@@ -29,14 +38,22 @@ def completed(svc: DecisionService, decisions: Iterable[Decision]) -> Iterator[D
     """The decisions of one plan as views show them. They may have been read without their results."""
     plan: _Plan | None = None
     for decision in decisions:
-        if decision.decision_type != DecisionType.TOOL_INVOCATION or "tool" not in decision.metadata:
+        is_call = decision.decision_type == DecisionType.TOOL_INVOCATION and "tool" in decision.metadata
+        if not (is_call or decision.is_correction):
             yield decision
             continue
         plan = plan or _Plan(svc, decision.plan_id)
         try:
-            yield plan.complete(decision)
+            yield plan.with_speaker(plan.complete(decision) if is_call else decision)
         except (CorruptRecordError, DecisionNotFoundError):
             yield decision  # Its own record is still true, and says that the effect is unknown.
+
+
+def calls_awaiting_a_person(svc: DecisionService, plan_id: str) -> list[Decision]:
+    """The standing calls at which the plan's run is paused for a person, oldest first."""
+    standing = (each for each in svc.iter_decisions(plan_id, results=False) if not each.is_superseded)
+    held = [each for each in completed(svc, standing) if isinstance(each, HeldCall)]
+    return [call for call in held if (pause := pause_holding(svc, call)) and pause.chosen_option == WAITS_FOR_PERSON]
 
 
 class _Plan:
@@ -59,6 +76,28 @@ class _Plan:
             result = whole.outcome.result if whole.outcome else None
             return whole if result == STOPPED or was_not_run(result, None, has_started=False) else call
         return call
+
+    def with_speaker(self, decision: Decision) -> Decision:
+        """A correction's own actor is whoever corrected it."""
+        original = decision
+        while original.corrects_decision_id or original.metadata.get("in_place_of"):
+            earlier = self._replaced_by(original) if decision.is_correction else None
+            if earlier is None or earlier.sequence_number >= original.sequence_number:
+                return decision
+            original = earlier
+        if original is decision:
+            return decision
+        kind = HeldCall if isinstance(decision, HeldCall) else ShownDecision
+        return kind.model_construct(**vars(decision) | {"speaker": original.actor})
+
+    def _replaced_by(self, decision: Decision) -> Decision | None:
+        if decision.corrects_decision_id:
+            try:
+                return self._svc.get_decision(decision.corrects_decision_id)
+            except DecisionNotFoundError:
+                return None
+        number = TurnMetadata.from_metadata(decision.metadata).in_place_of
+        return None if number is None else next(iter(self._page(number - 1, 1)), None)
 
     def _has_framework(self) -> bool:
         if self._is_frameworks is None:

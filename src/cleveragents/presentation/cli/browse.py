@@ -219,13 +219,14 @@ class _LogRows:
 
 
 def _follow(svc: DecisionService, plan_id: str, first: int, *, results: bool) -> Iterator[Iterator[Decision]]:
-    """At each poll, the new decisions, and recent ones that have since failed, been superseded or been carried out."""
+    """At each poll, the new decisions, and recent ones that have since ended, been superseded or been carried out."""
     seen: dict[int, tuple[object, ...]] = {}
 
     def changed() -> Iterator[Decision]:
         for decision in decisions_from(svc, plan_id, next(iter(seen), first), results=results):
             was_carried_out = decision.is_correction and decision.is_effect
-            state = decision.decision_id, is_new_failure(decision), decision.superseded_by, was_carried_out
+            is_open = decision.call is not None and decision.outcome is None
+            state = decision.decision_id, is_new_failure(decision), decision.superseded_by, was_carried_out, is_open
             if seen.get(decision.sequence_number) != state:
                 seen[decision.sequence_number] = state
                 yield decision

@@ -12,7 +12,7 @@ from cleveragents.presentation.cli import output
 from cleveragents.presentation.cli.lookup import find_decision, login_name, open_service, require_plan
 from cleveragents.presentation.cli.options import Database, DecisionName, Json, Wide
 from cleveragents.presentation.steps import is_question
-from cleveragents.presentation.terminal.details import question_lines
+from cleveragents.presentation.terminal.details import question_lines, waiting_call_lines
 from cleveragents.presentation.terminal.rows import reference
 from cleveragents.presentation.terminal.text import Screen, clip, escape
 
@@ -26,18 +26,29 @@ def waiting(
     as_json: Json = False,
     wide: Wide = False,
 ) -> None:
-    """List the questions that wait for an answer, oldest first."""
+    """List the questions that wait for an answer and, in one plan, the calls that wait for a person."""
+    from cleveragents.presentation.unfinished import calls_awaiting_a_person  # `--help` must not load the models.
+
     with open_service(db) as svc:
         if plan is not None:
             require_plan(svc, plan)
         questions = svc.list_waiting(plan_id=plan)
+        calls = [] if plan is None else calls_awaiting_a_person(svc, plan)
+        found = sorted([*questions, *calls], key=lambda each: each.sequence_number) if calls else questions
         if as_json:
-            output.write_json_array(_with_context(svc, question) for question in questions)
-        elif questions:
-            output.write(_listing(svc, questions, output.screen(wide)))
+            output.write_json_array(_with_context(svc, each) for each in found)
+            return
+        output.write(_listing(svc, found, output.screen(wide)))
+        if questions:
             output.note(f"\nAnswer with: {output.program()} answer ID OPTION")
-        else:
-            output.note("No question is waiting.")
+        if calls:
+            output.note("\nApprove or reject a call in the program that runs the agent.")
+        if plan is None:
+            if not found:
+                output.note("No question is waiting.")
+            output.note(f"Only questions of run.ask were looked at. For calls: {output.program()} waiting PLAN")
+        elif not found:
+            output.note("No question or call is waiting for a person.")
 
 
 def answer(
@@ -89,11 +100,11 @@ def _check_on_offer(question: Decision, option: str) -> None:
 
 
 def _with_context(svc: DecisionService, question: Decision) -> dict[str, Any]:
-    return question.model_dump(mode="json") | {"context": svc.get_context(question.decision_id)}
+    return question.model_dump(mode="json", exclude={"speaker"}) | {"context": svc.get_context(question.decision_id)}
 
 
 def _listing(svc: DecisionService, questions: list[Decision], screen: Screen) -> Iterator[str]:
     for place, question in enumerate(questions):
         if place:
             yield ""
-        yield from question_lines(svc, question, screen)
+        yield from (question_lines if is_question(question) else waiting_call_lines)(svc, question, screen)

@@ -98,6 +98,16 @@ def question_lines(svc: DecisionService, question: Decision, screen: Screen) -> 
     yield from _field_lines(fields, screen, None)
 
 
+def waiting_call_lines(svc: DecisionService, call: Decision, screen: Screen) -> Iterator[str]:
+    """A call that waits for a person, with its arguments whole."""
+    speech = speech_of(call)
+    fields = [("asked", f"{moment(call.created_at)} UTC")]
+    if made := call.call:
+        fields += [("tool", made.name), ("arguments", made.arguments)]
+    yield from _heading(svc, call, screen, reference(call), speech.heading if speech else call.question)
+    yield from _field_lines(fields, screen, None)
+
+
 def _options(question: Decision) -> list[Field]:
     return [("answer", option) for option in question.alternatives_considered or ["(any text)"]]
 

@@ -13,14 +13,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jinja2
 
-from cleveragents.domain.models.core.turn import TurnMetadata
 from cleveragents.formats.private_file import private_file
 from cleveragents.presentation.steps import is_held, is_repetition, is_waiting
 from cleveragents.presentation.terminal.text import escape
 from cleveragents.presentation.unsafe_characters import UNSAFE_IN_JAVASCRIPT
 from cleveragents.presentation.web.masking import Masker
 from cleveragents.presentation.web.reading import read_plan
-from cleveragents.presentation.web.rows import pack_plan, stated_time
+from cleveragents.presentation.web.rows import pack_plan
+from cleveragents.presentation.web.times import extent, times_of
 
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
@@ -120,19 +120,14 @@ def _totals(decisions: Sequence[Decision]) -> dict[str, Any]:
     # A reused step is counted where it ran.
     originals = [decision for decision in decisions if not decision.reused_from]
     outcomes = [decision.outcome for decision in originals if decision.outcome]
-    times = [time for time in map(stated_time, decisions) if time]
-    if len(times) < 2:
-        recorded = [decision.created_at for decision in decisions] + [each.recorded_at for each in outcomes]
-        # The time that an import took says nothing about the run.
-        task = TurnMetadata.from_metadata(decisions[0].metadata if decisions else {})
-        times = recorded if task.import_fingerprint is None else []
+    first, last = extent(times) if (times := times_of(decisions)) else (None, None)
     return {
         "decisions": len(originals),
         "reused": len(decisions) - len(originals),
         "waiting": sum(is_waiting(each) or (is_held(each) and not each.is_superseded) for each in decisions),
         "corrections": sum(decision.is_correction and not is_repetition(decision) for decision in decisions),
         "failures": sum(outcome.success is False for outcome in outcomes),
-        "milliseconds": round((max(times) - min(times)).total_seconds() * 1000) if times else None,
+        "milliseconds": round((last - first).total_seconds() * 1000) if first and last else None,
     }
 
 

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from cleveragents.application.conversation.standing import in_run_order, is_revised
 from cleveragents.domain.errors import CorruptRecordError, DecisionNotFoundError
 from cleveragents.domain.models.core.step_metadata import StepMetadata
-from cleveragents.domain.models.core.turn import TurnFacts, TurnMetadata
+from cleveragents.domain.models.core.turn import TurnMetadata
 from cleveragents.domain.nodes import outer_step_of
 from cleveragents.presentation import steps
 from cleveragents.presentation.speech import caveats, facts, outcome_in_words, setback, speech_of
@@ -22,6 +22,7 @@ from cleveragents.presentation.user_words import said_before
 from cleveragents.presentation.web.contexts import ContextPacker
 from cleveragents.presentation.web.masking import Masker
 from cleveragents.presentation.web.reading import Reading
+from cleveragents.presentation.web.times import Times, times_of
 from cleveragents.presentation.web.values import Cell, ValueTable
 
 if TYPE_CHECKING:
@@ -73,6 +74,7 @@ class _Packer:
         in_order.sort(key=lambda decision: decision.is_superseded)
         self._ranks = {decision.decision_id: rank for rank, decision in enumerate(in_order)}
         self._table_sizes: list[int] = []
+        self._times = times_of(reading.decisions)
         self._clock = 0
 
     def pack(self, decision: Decision) -> dict[str, Any]:
@@ -80,14 +82,13 @@ class _Packer:
         parent, depends_on = (
             (links.parent, links.depends_on) if links else (decision.parent_decision_id, decision.depends_on)
         )
-        recorded, stated = _milliseconds(decision.created_at), stated_time(decision)
+        recorded = _milliseconds(decision.created_at)
         since_last, self._clock = recorded - self._clock, recorded
         place = self._places[decision.decision_id]
         record = {
             "id": decision.decision_id,
             "gap": decision.sequence_number - place or None,
             "recorded": since_last,
-            "stated": None if stated is None else _milliseconds(stated) - recorded,
             "parent": self._places.get(parent or ""),
             "dependsOn": [self._places[other] for other in depends_on if other in self._places] or None,
             "corrects": self._place(decision.corrects_decision_id) if steps.is_marked_correction(decision) else None,
@@ -101,10 +102,12 @@ class _Packer:
             "nested": 1 if outer_step_of(decision) else None,
             "asks": 1 if steps.is_question(decision) else None,
         }
+        if self._times:
+            record |= _time_cells(self._times[place], recorded)
         record |= {name: self._cell(value) for name, value in _values(decision).items()}
         if outcome := decision.outcome:
             record["success"] = outcome.success
-            record["took"] = _milliseconds(outcome.recorded_at) - recorded
+            record["hasOutcome"] = 1
             record["result"] = self._table.add(copy.deepcopy(outcome.result))
             record["error"] = self._cell(outcome.error)
         return record
@@ -193,9 +196,15 @@ def _public_metadata(decision: Decision) -> dict[str, Any]:
     return of_step.removed_from(of_turn.removed_from(metadata))
 
 
-def stated_time(decision: Decision) -> datetime | None:
-    """When an imported step really happened, if its source says."""
-    return TurnFacts.from_metadata(decision.metadata, is_correction=decision.is_correction).started_at
+def _time_cells(times: Times, recorded: int) -> dict[str, int | None]:
+    """Each is counted from another, which keeps the numbers short."""
+    made, start = _milliseconds(times.made), _milliseconds(times.start)
+    return {
+        "stated": made - recorded or None,
+        "began": start - made or None,
+        "lasted": max(_milliseconds(times.end) - start, 0) if times.end else None,
+        "asked": _milliseconds(times.asked) - made if times.asked else None,
+    }
 
 
 def _milliseconds(moment: datetime) -> int:

@@ -98,9 +98,9 @@ function callOf(decision) {
 }
 
 function drawOutcome(decision) {
-  const { success, took } = decision.cells;
+  const { success, hasOutcome } = decision.cells;
   const note = read(decision, "outcomeNote");
-  if (took === undefined) {
+  if (!hasOutcome) {
     if (note) return section("Outcome", element("p.notice.unsure", note));
     const warning = "No outcome was recorded, so it is not known whether this step took effect.";
     return decision.cells.irreversible && section("Outcome", element("p.notice.unsure", warning));

@@ -177,11 +177,11 @@ function drawBranch(decision, opens, outdent) {
   ];
 }
 
-/** The time of day, and a bar placed along the plan's whole duration that lasts until the outcome. */
-function drawTime({ place, time, took = 0 }) {
+/** The time of day, and a bar placed along the plan's whole duration that lasts as long as the work. */
+function drawTime({ place, time, began, took = 0 }) {
   const whole = endTime - startTime || 1;
   const bar = element("i");
-  bar.style.left = `${100 * (isTimed ? (time - startTime) / whole : place / decisions.length)}%`;
+  bar.style.left = `${100 * (isTimed ? (began - startTime) / whole : place / decisions.length)}%`;
   bar.style.width = `${(100 * took) / whole}%`;
   if (!isTimed) return element("span.track", bar);
   const title = `${duration(time - startTime)} after the start`;

@@ -46,18 +46,15 @@ function link(decision) {
 const totalTime = document.querySelector("[data-milliseconds]");
 const isTimed = totalTime !== null;
 
-/** An imported run is shown at the times its source states; a step without one, at the time before it. */
+/** `time` is when a decision was made. Its work began at `began`, and lasted for `took`. */
 function setTimes() {
   let recorded = 0;
-  for (const decision of decisions) decision.recorded = recorded += decision.cells.recorded;
-  const stated = decisions.filter(({ cells }) => cells.stated !== undefined);
-  let latest = stated.length > 1 ? stated[0].recorded + stated[0].cells.stated : undefined;
   for (const decision of decisions) {
     const { cells } = decision;
-    if (latest !== undefined && cells.stated !== undefined) latest = decision.recorded + cells.stated;
-    decision.time = latest ?? decision.recorded;
-    const ran = cells.took !== undefined && !decision.reusedFrom;
-    if (isTimed && latest === undefined && ran) decision.took = Math.max(cells.took, 0);
+    decision.recorded = recorded += cells.recorded;
+    decision.time = recorded + (cells.stated ?? 0);
+    decision.began = decision.time + (cells.began ?? 0);
+    decision.took = cells.lasted;
   }
 }
 
@@ -67,8 +64,9 @@ const roots = decisions.filter((decision) => !decision.parent);
 // A run that was corrected reads as it now went, with what was superseded after it.
 for (const siblings of [roots, ...decisions.map(({ children }) => children)])
   siblings.sort((one, other) => (one.cells.rank ?? 0) - (other.cells.rank ?? 0));
-const startTime = decisions.reduce((least, { time }) => Math.min(least, time), Infinity);
-const endTime = decisions.reduce((most, { time, took }) => Math.max(most, time + (took ?? 0)), -Infinity);
+const moments = decisions.flatMap(({ time, began, took = 0, cells }) => [time, began + took, began, time + (cells.asked ?? 0)]);
+const startTime = moments.reduce((least, time) => Math.min(least, time), Infinity);
+const endTime = moments.reduce((most, time) => Math.max(most, time), -Infinity);
 
 const innerSteps = (outer) => outer.children.filter((child) => child.cells.nested);
 

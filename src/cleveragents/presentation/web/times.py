@@ -1,0 +1,73 @@
+"""When each decision was made, and when its work began and ended."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from cleveragents.application.conversation.standing import is_frameworks_task
+from cleveragents.domain.models.core.decision import Decision
+from cleveragents.domain.models.core.turn import TurnFacts, TurnMetadata
+
+# A turn that is recorded this soon after its reply was recorded as it happened.
+_PROMPTLY = timedelta(minutes=1)
+
+
+class Times(NamedTuple):
+    """A decision's place on the timeline. `end` is None if it is not known to have lasted."""
+
+    made: datetime
+    start: datetime
+    end: datetime | None
+    asked: datetime | None
+    """When the model was asked for it."""
+
+
+def times_of(decisions: Sequence[Decision]) -> list[Times]:
+    """One for each decision, or none for an imported run whose source states no times."""
+    turns = [TurnFacts.from_metadata(each.metadata, is_correction=each.is_correction) for each in decisions]
+    stated = [turn.started_at for turn in turns if turn.started_at]
+    is_imported = bool(decisions) and TurnMetadata.from_metadata(decisions[0].metadata).import_fingerprint is not None
+    if len(stated) > 1 and (is_imported or not any(map(_is_live, decisions, turns))):
+        found, latest = [], stated[0]
+        for decision, turn in zip(decisions, turns, strict=True):
+            latest = turn.started_at or latest
+            found.append(_times(decision, turn, latest, None))
+        return found
+    if is_imported:
+        return []  # The time that an import took says nothing about the run.
+    return [
+        _times(each, turn if _is_live(each, turn) else TurnFacts(), each.created_at, _outcome_time(each))
+        for each, turn in zip(decisions, turns, strict=True)
+    ]
+
+
+def extent(times: Sequence[Times]) -> tuple[datetime, datetime]:
+    """The first and the last moment of a run."""
+    moments = [moment for each in times for moment in each if moment]
+    return min(moments), max(moments)
+
+
+def _is_live(decision: Decision, turn: TurnFacts) -> bool:
+    if turn.started_at is None:
+        return is_frameworks_task(decision)
+    return abs(decision.created_at - turn.started_at - (turn.duration or timedelta())) < _PROMPTLY
+
+
+def _outcome_time(decision: Decision) -> datetime | None:
+    return decision.outcome.recorded_at if decision.outcome else None
+
+
+def _times(decision: Decision, turn: TurnFacts, made: datetime, settled: datetime | None) -> Times:
+    outcome, asked = decision.outcome, turn.started_at
+    if decision.reused_from:
+        return Times(made, made, None, None)
+    if outcome and outcome.started_at:
+        return Times(made, outcome.started_at, outcome.ended_at or settled, asked)
+    if decision.call:
+        # The wait for a refusal is no tool's time.
+        return Times(made, made, settled if decision.is_effect else None, asked)
+    if asked and turn.duration is not None and turn.duration < datetime.max.replace(tzinfo=asked.tzinfo) - asked:
+        return Times(made, asked, asked + turn.duration, asked)
+    return Times(made, made, settled, asked)
