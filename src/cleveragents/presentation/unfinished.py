@@ -88,7 +88,7 @@ class _Plan:
         if original is decision:
             return decision
         kind = HeldCall if isinstance(decision, HeldCall) else ShownDecision
-        return kind.model_construct(**vars(decision) | {"speaker": original.actor})
+        return kind.model_construct(**vars(decision)).model_copy(update={"speaker": original.actor})
 
     def _replaced_by(self, decision: Decision) -> Decision | None:
         if decision.corrects_decision_id:
