@@ -75,9 +75,9 @@ class Mirror:
         is_own = self.placed[call.decision_id] == source.decision_id
         self._retake.reuse(source if is_own else self._without_result(call), source, with_subagent=with_subagent)
 
-    def record_result(self, call: Decision, content: Content, *, is_refused: bool) -> None:
+    def record_result(self, call: Decision, content: Content, refusal: Exception | None) -> None:
         """For a tool that really ran. What a framework makes of a refusal in its sub-agent is not its result."""
-        is_cut = is_refused and self._has_unfinished_subagent(call)
+        is_cut = refusal is not None and (_quotes(call, refusal) or self._has_unfinished_subagent(call))
         self._retake.record_outcome(self._real(call), self._saying(STOPPED) if is_cut else content)
 
     def settle(self, done: Decision, content: Content, source: Decision | None, *, is_refused: bool) -> None:
@@ -165,6 +165,12 @@ class Mirror:
 
     def _saying(self, words: str) -> Content:
         return encoding.outcome_content(None, Redacted(words), None, self._svc.settings)
+
+
+def _quotes(call: Decision, refusal: Exception) -> bool:
+    """A sub-agent that is stopped before it records its task leaves no other trace."""
+    beginning, outcome = str(refusal)[:60], call.outcome
+    return bool(beginning and outcome and beginning in f"{outcome.error} {outcome.result}")
 
 
 def _without_calls(context: Any) -> Any:

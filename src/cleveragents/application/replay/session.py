@@ -175,7 +175,7 @@ class Session:
             if decision_id not in self._verdicts:
                 self._settle(self._mirror, done, content)
             elif self._ran[decision_id]:
-                self._mirror.record_result(done, content, is_refused=bool(self.failure))
+                self._mirror.record_result(done, content, self.failure)
             return done
 
     def decisions(self, *, ran: bool) -> list[Decision]:
