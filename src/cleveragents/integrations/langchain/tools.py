@@ -22,9 +22,9 @@ BY_PROGRAM = "answered_by_program"
 
 
 def claim_at_once(span: Span, call: ToolCall) -> Decision | None:
-    """The call's decision, if there is nothing to write first."""
+    """The call's decision, if there is nothing to write first, and no replay that must answer the call."""
     task = span.task
-    if task and (task.verdicts or _lacks_decisions(task, call)):
+    if span.agent.track.run.session or (task and (task.verdicts or _lacks_decisions(task, call))):
         return None
     return span.agent.track.claim_at_once(call)
 
