@@ -10,12 +10,21 @@ down_revision = "0001"
 
 NAMES = ("tool", "model")
 NUMBERS = ("started_at", "duration", "input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens", "asks")
+TOKENS = ("input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens")
+FOUND_BY = ("decision_type", "actor", "tool", "model")
+IN_ORDER = "happened_at, plan_id, position"
 INDEXES = (
-    "cleveragents_by_tool ON cleveragents_entries (tool, coalesce(started_at, created_at)) WHERE tool IS NOT NULL",
-    "cleveragents_by_model ON cleveragents_entries (model, coalesce(started_at, created_at)) WHERE model IS NOT NULL",
     "cleveragents_questions ON cleveragents_entries (plan_id) WHERE asks IS NOT NULL",
     "cleveragents_value_users ON cleveragents_value_uses (value)",
     "cleveragents_by_label ON cleveragents_labels (name, value)",
+    "cleveragents_plans_by_start ON cleveragents_plan_totals (started_at, plan_id)",
+    f"cleveragents_facts_by_time ON cleveragents_facts ({IN_ORDER})",
+    "cleveragents_facts_by_plan ON cleveragents_facts (plan_id, happened_at, position)",
+    f"cleveragents_facts_by_ending ON cleveragents_facts (ending, {IN_ORDER}) WHERE ending >= 4",
+    *(
+        f"cleveragents_facts_by_{name} ON cleveragents_facts ({name}, {IN_ORDER}) WHERE {name} IS NOT NULL"
+        for name in FOUND_BY
+    ),
 )
 BATCH = 2000
 
@@ -24,7 +33,9 @@ VIEW = """
 CREATE {replace} VIEW cleveragents_decisions AS
 SELECT d.plan_id, d.recorded - 1 AS sequence_number, d.decision_id, d.link AS parent_decision_id, d.depends_on,
     {created_at} AS created_at, {body}, {metadata} AS metadata, s.link AS superseded_by,
-    o.position IS NOT NULL AS has_outcome, {success} AS success, {result} AS result, {error} AS error
+    o.position IS NOT NULL AS has_outcome, {success} AS success, {result} AS result, {error} AS error,
+    d.tool, d.model, {started_at} AS started_at, d.duration / 1e6 AS model_seconds, o.duration / 1e6 AS tool_seconds,
+    d.input_tokens, d.output_tokens, d.cached_tokens, d.reasoning_tokens
 FROM cleveragents_entries d
 LEFT JOIN cleveragents_entries s ON s.decision_id = d.decision_id AND {unindexed}s.plan_id = d.plan_id AND s.kind = 1
 LEFT JOIN cleveragents_entries o ON o.decision_id = d.decision_id AND {unindexed}o.plan_id = d.plan_id AND o.kind = 2
@@ -76,6 +87,7 @@ BEGIN
     IF id_given THEN
         INSERT INTO cleveragents_given_ids VALUES (new_decision_id);
     END IF;
+    INSERT INTO cleveragents_stale_plans VALUES (new_plan_id) ON CONFLICT DO NOTHING;
     IF new_kind = 0 THEN
         INSERT INTO cleveragents_unindexed VALUES (new_plan_id, new_position);
     END IF;
@@ -111,6 +123,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("plan_id", "position"),
         sqlite_with_rowid=False,
     )
+    create_fact_tables(key)
     fill_turn_columns(sqlite)
     for index in INDEXES:
         op.execute(f"CREATE INDEX {index}")
@@ -119,6 +132,32 @@ def upgrade() -> None:
     else:
         op.create_table("cleveragents_given_ids", sa.Column("decision_id", key, primary_key=True))
         finish_postgresql()
+
+
+def create_fact_tables(key: sa.Text) -> None:
+    """They start empty, and the first query across plans fills them."""
+    op.create_table(
+        "cleveragents_facts",
+        sa.Column("happened_at", sa.BigInteger, nullable=False),
+        sa.Column("plan_id", key, nullable=False),
+        sa.Column("position", sa.BigInteger, nullable=False),
+        sa.Column("decision_id", key, nullable=False),
+        *(sa.Column(name, key) for name in FOUND_BY),
+        *(sa.Column(name, sa.SmallInteger, nullable=False) for name in ("is_copy", "ending")),
+        *(sa.Column(name, sa.BigInteger) for name in ("model_time", "tool_time")),
+        *(sa.Column(name, sa.BigInteger, nullable=False) for name in TOKENS),
+        sa.PrimaryKeyConstraint("plan_id", "position"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "cleveragents_plan_totals",
+        sa.Column("plan_id", key, primary_key=True),
+        sa.Column("position", sa.BigInteger, nullable=False),
+        sa.Column("started_at", sa.BigInteger, nullable=False),
+        sa.Column("totals", sa.Text, nullable=False),
+        sqlite_with_rowid=False,
+    )
+    op.create_table("cleveragents_stale_plans", sa.Column("plan_id", key, primary_key=True), sqlite_with_rowid=False)
 
 
 def fill_turn_columns(sqlite: bool) -> None:
@@ -161,12 +200,14 @@ def finish_sqlite() -> None:
     # Format 1's search index lacks the words of some decisions. Emptied, it is built again by the next search.
     op.execute("INSERT INTO cleveragents_search (cleveragents_search) VALUES ('delete-all')")
     op.execute("UPDATE cleveragents_upkeep SET indexed_to = 0")
+    op.add_column("cleveragents_upkeep", sa.Column("noted_to", sa.BigInteger, nullable=False, server_default="0"))
     op.execute("DROP VIEW cleveragents_decisions")
     op.execute(
         VIEW.format(
             replace="",
             unindexed="+",
             created_at="strftime('%Y-%m-%d %H:%M:%f', d.created_at / 1e6, 'unixepoch')",
+            started_at="strftime('%Y-%m-%d %H:%M:%f', d.started_at / 1e6, 'unixepoch')",
             body=", ".join(f"json_extract(d.body, '$[{at}]') AS {name}" for at, name in enumerate(BODY)),
             metadata=whole("d.data"),
             success="json_extract(o.body, '$[0]')",
@@ -192,6 +233,7 @@ def finish_postgresql() -> None:
     # Format 1's search index lacks the words of some decisions. Emptied, it is built again by the next search.
     op.execute("INSERT INTO cleveragents_unindexed SELECT plan_id, position FROM cleveragents_search")
     op.execute("TRUNCATE cleveragents_search")
+    op.execute("INSERT INTO cleveragents_stale_plans SELECT plan_id FROM cleveragents_entries WHERE position = 0")
     op.execute("DROP INDEX cleveragents_by_decision")
     op.execute(
         "CREATE UNIQUE INDEX cleveragents_by_decision ON cleveragents_entries"
@@ -207,6 +249,7 @@ def finish_postgresql() -> None:
             replace="OR REPLACE",
             unindexed="",
             created_at="to_timestamp(d.created_at / 1e6)",
+            started_at="to_timestamp(d.started_at / 1e6)",
             body=", ".join(f"{typed.get(at, f'{body} ->> {at}')} AS {name}" for at, name in enumerate(BODY)),
             metadata=as_json(whole("d.data")),
             success=f"({as_json('o.body')} ->> 0)::boolean",
@@ -225,7 +268,7 @@ def copy_grants() -> None:
     )
     for right, role in grants.all():
         op.get_bind().exec_driver_sql(
-            f"GRANT {right} ON cleveragents_values, cleveragents_value_uses, cleveragents_labels,"
-            f" cleveragents_given_ids TO {role}",
+            f"GRANT {right} ON cleveragents_values, cleveragents_value_uses, cleveragents_labels, cleveragents_given_ids,"
+            f" cleveragents_facts, cleveragents_plan_totals, cleveragents_stale_plans TO {role}",
             execution_options={"no_parameters": True},
         )

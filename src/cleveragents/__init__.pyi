@@ -26,9 +26,11 @@ from .domain.models.core.decision import ContextSnapshot as ContextSnapshot
 from .domain.models.core.decision import Decision as Decision
 from .domain.models.core.decision import DecisionType as DecisionType
 from .domain.models.core.decision import Outcome as Outcome
+from .domain.models.core.filters import Filters as Filters
 from .domain.models.core.results import Links as Links
 from .domain.models.core.results import Native as Native
 from .domain.models.core.results import PlanSummary as PlanSummary
+from .domain.models.core.results import StatsRow as StatsRow
 from .domain.models.core.results import VerificationReport as VerificationReport
 from .domain.models.core.steps import Choice as Choice
 from .domain.models.core.steps import Step as Step

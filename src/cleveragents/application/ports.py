@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
+from cleveragents.domain.facts import Criteria, DecisionKey, Fact, Grouping, PlanKey, PlanTotals, Tally
 from cleveragents.domain.ids import is_id
 from cleveragents.domain.journal import Change, Entry, Head
 from cleveragents.domain.labels import Label
@@ -35,6 +36,27 @@ class PlanRow(NamedTuple):
     undeleted: int
     first_at: int
     last_at: int
+
+
+class FactSource(NamedTuple):
+    """As much of an entry and its `TurnColumns` as facts are derived from. A long result may be left out."""
+
+    plan_id: str
+    position: int
+    kind: int
+    decision_id: str
+    created_at: int
+    link: str | None
+    body: str | None
+    data: str | None
+    tool: str | None
+    model: str | None
+    started_at: int | None
+    duration: int | None
+    input_tokens: int | None
+    output_tokens: int | None
+    cached_tokens: int | None
+    reasoning_tokens: int | None
 
 
 class Journal(Protocol):
@@ -99,6 +121,9 @@ class LabelStore(Protocol):
     def of_page(self, plan_ids: Sequence[str]) -> Mapping[str, Mapping[str, Label]]:
         """`of` for each plan of a page of `Catalog.plans`, in one statement."""
 
+    def of_each(self, plan_ids: Collection[str]) -> Mapping[str, Mapping[str, Label]]:
+        """`of` for plans that need not be neighbours."""
+
     def put(self, plan_id: str, added: Mapping[str, Label], replaced: Mapping[str, Label]) -> None:
         """Give a locked plan labels with new names, and new values for names that it has."""
 
@@ -161,6 +186,59 @@ class SearchIndex(Protocol):
     def forget_plans(self, plan_ids: Collection[str]) -> None: ...
 
 
+class FactIndex(Protocol):
+    """A `Fact` for each decision and totals for each plan. A plan whose facts may trail its journal is stale.
+
+    A plan's facts are those of its entries up to its totals' position, so a plan without totals has none. The journal
+    itself drops a plan's totals when an entry's body or data is rewritten, or the plan removed.
+    """
+
+    def is_behind_by(self, count: int) -> bool:
+        """Whether about so many entries, or more, are not in the facts."""
+
+    def note_stale_plans(self) -> bool:
+        """Inside a transaction, make more stale plans known to `stale_plans`. Returns whether there are yet more."""
+
+    def stale_plans(self, after: str, limit: int) -> list[str]:
+        """Those that have been noted, in order."""
+
+    def all_stale_plans(self, among: Collection[str] | None) -> list[str]:
+        """Noted or not, in order."""
+
+    def claim(self, plan_ids: list[str]) -> list[str]:
+        """Inside a transaction, lock those of these plans that no writer holds, and return them."""
+
+    def clear_some(self, plan_ids: Collection[str], limit: int) -> bool:
+        """Free up to `limit` rows that these plans without totals have left. Returns whether there may be more."""
+
+    def sources(self, after: Mapping[str, int], limit: int) -> list[FactSource]:
+        """The entries of each plan that follow a position, in order of plan and position."""
+
+    def first_stated_time(self, plan_id: str) -> int | None:
+        """The `started_at` of the plan's first decision that has one."""
+
+    def put(self, totals: Mapping[str, PlanTotals], added: Sequence[Fact], replaced: Sequence[Fact]) -> None:
+        """Store these for claimed plans. `replaced` are the stored facts that some of the new ones stand in for."""
+
+    def mark_current(self, plan_ids: Collection[str]) -> None: ...
+
+    def finish(self) -> None:
+        """Tidy up after a pass, outside any transaction."""
+
+    def totals(self, plan_ids: Collection[str]) -> dict[str, PlanTotals]: ...
+
+    def bodies(self, decision_ids: Collection[str]) -> dict[str, str]: ...
+
+    def of_decisions(self, decision_ids: Collection[str]) -> list[Fact]: ...
+
+    def newest(self, criteria: Criteria, before: DecisionKey | None, limit: int) -> list[Fact]: ...
+
+    def newest_plans(self, criteria: Criteria, before: PlanKey | None, limit: int) -> list[PlanKey]: ...
+
+    def tallies(self, criteria: Criteria, grouping: Grouping) -> list[Tally]:
+        """Together they cover each match that belongs to a group once."""
+
+
 class Transaction(Protocol):
     """One use of a store, by one thread at a time. Until it is begun, each statement stands alone."""
 
@@ -186,6 +264,9 @@ class Transaction(Protocol):
 
     @property
     def search(self) -> SearchIndex: ...
+
+    @property
+    def facts(self) -> FactIndex: ...
 
     @property
     def schema(self) -> str | None:

@@ -15,10 +15,9 @@ from cleveragents.codec.bodies import damaged_entry
 from cleveragents.codec.decoding import fold, is_readable
 from cleveragents.domain.audit import Audit
 from cleveragents.domain.errors import CorruptRecordError, not_found
-from cleveragents.domain.journal import OUTCOME, Change, Entry, change_of, moment
-from cleveragents.domain.labels import values_of
+from cleveragents.domain.journal import OUTCOME, Change, Entry, change_of
 from cleveragents.domain.models.core.decision import Decision
-from cleveragents.domain.models.core.results import Native, PlanSummary, VerificationReport
+from cleveragents.domain.models.core.results import Native, VerificationReport
 from cleveragents.domain.nodes import Node, decisions_in
 from cleveragents.domain.settings import MIB
 
@@ -81,24 +80,6 @@ def path_to_root(store: Transaction, decision_id: str) -> list[Decision]:
 
 def basis(plan: CachedPlan, decision_id: str) -> list[Decision]:
     return plan.basis_of(plan.decision(decision_id))
-
-
-def plans(store: Transaction, after: str, limit: int) -> list[PlanSummary]:
-    page = store.catalog.plans(after, limit)
-    labels = store.labels.of_page([plan.plan_id for plan in page])
-    try:
-        return [
-            PlanSummary(
-                plan_id=plan_id,
-                count=count,
-                first_at=moment(first),
-                last_at=moment(last),
-                labels=values_of(labels[plan_id]),
-            )
-            for plan_id, count, first, last in page
-        ]
-    except (TypeError, ValueError, OverflowError, OSError):
-        raise CorruptRecordError("a plan's first or last entry is damaged; restore a backup") from None
 
 
 def verify(store: Transaction, plan_id: str, head: str | None) -> VerificationReport:

@@ -137,6 +137,11 @@ def moment(microseconds: int) -> datetime:
     return datetime.fromtimestamp(microseconds / 1e6, UTC)
 
 
+def exact_moment(microseconds: int) -> datetime:
+    """Slower than `moment`, but right for any time that a caller may have stated."""
+    return _EPOCH + timedelta(microseconds=microseconds)
+
+
 def microseconds(when: datetime) -> int:
     return (when - _EPOCH) // timedelta(microseconds=1)
 

@@ -1,6 +1,6 @@
 """Plans' labels in memory."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 
 from cleveragents.application.memory.view import View
 from cleveragents.application.ports import PlanRow
@@ -16,8 +16,10 @@ class MemoryLabels:
     def of(self, plan_id: str) -> Mapping[str, Label]:
         return self._view.tables.labels.get(plan_id, {})
 
-    def of_page(self, plan_ids: Sequence[str]) -> Mapping[str, Mapping[str, Label]]:
+    def of_each(self, plan_ids: Collection[str]) -> Mapping[str, Mapping[str, Label]]:
         return {plan_id: self.of(plan_id) for plan_id in plan_ids}
+
+    of_page = of_each
 
     def put(self, plan_id: str, added: Mapping[str, Label], replaced: Mapping[str, Label]) -> None:
         # A new dict, because other transactions still see the old one.

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, MutableMapping
 from itertools import islice
 from typing import Any
 
+from cleveragents.application.memory.facts import forget_facts
 from cleveragents.application.memory.tables import Place, Shared, Tables, members_to_change, remove_member
 from cleveragents.application.memory.view import View
 from cleveragents.application.ports import ContextLink, PlanRow
@@ -42,12 +43,15 @@ class MemoryJournal:
         _add(tables, entry)
 
     def rewrite(self, old: Entry, new: Entry) -> None:
+        if (old.body, old.data) != (new.body, new.data):
+            forget_facts(self._view.tables, old.plan_id)
         _unlist_context(self._view.tables, old)
         _put(self._view.tables, new)
 
     def remove_plans(self, plan_ids: Collection[str]) -> None:
         tables = self._view.tables
         for plan_id in plan_ids:
+            forget_facts(tables, plan_id)
             for entry in self._view.entries(plan_id, 0):
                 _unlist_context(tables, entry)
                 tables.by_decision.pop(entry.decision_id, None)

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Collection
 
 from cleveragents.application.locks import FairLock, ForkAware
+from cleveragents.application.memory.facts import MemoryFacts
 from cleveragents.application.memory.labels import MemoryLabels
 from cleveragents.application.memory.repositories import MemoryCatalog, MemoryContexts, MemoryJournal, MemoryShared
 from cleveragents.application.memory.search import MemorySearch
@@ -78,6 +79,10 @@ class MemoryTransaction:
     @property
     def search(self) -> MemorySearch:
         return MemorySearch(self._view)
+
+    @property
+    def facts(self) -> MemoryFacts:
+        return MemoryFacts(self._view)
 
     def begin(self, patience: float | None = None) -> None:
         store, view = self._store, self._view

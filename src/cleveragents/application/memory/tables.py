@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, MutableMapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
+from cleveragents.domain.facts import Fact, PlanTotals
 from cleveragents.domain.journal import Entry
 from cleveragents.domain.labels import Label
 
@@ -29,6 +30,8 @@ class Tables:
     by_base: Index[Place, int] = field(default_factory=dict)
     by_term: Index[str, Place] = field(default_factory=dict)
     indexed_lengths: MutableMapping[str, int] = field(default_factory=dict)
+    facts: MutableMapping[str, Fact] = field(default_factory=dict)
+    totals: MutableMapping[str, PlanTotals] = field(default_factory=dict)
     chunks: MutableMapping[bytes, Shared] = field(default_factory=dict)
     chunk_uses: MutableMapping[Place, Collection[bytes]] = field(default_factory=dict)
     values: MutableMapping[str, Shared] = field(default_factory=dict)

@@ -16,13 +16,12 @@ from cleveragents.domain.arguments import (
     check_non_blank,
     check_number,
     check_plan_id,
-    check_text,
     check_type,
 )
 from cleveragents.domain.errors import ValidationError
 from cleveragents.domain.ids import id_text
 from cleveragents.domain.models.core.decision import ContextSnapshot, Decision, DecisionType
-from cleveragents.domain.models.core.results import Links, Native, PlanSummary
+from cleveragents.domain.models.core.results import Links, Native
 from cleveragents.domain.settings import Settings
 from cleveragents.domain.words import words
 
@@ -281,23 +280,6 @@ class ReadingMethods:
             StorageError: The database failed.
         """
         return self._backend.read.head(check_plan_id(plan_id, self.settings)).recorded
-
-    def list_plans(self, *, after: str | None = None, limit: int | None = None) -> list[PlanSummary]:
-        """List the plans, or one page of them.
-
-        Args:
-            after: Only plans whose id sorts after this one.
-            limit: At most so many.
-
-        Returns:
-            Their summaries, in order of id.
-
-        Raises:
-            ValidationError: An argument cannot be used as given.
-            StorageError: The database failed.
-        """
-        start, most = "" if after is None else check_text(after, "after"), check_limit(limit)
-        return self._backend.read.consistent(lambda store: queries.plans(store, start, most))
 
     def find_decision_ids(self, ending: str, *, limit: int = 10) -> list[str]:
         """Complete a decision's id from its last characters. This scans the database.

@@ -8,15 +8,13 @@ from cleveragents.application.ports import PlanRow
 from cleveragents.domain.errors import CorruptRecordError
 from cleveragents.domain.labels import Label
 from cleveragents.infrastructure.database.clauses import AMONG, PLAN, POSITION, plan_id_of, stored_id
-from cleveragents.infrastructure.database.executor import Executor
+from cleveragents.infrastructure.database.executor import Executor, Rows
 from cleveragents.infrastructure.database.tables import entries, labels
 
 _label = labels.c
-_BETWEEN = (
-    sa.select(_label.plan_id, _label.position, _label.name, _label.value, _label.given_at)
-    .where(_label.plan_id.between(sa.bindparam("first"), sa.bindparam("last")))
-    .order_by(_label.plan_id, _label.position)
-)
+_ALL = sa.select(labels).order_by(_label.plan_id, _label.position)
+_BETWEEN = _ALL.where(_label.plan_id.between(sa.bindparam("first"), sa.bindparam("last")))
+_AMONG = _ALL.where(_label.plan_id.in_(AMONG))
 _REPLACE = labels.update().where(_label.plan_id == PLAN, _label.position == POSITION)
 _REMOVE_PLANS = labels.delete().where(_label.plan_id.in_(AMONG))
 _UNSTARTED = (
@@ -37,8 +35,15 @@ class LabelRepository:
         return self.of_page([plan_id])[plan_id]
 
     def of_page(self, plan_ids: Sequence[str]) -> Mapping[str, Mapping[str, Label]]:
+        rows = self._sql.rows(_BETWEEN, first=stored_id(plan_ids[0]), last=stored_id(plan_ids[-1])) if plan_ids else []
+        return self._by_plan(plan_ids, rows)
+
+    def of_each(self, plan_ids: Collection[str]) -> Mapping[str, Mapping[str, Label]]:
+        return self._by_plan(plan_ids, self._sql.rows_among(_AMONG, [*map(stored_id, plan_ids)]))
+
+    @staticmethod
+    def _by_plan(plan_ids: Collection[str], rows: Rows) -> Mapping[str, Mapping[str, Label]]:
         found: dict[str, dict[str, Label]] = {plan_id: {} for plan_id in plan_ids}
-        rows = self._sql.rows(_BETWEEN, first=stored_id(plan_ids[0]), last=stored_id(plan_ids[-1])) if found else []
         for plan, position, name, value, given_at in rows:
             if (own := found.get(plan_id_of(plan))) is None:
                 continue

@@ -10,6 +10,7 @@ from cleveragents.codec import large_values
 from cleveragents.codec.turn_columns import TurnColumns, turn_columns
 from cleveragents.domain.errors import CorruptRecordError
 from cleveragents.domain.journal import EMPTY, RECORDED, Change, Entry, Head
+from cleveragents.infrastructure.database import fact_repository
 from cleveragents.infrastructure.database.clauses import (
     AMONG,
     LIMIT,
@@ -175,6 +176,8 @@ class DecisionRepository(ABC):
         changed = {field: value for field, value, was in zip(Entry._fields, new, old, strict=True) if value != was}
         if old.body is not None and new.body is None:
             changed |= dict.fromkeys(TurnColumns._fields)
+        if "body" in changed or "data" in changed:
+            fact_repository.forget_entry(self._sql, old)
         if changed:
             self._sql.rows(_REWRITE, plan=stored_id(new.plan_id), at=new.position, **changed)
 
@@ -187,6 +190,7 @@ class DecisionRepository(ABC):
         Raises:
             StorageError: The database failed.
         """
+        fact_repository.forget_plans(self._sql, plan_ids)
         self._sql.rows_among(_REMOVE_PLANS, [*map(stored_id, plan_ids)])
 
     def head(self, plan_id: str) -> Head:

@@ -5,11 +5,13 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import TSVECTOR
 
+from cleveragents.domain.facts import TOKENS, Ending
 from cleveragents.domain.journal import RECORDED
 
 PREFIX = "cleveragents_"
 VERSION_TABLE = "cleveragents_alembic_version"
 REVISIONS = ("0001", "0002")
+_NAMES_OF_A_FACT = ("decision_type", "actor", "tool", "model")
 _NUMBERS_OF_A_TURN = (
     "started_at",
     "duration",
@@ -92,8 +94,6 @@ def metadata_for(dialect: str) -> sa.MetaData:
         index("landmarks", "plan_id", "recorded", where=f"kind = {RECORDED:d} AND (recorded & 63) = 0"),
         index("far_bases", "plan_id", "context_base", where="position - context_base > 64"),
         index("questions", "plan_id", where="asks IS NOT NULL"),
-        index("by_tool", "tool", "coalesce(started_at, created_at)", where="tool IS NOT NULL"),
-        index("by_model", "model", "coalesce(started_at, created_at)", where="model IS NOT NULL"),
     )
     for name, key_type, data_type in ("chunk", sa.LargeBinary(), sa.LargeBinary()), ("value", key, sa.Text()):
         sa.Table(
@@ -123,12 +123,42 @@ def metadata_for(dialect: str) -> sa.MetaData:
         index("by_label", "name", "value"),
         sqlite_with_rowid=False,
     )
+    in_order = ("happened_at", "plan_id", "position")
+    sa.Table(
+        "cleveragents_facts",
+        metadata,
+        sa.Column("happened_at", sa.BigInteger, nullable=False),
+        *place(),
+        sa.Column("decision_id", key, nullable=False),
+        *(sa.Column(name, key) for name in _NAMES_OF_A_FACT),
+        *(sa.Column(name, sa.SmallInteger, nullable=False) for name in ("is_copy", "ending")),
+        *(sa.Column(name, sa.BigInteger) for name in ("model_time", "tool_time")),
+        *(sa.Column(name, sa.BigInteger, nullable=False) for name in TOKENS),
+        sa.PrimaryKeyConstraint("plan_id", "position"),
+        index("facts_by_time", *in_order),
+        index("facts_by_plan", "plan_id", "happened_at", "position"),
+        index("facts_by_ending", "ending", *in_order, where=f"ending >= {Ending.SUCCEEDED:d}"),
+        *(index(f"facts_by_{name}", name, *in_order, where=f"{name} IS NOT NULL") for name in _NAMES_OF_A_FACT),
+        sqlite_with_rowid=False,
+    )
+    sa.Table(
+        "cleveragents_plan_totals",
+        metadata,
+        sa.Column("plan_id", key, primary_key=True),
+        sa.Column("position", sa.BigInteger, nullable=False),
+        sa.Column("started_at", sa.BigInteger, nullable=False),
+        sa.Column("totals", sa.Text, nullable=False),
+        index("plans_by_start", "started_at", "plan_id"),
+        sqlite_with_rowid=False,
+    )
+    sa.Table("cleveragents_stale_plans", metadata, sa.Column("plan_id", key, primary_key=True), sqlite_with_rowid=False)
     if sqlite:
         sa.Table(
             "cleveragents_upkeep",
             metadata,
             sa.Column("indexed_to", sa.BigInteger, nullable=False),
             sa.Column("unscrubbed", sa.BigInteger, nullable=False),
+            sa.Column("noted_to", sa.BigInteger, nullable=False, server_default="0"),
         )
     else:
         sa.Table("cleveragents_given_ids", metadata, sa.Column("decision_id", key, primary_key=True))
@@ -152,6 +182,9 @@ chunk_uses = _on_sqlite["cleveragents_chunk_uses"]
 values = _on_sqlite["cleveragents_values"]
 value_uses = _on_sqlite["cleveragents_value_uses"]
 labels = _on_sqlite["cleveragents_labels"]
+facts = _on_sqlite["cleveragents_facts"]
+plan_totals = _on_sqlite["cleveragents_plan_totals"]
+stale_plans = _on_sqlite["cleveragents_stale_plans"]
 upkeep = _on_sqlite["cleveragents_upkeep"]
 given_ids = _on_postgres["cleveragents_given_ids"]
 unindexed = _on_postgres["cleveragents_unindexed"]

@@ -6,7 +6,7 @@ from typing import Self
 
 import sqlalchemy as sa
 
-from cleveragents.application.ports import SearchIndex
+from cleveragents.application.ports import FactIndex, SearchIndex
 from cleveragents.domain.errors import StorageError
 from cleveragents.infrastructure.database.catalog_repository import CatalogRepository
 from cleveragents.infrastructure.database.context_repository import ContextRepository
@@ -53,6 +53,10 @@ class Transaction(ABC):
     @property
     @abstractmethod
     def search(self) -> SearchIndex: ...
+
+    @property
+    @abstractmethod
+    def facts(self) -> FactIndex: ...
 
     @property
     @abstractmethod

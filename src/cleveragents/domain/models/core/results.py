@@ -1,12 +1,15 @@
 """What calls about a whole plan return."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, Field
 
-from cleveragents.domain.frozen import NO_KEYS, freeze
+from cleveragents.domain.frozen import NO_KEYS, FrozenDict, freeze
 from cleveragents.domain.models.core.base import FrozenModel
+from cleveragents.domain.models.core.usage import Usage
+
+UsageByModel = Annotated[dict[str, Usage], AfterValidator(lambda usage: FrozenDict(usage))]
 
 
 class PlanSummary(FrozenModel):
@@ -19,6 +22,38 @@ class PlanSummary(FrozenModel):
     labels: Annotated[dict[str, str], AfterValidator(freeze)] = Field(
         default=NO_KEYS, description="What `label_plan` gave it, read-only. A tag has an empty value."
     )
+    task: str | None = Field(default=None, description="Its first prompt, as last corrected, or None if it has none.")
+    started_at: datetime = Field(description="When the first thing in it happened, in UTC: an imported run's own time.")
+    ended_at: datetime = Field(description="When the last decision, model call or timed tool call in it ended, in UTC.")
+    failures: int = Field(default=0, description="How many of its decisions ran and failed.")
+    unknown_outcomes: int = Field(default=0, description="How many ran, or may have, with no word on their success.")
+    input_tokens: int = Field(default=0, description="The tokens sent to models.")
+    output_tokens: int = Field(default=0, description="The tokens that models wrote.")
+    usage_by_model: UsageByModel = Field(
+        default=NO_KEYS, description='The tokens by model, read-only. Those of an unnamed model are under "".'
+    )
+
+
+class StatsRow(FrozenModel):
+    """The sums for one tool, model, day or value of a label."""
+
+    key: str = Field(description='The tool, the model, the label\'s value, or the day in UTC, such as "2027-01-05".')
+    decisions: int = Field(
+        description="How many decisions. For a tool or a model, without corrections and repetitions for which "
+        "nothing ran."
+    )
+    failures: int = Field(default=0, description="How many ran and failed.")
+    successes: int = Field(default=0, description="How many ran and are known to have worked.")
+    unknown_outcomes: int = Field(default=0, description="How many ran, or may have, with no word on their success.")
+    input_tokens: int = Field(default=0, description="The tokens sent. A turn's count for its first decision.")
+    output_tokens: int = Field(default=0, description="The tokens that models wrote, likewise.")
+    usage_by_model: UsageByModel = Field(
+        default=NO_KEYS, description='The tokens by model, read-only. Those of an unnamed model are under "".'
+    )
+    median_duration: timedelta | None = Field(
+        default=None, description="Of the tool's runs in a tool's row, and else of the model calls. None if untimed."
+    )
+    p95_duration: timedelta | None = Field(default=None, description="The 95th percentile of the same durations.")
 
 
 class VerificationReport(FrozenModel):

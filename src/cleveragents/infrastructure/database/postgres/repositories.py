@@ -18,7 +18,7 @@ from cleveragents.infrastructure.database.clauses import AMONG, is_decision, sto
 from cleveragents.infrastructure.database.executor import Precompiled
 from cleveragents.infrastructure.database.postgres.executor import PostgresExecutor, unnested
 from cleveragents.infrastructure.database.repositories import COLUMNS, HEAD, DecisionRepository, NewRow, row_of
-from cleveragents.infrastructure.database.tables import entries, given_ids, unindexed
+from cleveragents.infrastructure.database.tables import entries, given_ids, stale_plans, unindexed
 
 _DIALECT = postgresql.base.PGDialect(paramstyle="format")  # type: ignore[no-untyped-call]
 _ARRAYS = [f"each_{name}" for name in COLUMNS]
@@ -36,7 +36,9 @@ def _append_many() -> sa.Insert:
         .cte("added")
     )
     queued = sa.select(added.c.plan_id, added.c.position).where(added.c.is_decision)
-    return unindexed.insert().from_select(["plan_id", "position"], queued).add_cte(added)
+    plans = sa.select(added.c.plan_id).distinct()
+    noted = postgresql.insert(stale_plans).from_select(["plan_id"], plans).on_conflict_do_nothing().cte("noted")
+    return unindexed.insert().from_select(["plan_id", "position"], queued).add_cte(added, noted)
 
 
 @lru_cache(maxsize=1024)

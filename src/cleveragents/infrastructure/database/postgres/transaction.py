@@ -8,6 +8,7 @@ from sqlalchemy.dialects import postgresql
 from cleveragents.infrastructure.database.clauses import stored_id
 from cleveragents.infrastructure.database.postgres.database import PostgresDatabase
 from cleveragents.infrastructure.database.postgres.executor import JOURNAL_NUMBER, PostgresExecutor
+from cleveragents.infrastructure.database.postgres.facts import PostgresFactRepository
 from cleveragents.infrastructure.database.postgres.repositories import PostgresDecisionRepository
 from cleveragents.infrastructure.database.postgres.search import PostgresSearchRepository
 from cleveragents.infrastructure.database.tables import entries
@@ -30,6 +31,10 @@ class PostgresTransaction(Transaction):
     def __init__(self, database: PostgresDatabase, host: sa.Connection | None = None) -> None:
         sql = PostgresExecutor(database, host)
         super().__init__(sql, PostgresDecisionRepository(sql))
+
+    @property
+    def facts(self) -> PostgresFactRepository:
+        return PostgresFactRepository(self.sql)
 
     @property
     def search(self) -> PostgresSearchRepository:

@@ -43,9 +43,11 @@ def _append_if(width: int) -> Precompiled:
 
 
 _NOTE_ERASURE = upkeep.update().values(unscrubbed=upkeep.c.unscrubbed + number(1))
-# SQLite uses the numbers of the last rows again, and the search index must not take the new ones as indexed.
+# SQLite uses the numbers of the last rows again, and what trails the journal must not take the new ones as seen.
 _LAST_ROW = sa.select(sa.func.coalesce(sa.func.max(entries.c.id), number(0))).scalar_subquery()
-_REWIND_INDEX = upkeep.update().values(indexed_to=sa.func.min(upkeep.c.indexed_to, _LAST_ROW))
+_REWIND_INDEX = upkeep.update().values(
+    indexed_to=sa.func.min(upkeep.c.indexed_to, _LAST_ROW), noted_to=sa.func.min(upkeep.c.noted_to, _LAST_ROW)
+)
 
 
 class SqliteDecisionRepository(DecisionRepository):

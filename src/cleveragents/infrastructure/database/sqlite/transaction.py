@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from cleveragents.infrastructure.database.sqlite.database import SqliteDatabase
 from cleveragents.infrastructure.database.sqlite.executor import SqliteExecutor
+from cleveragents.infrastructure.database.sqlite.facts import SqliteFactRepository
 from cleveragents.infrastructure.database.sqlite.repositories import SqliteDecisionRepository
 from cleveragents.infrastructure.database.sqlite.search import SqliteSearchRepository
 from cleveragents.infrastructure.database.transaction import Transaction
@@ -18,6 +19,10 @@ class SqliteTransaction(Transaction):
     def __init__(self, database: SqliteDatabase, host: sa.Connection | None = None) -> None:
         sql = SqliteExecutor(database, host)
         super().__init__(sql, SqliteDecisionRepository(sql))
+
+    @property
+    def facts(self) -> SqliteFactRepository:
+        return SqliteFactRepository(self.sql)
 
     @property
     def search(self) -> SqliteSearchRepository:

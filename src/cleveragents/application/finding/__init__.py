@@ -1,0 +1,1 @@
+"""Finding and counting across plans, from facts that trail the journal."""

@@ -1,0 +1,118 @@
+"""Adds decisions up by tool, model, day or label."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from cleveragents.application.finding.catching_up import Pending
+from cleveragents.application.finding.matching import admitted, facts_containing
+from cleveragents.application.finding.summaries import token_fields
+from cleveragents.application.ports import Transaction
+from cleveragents.domain.arguments import check_text
+from cleveragents.domain.errors import ValidationError
+from cleveragents.domain.facts import DAY, Criteria, Ending, Fact, Grouping, Tally, add_tokens
+from cleveragents.domain.journal import exact_moment
+from cleveragents.domain.labels import check_label
+from cleveragents.domain.models.core.filters import Filters
+from cleveragents.domain.models.core.results import StatsRow
+
+_GROUPINGS = {"tool": Grouping("tool"), "model": Grouping("model"), "day": Grouping("day")}
+
+
+def grouping_of(by: object) -> Grouping:
+    text = check_text(by, "by")
+    if text.startswith("label:"):
+        return Grouping("label", check_label(text.removeprefix("label:"), "")[0])
+    if text not in _GROUPINGS:
+        raise ValidationError('by must be "tool", "model", "day" or "label:NAME"')
+    return _GROUPINGS[text]
+
+
+@dataclass
+class _Group:
+    decisions: int = 0
+    endings: Counter[int] = field(default_factory=Counter)
+    tokens: dict[str, list[int]] = field(default_factory=dict)
+    durations: list[int] = field(default_factory=list)
+
+    def add(self, tally: Tally, grouping: Grouping, sign: int) -> None:
+        self.decisions += sign * tally.decisions * _counts(tally, grouping)
+        self.endings[tally.ending] += sign * tally.decisions
+        add_tokens(self.tokens, tally.model, [sign * count for count in tally.tokens])
+        if sign > 0:
+            self.durations += tally.durations
+        else:
+            for duration in tally.durations:
+                self.durations.remove(duration)
+
+
+def get_stats(store: Transaction, grouping: Grouping, filters: Filters) -> list[StatsRow]:
+    added, removed = _tallies(store, grouping, filters)
+    groups: dict[str | int, _Group] = defaultdict(_Group)
+    for sign, tallies in (1, added), (-1, removed):
+        for tally in tallies:
+            groups[tally.key].add(tally, grouping, sign)
+    rows = [_row(key, group) for key, group in groups.items() if group.decisions or group.tokens]
+    return sorted(rows, key=lambda row: (0 if grouping.by == "day" else -row.decisions, row.key))
+
+
+def _tallies(store: Transaction, grouping: Grouping, filters: Filters) -> tuple[list[Tally], list[Tally]]:
+    """What to add up, and what to take off that because it is out of date."""
+    criteria = Criteria.of(filters)
+
+    def each(facts: Collection[Fact]) -> list[Tally]:
+        labels = store.labels.of_each({fact.plan_id for fact in facts}) if grouping.by == "label" else {}
+        values = {plan_id: own[grouping.label].value for plan_id, own in labels.items() if grouping.label in own}
+        return list(tallies_of(facts, grouping, values))
+
+    while True:
+        pending = Pending(store)
+        if filters.containing is not None:
+            return each(facts_containing(store, pending, filters.containing, criteria)), []
+        added = store.facts.tallies(criteria, grouping) + each(admitted(store, pending.facts.values(), criteria))
+        # Inside a block on PostgreSQL, another reader may meanwhile have stored what was just derived here.
+        if store.facts.totals(pending.plan_ids) == pending.stored:
+            return added, each(admitted(store, pending.replaced(), criteria))
+
+
+def tallies_of(facts: Iterable[Fact], grouping: Grouping, label_values: dict[str, str]) -> Iterator[Tally]:
+    """One for each fact that belongs to a group. `label_values` is by plan."""
+    for fact in facts:
+        keys = {"tool": fact.tool, "model": fact.model, "day": fact.happened_at // DAY}
+        key = keys.get(grouping.by, label_values.get(fact.plan_id))
+        duration = fact.tool_time if grouping.by == "tool" else fact.model_time
+        if key is not None:
+            yield Tally(
+                key, fact.model, fact.is_copy, fact.ending, 1, fact.tokens, [] if duration is None else [duration]
+            )
+
+
+def _counts(tally: Tally, grouping: Grouping) -> bool:
+    """A copy is no call of a model, and no call of a tool unless the tool ran for it."""
+    if grouping.by == "tool":
+        return tally.ending >= Ending.UNKNOWN or not (tally.is_copy or tally.ending == Ending.GIVEN)
+    return grouping.by != "model" or not tally.is_copy or tally.ending >= Ending.UNKNOWN
+
+
+def _row(key: str | int, group: _Group) -> StatsRow:
+    durations = sorted(group.durations)
+    return StatsRow(
+        key=key if isinstance(key, str) else exact_moment(key * DAY).date().isoformat(),
+        decisions=group.decisions,
+        failures=group.endings[Ending.FAILED],
+        successes=group.endings[Ending.SUCCEEDED],
+        unknown_outcomes=group.endings[Ending.UNKNOWN],
+        median_duration=_percentile(durations, 50),
+        p95_duration=_percentile(durations, 95),
+        **token_fields(group.tokens),
+    )
+
+
+def _percentile(ordered: Sequence[int], percent: int) -> timedelta | None:
+    """Between the two nearest values, as SQL's `percentile_cont` has it."""
+    if not ordered:
+        return None
+    below, part = divmod((len(ordered) - 1) * percent, 100)
+    step = ordered[below + 1] - ordered[below] if part else 0
+    return timedelta(microseconds=ordered[below] + step * part // 100)

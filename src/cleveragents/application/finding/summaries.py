@@ -1,0 +1,73 @@
+"""A plan's summary, from its first and last entries, its totals and its labels."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from cleveragents.application.finding.catching_up import Pending
+from cleveragents.application.ports import PlanRow, Transaction
+from cleveragents.codec.bodies import read_body
+from cleveragents.domain.errors import CorruptRecordError
+from cleveragents.domain.facts import TOKENS, PlanTotals
+from cleveragents.domain.journal import exact_moment, moment
+from cleveragents.domain.labels import Label, values_of
+from cleveragents.domain.models.core.results import PlanSummary
+from cleveragents.domain.models.core.usage import Usage
+
+
+def list_plans(store: Transaction, after: str, limit: int) -> list[PlanSummary]:
+    page = store.catalog.plans(after, limit)
+    plan_ids = [plan.plan_id for plan in page]
+    return summaries(store, page, store.labels.of_page(plan_ids), Pending(store, plan_ids))
+
+
+def summaries(
+    store: Transaction, page: Sequence[PlanRow], labels: Mapping[str, Mapping[str, Label]], pending: Pending
+) -> list[PlanSummary]:
+    totals = pending.totals([plan.plan_id for plan in page])
+    tasks = store.facts.bodies([each.task_id for each in totals.values() if each.task_id])
+    try:
+        return [_summary(plan, totals.get(plan.plan_id) or PlanTotals(), tasks, labels[plan.plan_id]) for plan in page]
+    except (TypeError, ValueError, OverflowError, OSError):
+        raise CorruptRecordError("a plan's first or last entry is damaged; restore a backup") from None
+
+
+def token_fields(by_model: Mapping[str, Sequence[int]]) -> dict[str, Any]:
+    """The fields that a summary and a row of stats have in common."""
+    usage = {model: Usage(**dict(zip(TOKENS, by_model[model], strict=True))) for model in sorted(by_model)}
+    if not usage:
+        return {}
+    return {
+        "input_tokens": sum(each.input_tokens for each in usage.values()),
+        "output_tokens": sum(each.output_tokens for each in usage.values()),
+        "usage_by_model": usage,
+    }
+
+
+def _summary(plan: PlanRow, totals: PlanTotals, tasks: Mapping[str, str], labels: Mapping[str, Label]) -> PlanSummary:
+    first_at, last_at = moment(plan.first_at), moment(plan.last_at)
+    return PlanSummary(
+        plan_id=plan.plan_id,
+        count=plan.undeleted,
+        first_at=first_at,
+        last_at=last_at,
+        labels=values_of(labels),
+        task=_task_in(tasks.get(totals.task_id or "")),
+        started_at=_time(totals.started_at, first_at),
+        ended_at=_time(totals.ended_at, first_at),
+        failures=totals.failures,
+        unknown_outcomes=totals.unknown_outcomes,
+        **token_fields(totals.tokens),
+    )
+
+
+def _time(time: int | None, otherwise: datetime) -> datetime:
+    return otherwise if time is None else exact_moment(time)
+
+
+def _task_in(body: str | None) -> str | None:
+    try:
+        task = body and read_body(body)["chosen_option"]
+    except (ValueError, KeyError):
+        return None  # The plan must still be listed, so that it can be verified, which reports the damage.
+    return task if isinstance(task, str) else None

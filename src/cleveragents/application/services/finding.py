@@ -1,0 +1,107 @@
+"""The service's methods that find and count across plans."""
+
+from collections.abc import Callable
+from typing import TypeVar, Unpack
+
+from cleveragents.application.backend import Backend
+from cleveragents.application.finding import matching, stats, summaries
+from cleveragents.application.finding.catching_up import catch_up
+from cleveragents.application.ports import Transaction
+from cleveragents.domain.arguments import check_limit, check_text
+from cleveragents.domain.ids import id_text
+from cleveragents.domain.models.core.decision import Decision
+from cleveragents.domain.models.core.filters import FilterKeywords, Filters
+from cleveragents.domain.models.core.results import PlanSummary, StatsRow
+from cleveragents.domain.settings import Settings
+
+T = TypeVar("T")
+
+
+class FindingMethods:
+    """Part of `DecisionService`. Superseded decisions are found too, since they happened. Deleted ones are not."""
+
+    settings: Settings
+    _backend: Backend
+
+    def list_plans(self, *, after: str | None = None, limit: int | None = None) -> list[PlanSummary]:
+        """List the plans, or one page of them.
+
+        Args:
+            after: Only plans whose id sorts after this one.
+            limit: At most so many.
+
+        Returns:
+            Their summaries, in order of id.
+
+        Raises:
+            ValidationError: An argument cannot be used as given.
+            StorageError: The database failed.
+        """
+        start, most = "" if after is None else check_text(after, "after"), check_limit(limit)
+        return self._across_plans(lambda store: summaries.list_plans(store, start, most))
+
+    def find_plans(
+        self, *, after: str | None = None, limit: int | None = 100, **filters: Unpack[FilterKeywords]
+    ) -> list[PlanSummary]:
+        """Find the plans in which one decision meets all the filters.
+
+        Args:
+            after: The id of the last plan on the page before.
+            limit: At most so many, or None for all.
+            **filters: The fields of `Filters`.
+
+        Returns:
+            Their summaries, the latest `started_at` first.
+
+        Raises:
+            ValidationError: An argument cannot be used as given, or `after` names no plan.
+            StorageError: The database failed.
+        """
+        wanted, most = Filters.checked(filters, self.settings), check_limit(limit)
+        last = None if after is None else check_text(after, "after")
+        return self._across_plans(lambda store: matching.find_plans(store, wanted, last, most))
+
+    def find_decisions(
+        self, *, after: str | None = None, limit: int | None = 100, **filters: Unpack[FilterKeywords]
+    ) -> list[Decision]:
+        """Find the decisions that meet all the filters.
+
+        Args:
+            after: The id of the last decision on the page before.
+            limit: At most so many, or None for all.
+            **filters: The fields of `Filters`.
+
+        Returns:
+            The decisions, the one that happened last first.
+
+        Raises:
+            ValidationError: An argument cannot be used as given.
+            DecisionNotFoundError: `after` names no decision, or its whole plan was deleted.
+            StorageError: The database failed.
+        """
+        wanted, most = Filters.checked(filters, self.settings), check_limit(limit)
+        last = None if after is None else id_text(after)
+        return self._across_plans(lambda store: matching.find_decisions(store, wanted, last, most))
+
+    def get_stats(self, by: str, **filters: Unpack[FilterKeywords]) -> list[StatsRow]:
+        """Add up the decisions that meet all the filters. What was corrected or reused counts once, where it ran.
+
+        Args:
+            by: "tool", "model", "day" (in UTC) or "label:NAME". Decisions without that tool, model or label are in
+                no row.
+            **filters: The fields of `Filters`.
+
+        Returns:
+            A row for each: days in order, and others with the most decisions first.
+
+        Raises:
+            ValidationError: An argument cannot be used as given.
+            StorageError: The database failed.
+        """
+        grouping, wanted = stats.grouping_of(by), Filters.checked(filters, self.settings)
+        return self._across_plans(lambda store: stats.get_stats(store, grouping, wanted))
+
+    def _across_plans(self, ask: Callable[[Transaction], T]) -> T:
+        if not self._backend.blocks.current():
+            self._backend.read.lookup(catch_up)
+        return self._backend.read.consistent(ask)
