@@ -111,6 +111,7 @@ METHODS = {
     "list_effects": _of_plan("list_effects"),
     "list_waiting": Case(lambda t: t.svc.list_waiting()),
     "get_labels": _of_plan("get_labels"),
+    "diff_plans": _of_plan("diff_plans", PLAN),
     "get_native": _of_decision("get_native"),
     "list_by_type": _of_plan("list_by_type", "tool_invocation"),
     "list_active": _of_plan("list_active"),

@@ -18,7 +18,7 @@ import cleveragents
 BY_PLAN = """list_decisions list_active get_superseded get_tree get_links count_decisions get_next_sequence
     get_snapshots_for_plan get_head verify list_effects get_labels"""
 BY_ID = "get_decision get_path_to_root get_impact get_basis get_context get_context_bytes get_snapshot get_native"
-READING_VERBS = ("get_", "list_", "iter_", "count_", "find_", "search_")
+READING_VERBS = ("diff_", "get_", "list_", "iter_", "count_", "find_", "search_")
 Round = namedtuple("Round", "change expected found")
 
 
@@ -36,6 +36,7 @@ def ways_of_reading(names):
         "find_decisions": methodcaller("find_decisions"),
         "get_stats": methodcaller("get_stats", "day"),
         "list_plans": methodcaller("list_plans"),
+        "diff_plans": methodcaller("diff_plans", PLAN, PLAN),
         "find_decision_ids": methodcaller("find_decision_ids", names["b"][-9:]),
         "search_decisions": methodcaller("search_decisions", "walrus"),
         "snapshots.get_by_hash": lambda svc: svc.snapshots.get_by_hash(sha256([names["first"]])),

@@ -27,6 +27,8 @@ from .domain.models.core.decision import Decision as Decision
 from .domain.models.core.decision import DecisionType as DecisionType
 from .domain.models.core.decision import Outcome as Outcome
 from .domain.models.core.filters import Filters as Filters
+from .domain.models.core.plan_diff import PlanDiff as PlanDiff
+from .domain.models.core.plan_diff import StepPair as StepPair
 from .domain.models.core.results import Links as Links
 from .domain.models.core.results import Native as Native
 from .domain.models.core.results import PlanSummary as PlanSummary

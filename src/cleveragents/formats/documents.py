@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from io import TextIOWrapper
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple, TextIO
 import pydantic
 
 from cleveragents.domain.errors import ValidationError
+from cleveragents.domain.times import parse_time
 
 _EPOCH_TIME = pydantic.TypeAdapter(datetime)
 
@@ -66,21 +66,10 @@ def keyword(value: Any) -> Any:
 def utc_time(value: Any) -> str:
     """Spell a time as ISO 8601 in UTC, which is also assumed where it has no offset."""
     try:
-        moment = _parse_time(value.strip().upper()) if isinstance(value, str) else _EPOCH_TIME.validate_python(value)
+        moment = parse_time(value) if isinstance(value, str) else _EPOCH_TIME.validate_python(value)
         return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).isoformat()
     except (ValueError, OverflowError):
         raise ValueError("is not a time that can be read in one way; write it as 2026-01-31T09:30:00Z") from None
-
-
-def _parse_time(text: str) -> datetime:
-    try:
-        return datetime.fromisoformat(text.replace("/", "-").removesuffix(" UTC").removesuffix(" GMT"))
-    except ValueError:
-        # The e-mail parser takes a word that it does not know (PM, CET) for UTC, and marks it as naive.
-        moment = parsedate_to_datetime(text)
-        if moment.tzinfo is None:
-            raise
-        return moment
 
 
 def _documents(path: Path, stream: TextIO) -> Iterator[Document]:

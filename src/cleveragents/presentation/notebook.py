@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from html import escape
 from typing import TYPE_CHECKING
 
+from cleveragents.application.conversation.user_words import quoted_user
 from cleveragents.presentation import steps
 from cleveragents.presentation.speech import (
     MAY_HAVE_RUN,
     caveats,
     facts,
     outcome_in_words,
-    quoted_user,
     setback,
     speech_of,
 )

@@ -6,18 +6,17 @@ ones cannot gain one, so they are known by the question together with the type a
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from datetime import timedelta
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from cleveragents.application.conversation.user_words import TURN_QUESTION
 from cleveragents.presentation import steps
 
 if TYPE_CHECKING:
     from cleveragents.domain.models.core.decision import Decision
     from cleveragents.domain.models.core.turn import TurnMetadata
 
-_OF_TURN = re.compile(r'What next\?|What next after (?P<tools>.+)\?|What to do about "(?P<said>.*)"\?', re.DOTALL)
 _OF_USER = {("prompt_definition", "What is the task?"), ("user_intervention", "What did the user say?")}
 _ENDINGS = {"length": "cut off", "refusal": "refused", "content_filter": "filtered", "abandoned": "abandoned"}
 _AFTER_RESUME = "after the conversation was resumed; the tool's start was not recorded"
@@ -58,21 +57,15 @@ def speech_of(decision: Decision) -> Speech | None:
         return Speech("prompt", f"{actor or 'sub-agent'} is asked", said)
     if kind == "subplan_spawn" and question == "Who takes over?" and _turn(decision).handoff:
         return Speech("event", f"{actor} takes over") if actor else Speech("event", "agent", said)
-    if not _OF_TURN.fullmatch(question):
+    if not TURN_QUESTION.fullmatch(question):
         return None
     return _model_turn(decision, actor or steps.speaker_of(decision) or "agent")
 
 
 def cue_of(decision: Decision) -> str:
     """The words that a made-up question quotes: what the user said, or the tools that ran."""
-    found = _OF_TURN.fullmatch(decision.question)
+    found = TURN_QUESTION.fullmatch(decision.question)
     return (found["tools"] or found["said"] or "") if found else ""
-
-
-def quoted_user(decision: Decision) -> str | None:
-    """The start of what the user said, if the decision's question quotes it."""
-    found = _OF_TURN.fullmatch(decision.question)
-    return found["said"] if found else None
 
 
 def is_review(decision: Decision) -> bool:

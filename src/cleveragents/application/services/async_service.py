@@ -255,6 +255,7 @@ class AsyncDecisionService:
     get_stats = _awaitable(DecisionService.get_stats, reading=True)
     list_plans = _awaitable(DecisionService.list_plans, reading=True)
     get_labels = _awaitable(DecisionService.get_labels, reading=True)
+    diff_plans = _awaitable(DecisionService.diff_plans, reading=True)
     find_decision_ids = _awaitable(DecisionService.find_decision_ids, reading=True)
     search_decisions = _awaitable(DecisionService.search_decisions, reading=True)
     get_context = _awaitable(DecisionService.get_context, reading=True)

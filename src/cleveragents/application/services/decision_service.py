@@ -14,6 +14,7 @@ from cleveragents.application.runs import answers
 from cleveragents.application.runs.run import Run
 from cleveragents.application.runs.state import RunState
 from cleveragents.application.services.auditing import AuditingMethods
+from cleveragents.application.services.comparing import ComparingMethods
 from cleveragents.application.services.finding import FindingMethods
 from cleveragents.application.services.labelling import LabellingMethods
 from cleveragents.application.services.reading import ReadingMethods
@@ -42,7 +43,9 @@ __all__ = [
 ]
 
 
-class DecisionService(ReadingMethods, FindingMethods, LabellingMethods, AuditingMethods, ReplayingMethods):
+class DecisionService(
+    ComparingMethods, ReadingMethods, FindingMethods, LabellingMethods, AuditingMethods, ReplayingMethods
+):
     """Records decisions and answers questions about them: in memory, or through a `UnitOfWork`.
 
     Safe to share between threads and across a fork. A call that returns has committed, unless it is inside

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import time
 from contextlib import closing
 from datetime import timedelta
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, BadParameter, Option
 
 import cleveragents
+from cleveragents.domain.times import parse_age
 from cleveragents.presentation.cli import output
 from cleveragents.presentation.cli.lookup import find_decision, open_service, require_plan
 from cleveragents.presentation.cli.options import Database, Yes
@@ -19,8 +19,6 @@ from cleveragents.presentation.terminal.text import counted, escape
 
 if TYPE_CHECKING:
     from cleveragents import DecisionService
-
-_UNITS = ("seconds", "minutes", "hours", "days", "weeks")
 
 
 def delete(
@@ -40,11 +38,8 @@ def delete(
 
 
 def _age(text: str) -> timedelta:
-    if written := re.fullmatch(r"(?P<number>\d{1,9}(?:\.\d+)?) *(?P<unit>[a-z]+)", text.strip().lower()):
-        for unit in _UNITS:
-            # A capital M is refused, because it may be meant as months.
-            if unit.startswith(written["unit"]) and text.strip()[-1] != "M":
-                return timedelta(**{unit: min(float(written["number"]), 10**8)})
+    if (age := parse_age(text)) is not None:
+        return age
     raise BadParameter("give a number and a unit (s, m, h, d or w), such as 30d")
 
 

@@ -16,6 +16,7 @@ from cleveragents.presentation.steps import as_shown
 from cleveragents.presentation.terminal.details import step_lines
 from cleveragents.presentation.terminal.differences import change_lines, changes
 from cleveragents.presentation.terminal.outline import outline
+from cleveragents.presentation.terminal.plan_diff import diff_lines
 from cleveragents.presentation.terminal.rows import numbered_rows, reference
 from cleveragents.presentation.terminal.text import Screen, counted
 
@@ -86,15 +87,23 @@ def context(
 
 
 def diff(
-    first: Annotated[str, Argument(metavar="ID", help="The decision to compare from.")],
-    second: Annotated[str, Argument(metavar="ID", help="The decision to compare to.")],
+    first: Annotated[str, Argument(metavar="ID|PLAN", help="The decision or plan to compare from.")],
+    second: Annotated[str, Argument(metavar="ID|PLAN", help="The decision or plan to compare to.")],
+    everything: Annotated[bool, Option("--all", "-a", help="For plans: every step, and all that differs.")] = False,
     db: Database = None,
     as_json: Json = False,
     wide: Wide = False,
 ) -> None:
-    """Show what changed between the contexts of two decisions."""
-    with open_service(db) as svc, output.working("Comparing"):
-        found = list(changes(_kept_context(svc, first), _kept_context(svc, second)))
+    """Show what changed between the contexts of two decisions, or where two plans part."""
+    with open_service(db) as svc:
+        if _are_plans(svc, first, second):
+            with output.working("Comparing"):
+                compared = svc.diff_plans(first, second)
+            screen = output.screen(wide)
+            output.write([output.json_line(compared)] if as_json else diff_lines(svc, compared, screen, everything))
+            return
+        with output.working("Comparing"):
+            found = list(changes(_kept_context(svc, first), _kept_context(svc, second)))
     if as_json:
         output.write_json_array(found)
     elif found:
@@ -111,6 +120,17 @@ def _steps(svc: DecisionService, steps: list[Decision], hidden: int, screen: Scr
             yield from ("", screen.paint(f"… {hidden:,} more; --all shows them", "dim"))
         yield ""
         yield from step_lines(svc, step, screen)
+
+
+def _are_plans(svc: DecisionService, *names: str) -> bool:
+    """Plans are tried first, because a short plan name may also be the ending of some id."""
+    plans = [name for name in names if name.strip() and svc.get_next_sequence(name)]
+    if len(plans) == 1:
+        (other,) = set(names) - set(plans)
+        raise output.CommandError(
+            f"{plans[0]!r} is a plan and {other!r} is not; give two plans or two decisions, such as {plans[0]}:0"
+        )
+    return bool(plans)
 
 
 def _kept_context(svc: DecisionService, name: str) -> Any:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from cleveragents.domain.patience import gaps
 from cleveragents.presentation.terminal.outline import compact_json, outline, speaker
-from cleveragents.presentation.terminal.patience import gaps
 from cleveragents.presentation.terminal.text import Screen, clip, wrap
 
 _NEARBY_CHARACTERS = 40

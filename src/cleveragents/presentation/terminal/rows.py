@@ -7,12 +7,12 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from cleveragents.application.conversation.user_words import quoted_user, said_before
 from cleveragents.domain.errors import DecisionNotFoundError
 from cleveragents.presentation import steps
-from cleveragents.presentation.speech import Speech, caveats, cue_of, quoted_user, rejected_by, setback, speech_of
+from cleveragents.presentation.speech import Speech, caveats, cue_of, rejected_by, setback, speech_of
 from cleveragents.presentation.terminal.outline import compact_json
 from cleveragents.presentation.terminal.text import Screen, cells, clip, clip_lines, counted, escape, pad
-from cleveragents.presentation.user_words import said_before
 
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService

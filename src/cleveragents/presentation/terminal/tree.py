@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from cleveragents.application.conversation.user_words import said_before
 from cleveragents.presentation.speech import rejected_by
 from cleveragents.presentation.steps import as_shown
 from cleveragents.presentation.terminal.rows import NumberOf, effects_counted, row, user_lines
 from cleveragents.presentation.terminal.text import Screen, wrap
-from cleveragents.presentation.user_words import said_before
 
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService

@@ -12,13 +12,13 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from cleveragents.application.conversation.standing import in_run_order, is_revised
+from cleveragents.application.conversation.user_words import said_before
 from cleveragents.domain.errors import CorruptRecordError, DecisionNotFoundError
 from cleveragents.domain.models.core.step_metadata import StepMetadata
 from cleveragents.domain.models.core.turn import TurnMetadata
 from cleveragents.domain.nodes import outer_step_of
 from cleveragents.presentation import steps
 from cleveragents.presentation.speech import caveats, facts, outcome_in_words, setback, speech_of
-from cleveragents.presentation.user_words import said_before
 from cleveragents.presentation.web.contexts import ContextPacker
 from cleveragents.presentation.web.masking import Masker
 from cleveragents.presentation.web.reading import Reading

@@ -33,6 +33,16 @@ _REASONING = (
     "output_tokens_details.thinking_tokens",
     "extra.reasoning_tokens",
 )
+_CACHE_WRITES = (
+    "cache_write_tokens",
+    "cache_creation_input_tokens",
+    "input_token_details.cache_creation",
+    "prompt_tokens_details.cache_write_tokens",
+    "input_tokens_details.cache_write_tokens",
+    "extra.cache_creation_input_tokens",
+)
+_SHORT_CACHE_WRITES = ("cache_creation.ephemeral_5m_input_tokens", "input_token_details.ephemeral_5m_input_tokens")
+_LONG_CACHE_WRITES = ("cache_creation.ephemeral_1h_input_tokens", "input_token_details.ephemeral_1h_input_tokens")
 
 
 class Usage(FrozenModel):
@@ -69,6 +79,13 @@ class Usage(FrozenModel):
             cached_tokens=cached or 0,
             reasoning_tokens=reasoning or 0,
         )
+
+
+def cache_writes(counts: Mapping[str, Any]) -> tuple[int, int]:
+    """The input tokens that were written to the provider's cache, which cost more: all, and those kept for an hour."""
+    short, long = _count(counts, *_SHORT_CACHE_WRITES) or 0, _count(counts, *_LONG_CACHE_WRITES) or 0
+    # LangChain gives either the sum or its parts.
+    return max(_count(counts, *_CACHE_WRITES) or 0, short + long), long
 
 
 def _count(counts: Mapping[str, Any], *paths: str) -> int | None:

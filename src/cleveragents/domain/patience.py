@@ -1,4 +1,4 @@
-"""Patience diff: where two sequences of lines differ.
+"""Patience diff: where two sequences differ.
 
 difflib takes quadratic time on many small edits, and the patiencediff package is under the GPL, which would bind every
 program that embeds this library.
@@ -6,13 +6,13 @@ program that embeds this library.
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 
-def gaps(before: Sequence[str], after: Sequence[str]) -> Iterator[tuple[range, range]]:
+def gaps(before: Sequence[Hashable], after: Sequence[Hashable]) -> Iterator[tuple[range, range]]:
     """Each stretch that differs, as its places in `before` and its places in `after`."""
     was = now = 0
-    for old_anchor, new_anchor in [*_anchors(before, after), (len(before), len(after))]:
+    for old_anchor, new_anchor in [*anchors(before, after), (len(before), len(after))]:
         old_end, new_end = old_anchor, new_anchor
         while was < old_end and now < new_end and before[was] == after[now]:
             was, now = was + 1, now + 1
@@ -23,7 +23,7 @@ def gaps(before: Sequence[str], after: Sequence[str]) -> Iterator[tuple[range, r
         was, now = old_anchor + 1, new_anchor + 1
 
 
-def _anchors(before: Sequence[str], after: Sequence[str]) -> list[tuple[int, int]]:
+def anchors(before: Sequence[Hashable], after: Sequence[Hashable]) -> list[tuple[int, int]]:
     """The places of the most items that stand once on each side, and in the same order on both."""
     old_counts, new_counts = Counter(before), Counter(after)
     old_places = {item: was for was, item in enumerate(before) if old_counts[item] == new_counts[item] == 1}

@@ -6,22 +6,34 @@ and its start is quoted in that turn's question.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import re
+from typing import TYPE_CHECKING, Any, Protocol
 
 from cleveragents.domain.errors import CorruptRecordError, DecisionNotFoundError
-from cleveragents.presentation.speech import quoted_user, speech_of
 
 if TYPE_CHECKING:
-    from cleveragents.application.services.decision_service import DecisionService
     from cleveragents.domain.models.core.decision import Decision
+
+TURN_QUESTION = re.compile(r'What next\?|What next after (?P<tools>.+)\?|What to do about "(?P<said>.*)"\?', re.DOTALL)
+"""The questions that the library makes up for a model's turn."""
+
+
+class ContextReader(Protocol):
+    def get_context(self, decision_id: str) -> Any: ...
+
+
+def quoted_user(decision: Decision) -> str | None:
+    """The start of what the user said, if the decision's question quotes it."""
+    found = TURN_QUESTION.fullmatch(decision.question)
+    return found["said"] if found else None
 
 
 def said_before(
-    svc: DecisionService, decision: Decision, parent: Decision | None, *, contexts: bool = True
+    svc: ContextReader, decision: Decision, parent: Decision | None, *, contexts: bool = True
 ) -> str | None:
     """None if the user said nothing, or `parent` has their words. A context is read only if the quote is cut short."""
     quote = quoted_user(decision)
-    if not quote or decision.is_correction or "same_turn_as" in decision.metadata or not speech_of(decision):
+    if not quote or decision.is_correction or "same_turn_as" in decision.metadata or not _is_models_turn(decision):
         return None
     prompt = _one_line(parent.chosen_option) if parent else ""
     if not quote.endswith("…"):
@@ -38,7 +50,12 @@ def said_before(
     return None if _one_line(whole) == prompt else whole
 
 
-def _last_said(svc: DecisionService, decision: Decision) -> str:
+def _is_models_turn(decision: Decision) -> bool:
+    got_no_reply = decision.decision_type == "error_recovery" and decision.chosen_option == "(no reply)"
+    return decision.decision_type == "response" or decision.call is not None or got_no_reply
+
+
+def _last_said(svc: ContextReader, decision: Decision) -> str:
     from cleveragents.codec.dialects import last_user_text  # `--help` must not load the models.
 
     context = svc.get_context(decision.decision_id)
