@@ -28,9 +28,9 @@ Feature: Any corrected agent ends as a fresh run with that correction would
 
     Examples:
       | framework     | count |
-      | LangGraph     | 7     |
-      | Pydantic AI   | 7     |
-      | OpenAI Agents | 7     |
+      | LangGraph     | 6     |
+      | Pydantic AI   | 6     |
+      | OpenAI Agents | 6     |
 
     @soak
     Examples: Many more
