@@ -146,6 +146,7 @@ def create_fact_tables(key: sa.Text) -> None:
         *(sa.Column(name, sa.SmallInteger, nullable=False) for name in ("is_copy", "ending")),
         *(sa.Column(name, sa.BigInteger) for name in ("model_time", "tool_time")),
         *(sa.Column(name, sa.BigInteger, nullable=False) for name in TOKENS),
+        sa.Column("cost", sa.BigInteger),
         sa.PrimaryKeyConstraint("plan_id", "position"),
         sqlite_with_rowid=False,
     )

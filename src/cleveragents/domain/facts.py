@@ -62,6 +62,7 @@ class Fact(NamedTuple):
     output_tokens: int = 0
     cached_tokens: int = 0
     reasoning_tokens: int = 0
+    cost: int | None = 0  # In billionths of a dollar. None for a model call whose cost is unknown.
 
     @property
     def key(self) -> DecisionKey:
@@ -94,6 +95,8 @@ class PlanTotals:
     failures: int = 0
     unknown_outcomes: int = 0
     tokens: dict[str, list[int]] = field(default_factory=dict)
+    cost: int = 0
+    unpriced_calls: int = 0
     previous_created_at: int = 0
     previous_happened_at: int = 0
     imported_at: int | None = None  # If the latest decision is part of an import, when that began.
@@ -147,6 +150,8 @@ class Tally(NamedTuple):
     decisions: int
     tokens: tuple[int, ...]
     durations: list[int]  # The tools' when grouped by tool, and otherwise the models'.
+    cost: int
+    unpriced_calls: int
 
 
 def short_name(name: str | None) -> str | None:

@@ -48,24 +48,25 @@ def _once_zoned(text: str) -> str:
     return re.sub(r"(:.*(?:Z|[-+][\d:]+)) (?:UTC|GMT)$", r"\1", text.replace("/", "-"))
 
 
-def first_moment(when: object, name: str = "since") -> datetime:
-    """The time that is meant, in UTC. For a day, that is its start in the local zone."""
-    return _moment(when, name, time.min)
+def start_of(when: object, name: str) -> datetime:
+    """The time that is meant, in UTC. For a day, that is the local midnight at which it begins."""
+    return _moment(when, name, timedelta(0))
 
 
-def last_moment(when: object, name: str = "until") -> datetime:
-    """The time that is meant, in UTC. For a day, that is its last microsecond in the local zone."""
-    # Where the clocks go back at midnight, the day ends with the second of two equal times.
-    return _moment(when, name, time.max.replace(fold=1))
+def end_of(when: object, name: str) -> datetime:
+    """The time that is meant, in UTC. For a day, that is the local midnight at which it ends."""
+    return _moment(when, name, timedelta(days=1))
 
 
-def _moment(when: object, name: str, clock: time) -> datetime:
+def _moment(when: object, name: str, into_day: timedelta) -> datetime:
     meant = _read(when, name) if isinstance(when, str) else when
     try:
         if isinstance(meant, timedelta) and meant >= timedelta(0):
             return datetime.now(UTC) - meant
+        if isinstance(meant, datetime):
+            return meant.astimezone(UTC)
         if isinstance(meant, date):
-            return (meant if isinstance(meant, datetime) else datetime.combine(meant, clock)).astimezone(UTC)
+            return datetime.combine(meant + into_day, time.min).astimezone(UTC)
     except (OverflowError, ValueError, OSError):
         # It lies at an end of the calendar, so everything recorded is on one side of it.
         return (datetime.max if isinstance(meant, date) and meant.year > 1970 else datetime.min).replace(tzinfo=UTC)

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cleveragents.application.ports import FactSource, Transaction
+from cleveragents.application.pricing import cost_of
 from cleveragents.codec import large_values
 from cleveragents.codec.bodies import OUTCOME_FIELDS, read_body
 from cleveragents.codec.json_data import decode
 from cleveragents.domain.facts import LONGEST_TURN, Ending, Fact, PlanTotals, add_tokens, short_name
-from cleveragents.domain.journal import OUTCOME, RECORDED, STARTED
+from cleveragents.domain.journal import OUTCOME, RECORDED, STARTED, exact_moment
 from cleveragents.domain.models.core.decision import DecisionType
 from cleveragents.domain.models.core.step_metadata import NEVER_STARTED
 from cleveragents.domain.models.core.turn import was_not_run
@@ -66,6 +67,8 @@ def _add_decision(store: Transaction, update: PlanUpdate, source: FactSource) ->
         fact = Fact(totals.previous_happened_at, source.plan_id, source.position, source.decision_id, None)
     else:
         add_tokens(totals.tokens, fact.model, fact.tokens)
+        totals.cost += fact.cost or 0
+        totals.unpriced_calls += fact.cost is None
         _extend(totals, fact.happened_at, fact.model_time)
     update.facts[fact.decision_id] = fact
     totals.unknown_outcomes += fact.ending == Ending.UNKNOWN
@@ -118,6 +121,9 @@ def _fact_of(store: Transaction, totals: PlanTotals, source: FactSource) -> Fact
         output_tokens=0 if is_copy else source.output_tokens or 0,
         cached_tokens=0 if is_copy else source.cached_tokens or 0,
         reasoning_tokens=0 if is_copy else source.reasoning_tokens or 0,
+        cost=0
+        if is_copy
+        else cost_of(metadata, fields["question"], fields["chosen_option"], exact_moment(happened_at)),
     )
 
 

@@ -9,6 +9,7 @@ from cleveragents.application.finding.catching_up import Pending
 from cleveragents.application.finding.matching import admitted, facts_containing
 from cleveragents.application.finding.summaries import token_fields
 from cleveragents.application.ports import Transaction
+from cleveragents.application.pricing import dollars
 from cleveragents.domain.arguments import check_text
 from cleveragents.domain.errors import ValidationError
 from cleveragents.domain.facts import DAY, Criteria, Ending, Fact, Grouping, Tally, add_tokens
@@ -35,11 +36,15 @@ class _Group:
     endings: Counter[int] = field(default_factory=Counter)
     tokens: dict[str, list[int]] = field(default_factory=dict)
     durations: list[int] = field(default_factory=list)
+    cost: int = 0
+    unpriced_calls: int = 0
 
     def add(self, tally: Tally, grouping: Grouping, sign: int) -> None:
         self.decisions += sign * tally.decisions * _counts(tally, grouping)
         self.endings[tally.ending] += sign * tally.decisions
         add_tokens(self.tokens, tally.model, [sign * count for count in tally.tokens])
+        self.cost += sign * tally.cost
+        self.unpriced_calls += sign * tally.unpriced_calls
         if sign > 0:
             self.durations += tally.durations
         else:
@@ -84,7 +89,15 @@ def tallies_of(facts: Iterable[Fact], grouping: Grouping, label_values: dict[str
         duration = fact.tool_time if grouping.by == "tool" else fact.model_time
         if key is not None:
             yield Tally(
-                key, fact.model, fact.is_copy, fact.ending, 1, fact.tokens, [] if duration is None else [duration]
+                key,
+                fact.model,
+                fact.is_copy,
+                fact.ending,
+                1,
+                fact.tokens,
+                [] if duration is None else [duration],
+                cost=fact.cost or 0,
+                unpriced_calls=int(fact.cost is None),
             )
 
 
@@ -105,6 +118,7 @@ def _row(key: str | int, group: _Group) -> StatsRow:
         unknown_outcomes=group.endings[Ending.UNKNOWN],
         median_duration=_percentile(durations, 50),
         p95_duration=_percentile(durations, 95),
+        cost=dollars(group.cost, group.unpriced_calls, has_tokens=bool(group.tokens)),
         **token_fields(group.tokens),
     )
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from cleveragents.application.finding.catching_up import Pending
 from cleveragents.application.ports import PlanRow, Transaction
+from cleveragents.application.pricing import dollars
 from cleveragents.codec.bodies import read_body
 from cleveragents.domain.errors import CorruptRecordError
 from cleveragents.domain.facts import TOKENS, PlanTotals
@@ -57,6 +58,7 @@ def _summary(plan: PlanRow, totals: PlanTotals, tasks: Mapping[str, str], labels
         ended_at=_time(totals.ended_at, first_at),
         failures=totals.failures,
         unknown_outcomes=totals.unknown_outcomes,
+        cost=dollars(totals.cost, totals.unpriced_calls, has_tokens=bool(totals.tokens)),
         **token_fields(totals.tokens),
     )
 

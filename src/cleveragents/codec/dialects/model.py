@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from cleveragents.codec.dialects.fields import Data, string
 from cleveragents.domain.models.core.turn import Reply, ToolCall
-from cleveragents.domain.models.core.usage import Usage
+from cleveragents.domain.models.core.usage import usage_to_record
 from cleveragents.domain.texts import join_text
 
 Role = Literal["system", "user", "assistant", "tool", "other"]
@@ -107,7 +107,7 @@ class Answer(NamedTuple):
             message.text,
             message.calls,
             message.reasoning or None,
-            Usage.from_counts(usage),
+            usage_to_record(usage),
             finish_reason=finish_reason,
             served_by=string(served_by) or None,
             response_id=string(response_id) or None,

@@ -25,6 +25,8 @@ def _read_reply(data: Data) -> Answer:
         "input_tokens": counts.get("input_tokens"),
         "output_tokens": counts.get("output_tokens"),
         "cached_tokens": counts.get("cache_read_tokens"),
+        "cache_write_tokens": counts.get("cache_write_tokens"),
+        "cache_write_1h_tokens": counts.get("cache_write_1h_tokens"),
         "reasoning_tokens": counts.get("output_reasoning_tokens")
         or mapping(counts.get("details")).get("reasoning_tokens"),
     }

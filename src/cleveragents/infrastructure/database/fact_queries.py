@@ -80,6 +80,7 @@ class FactQueries:
         query = (
             sa.select(key, *alike, sa.func.count().label("decisions"))
             .add_columns(*(sa.func.sum(_fact[name]).label(name) for name in TOKENS))
+            .add_columns(sa.func.sum(_fact.cost).label("cost"), sa.func.count(_fact.cost).label("priced"))
             .add_columns(sa.func.aggregate_strings(sa.cast(duration, sa.Text), " ").label("durations"))
             .where(*conditions, IS_VALID)
             .group_by(sa.literal_column("1"), *alike)
@@ -93,6 +94,8 @@ class FactQueries:
                 decisions=row.decisions,
                 tokens=tuple(int(getattr(row, name)) for name in TOKENS),
                 durations=list(map(int, (row.durations or "").split())),
+                cost=int(row.cost or 0),
+                unpriced_calls=row.decisions - row.priced,
             )
             for row in self._sql.rows(query)
             if row.key is not None

@@ -134,6 +134,7 @@ def metadata_for(dialect: str) -> sa.MetaData:
         *(sa.Column(name, sa.SmallInteger, nullable=False) for name in ("is_copy", "ending")),
         *(sa.Column(name, sa.BigInteger) for name in ("model_time", "tool_time")),
         *(sa.Column(name, sa.BigInteger, nullable=False) for name in TOKENS),
+        sa.Column("cost", sa.BigInteger),
         sa.PrimaryKeyConstraint("plan_id", "position"),
         index("facts_by_time", *in_order),
         index("facts_by_plan", "plan_id", "happened_at", "position"),

@@ -25,7 +25,6 @@ from cleveragents.codec.credentials import without_credentials
 from cleveragents.codec.dialects import LANGCHAIN, Answer, Approval, ToolResult, last_user_text
 from cleveragents.codec.storable import storable
 from cleveragents.domain.models.core.turn import Reply
-from cleveragents.domain.models.core.usage import Usage
 from cleveragents.integrations.langchain.objects import described
 from cleveragents.integrations.recording.exchange import LastSent, Request, Result, Results, token_usage
 from cleveragents.integrations.recording.labels import labels_of
@@ -84,8 +83,7 @@ def answer_of(generation: Generation) -> Answer:
         return Answer(Reply(generation.text, finish_reason=reason if isinstance(reason, str) else None), {}, ())
     native = native_message(message_chunk_to_message(message))
     answer = LANGCHAIN.read_reply(native)
-    used = Usage.from_counts(message.usage_metadata) or Usage()
-    usage = token_usage(used.input_tokens, used.output_tokens, used.cached_tokens, used.reasoning_tokens)
+    usage = token_usage(message.usage_metadata)
     # This is the only mark that LangChain leaves on a reply from its cache.
     from_cache = native.get("usage_metadata", {}).get("total_cost") == 0
     return answer._replace(reply=answer.reply.model_copy(update={"usage": usage, "from_cache": from_cache}))

@@ -94,10 +94,13 @@ class Attempt:
         is_abandoned = not self.response and isinstance(self.error, asyncio.CancelledError | GeneratorExit)
         ending = "abandoned" if is_abandoned else self._ending
         counts = usage and token_usage(
-            usage.input_tokens,
-            usage.output_tokens,
-            getattr(usage.input_tokens_details, "cached_tokens", None),
-            getattr(usage.output_tokens_details, "reasoning_tokens", None),
+            {
+                "input_tokens": usage.input_tokens,
+                "output_tokens": usage.output_tokens,
+                "cached_tokens": getattr(usage.input_tokens_details, "cached_tokens", None),
+                "cache_write_tokens": getattr(usage.input_tokens_details, "cache_write_tokens", None),
+                "reasoning_tokens": getattr(usage.output_tokens_details, "reasoning_tokens", None),
+            }
         )
         facts = {"status": ending, "model": self._served_by, "id": self._response_id}
         answer = RESPONSES.read_reply(native | facts)

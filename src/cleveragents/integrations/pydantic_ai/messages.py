@@ -24,7 +24,7 @@ from cleveragents.codec.dialects import PYDANTIC_AI, Message, ToolResult
 from cleveragents.codec.storable import class_name, storable
 from cleveragents.domain.json_walk import SCALARS
 from cleveragents.domain.messages import parse_arguments
-from cleveragents.domain.models.core.turn import Reply, ToolCall, Usage
+from cleveragents.domain.models.core.turn import Reply, ToolCall
 from cleveragents.integrations.recording.exchange import Result, Results, token_usage
 
 # These fields of a message's parts are not sent to the model.
@@ -63,12 +63,9 @@ def read_response(response: ModelResponse) -> tuple[Reply, Results]:
     """The reply, and the results of the tools that the provider ran itself."""
     answer = PYDANTIC_AI.read_reply(_native(response))
     results = [*answer.earlier_results, *(answer.results[index] for index in sorted(answer.results))]
-    reply, counts = answer.reply, answer.reply.usage
+    reply = answer.reply
     changes: dict[str, Any] = {"finish_reason": "abandoned"} if response.state == "incomplete" else {}
-    if isinstance(counts, Usage):
-        changes["usage"] = token_usage(
-            counts.input_tokens, counts.output_tokens, counts.cached_tokens, counts.reasoning_tokens
-        )
+    changes["usage"] = token_usage(reply.usage)
     return reply.model_copy(update=changes), [(each.call_id, _result(each)) for each in results]
 
 

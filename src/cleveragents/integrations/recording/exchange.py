@@ -1,6 +1,6 @@
 """What a recorder tells a track, in no framework's terms."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import takewhile
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self, TypeAlias
 from cleveragents.application.replay.tickets import Ticket
 from cleveragents.codec.conversions import Conversions
 from cleveragents.codec.dialects import last_user_text
+from cleveragents.domain.models.core.usage import Usage, usage_to_record
 from cleveragents.domain.texts import join_text
 from cleveragents.integrations.recording.raised import description_of
 
@@ -73,10 +74,8 @@ class Request:
         return cls(context, actor, last_user_text(messages), user_spoke, len(latest) < len(messages), results)
 
 
-def token_usage(
-    input_tokens: int, output_tokens: int, cached: int | None, reasoning: int | None
-) -> dict[str, int] | None:
+def token_usage(given: Usage | Mapping[str, Any] | None) -> dict[str, int] | None:
     """Token counts under the names that every recorder uses; None if the model gave none."""
-    extra = {"cached_tokens": cached, "reasoning_tokens": reasoning}
-    counts = {"input_tokens": input_tokens, "output_tokens": output_tokens} | {k: n for k, n in extra.items() if n}
-    return counts if any(counts.values()) else None
+    counts = dict(given if isinstance(given, Usage) else usage_to_record(given) or {})
+    kept = {name: count for name, count in counts.items() if count or name in ("input_tokens", "output_tokens")}
+    return kept if any(kept.values()) else None

@@ -6,13 +6,14 @@ from typing import Annotated, Any, Self, TypedDict
 
 from pydantic import AfterValidator, Field
 
-from cleveragents.domain.arguments import check_non_blank, check_plan_id, check_text, check_time, check_type
+from cleveragents.domain.arguments import check_non_blank, check_plan_id, check_text, check_type
 from cleveragents.domain.errors import ValidationError
 from cleveragents.domain.frozen import NO_KEYS, freeze
 from cleveragents.domain.labels import check_label, check_label_count
 from cleveragents.domain.models.core.base import FrozenModel
 from cleveragents.domain.models.core.decision import DecisionType
 from cleveragents.domain.settings import Settings
+from cleveragents.domain.times import When, end_of, start_of
 
 
 class FilterKeywords(TypedDict, total=False):
@@ -20,8 +21,8 @@ class FilterKeywords(TypedDict, total=False):
 
     plan_id: str | None
     labels: Mapping[str, str] | None
-    since: datetime | None
-    until: datetime | None
+    since: When | None
+    until: When | None
     tool: str | None
     model: str | None
     actor: str | None
@@ -55,7 +56,8 @@ class Filters(FrozenModel):
         """Read a caller's keywords.
 
         Args:
-            keywords: The filters by name. One that is None is left out.
+            keywords: The filters by name. One that is None is left out. `since` and `until` may be times, days or
+                ages, also as text: "2027-01-05", "7d", "tuesday". Without a zone they are local.
             settings: The limits on a plan's id.
 
         Returns:
@@ -78,8 +80,10 @@ def _checked(name: str, value: object, settings: Settings) -> object:
                 raise ValidationError('labels must map names to values, such as {"user": "ada"}; a tag\'s value is ""')
             check_label_count(len(value))
             return dict(check_label(*label) for label in value.items())
-        case "since" | "until":
-            return check_time(value, name)
+        case "since":
+            return start_of(value, name)
+        case "until":
+            return end_of(value, name)
         case "decision_type":
             return check_type(value)
         case "failed":

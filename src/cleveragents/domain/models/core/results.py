@@ -32,6 +32,9 @@ class PlanSummary(FrozenModel):
     usage_by_model: UsageByModel = Field(
         default=NO_KEYS, description='The tokens by model, read-only. Those of an unnamed model are under "".'
     )
+    cost: float | None = Field(
+        default=None, description="Of its model calls, in US dollars at list prices. None unless each one's is known."
+    )
 
 
 class StatsRow(FrozenModel):
@@ -49,6 +52,9 @@ class StatsRow(FrozenModel):
     output_tokens: int = Field(default=0, description="The tokens that models wrote, likewise.")
     usage_by_model: UsageByModel = Field(
         default=NO_KEYS, description='The tokens by model, read-only. Those of an unnamed model are under "".'
+    )
+    cost: float | None = Field(
+        default=None, description="Of its model calls, in US dollars at list prices. None unless each one's is known."
     )
     median_duration: timedelta | None = Field(
         default=None, description="Of the tool's runs in a tool's row, and else of the model calls. None if untimed."

@@ -1,7 +1,7 @@
 """The tokens of a model call, and the names that providers give them."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from pydantic import Field
 
@@ -40,9 +40,15 @@ _CACHE_WRITES = (
     "prompt_tokens_details.cache_write_tokens",
     "input_tokens_details.cache_write_tokens",
     "extra.cache_creation_input_tokens",
+    "extra.cache_write_tokens",
 )
 _SHORT_CACHE_WRITES = ("cache_creation.ephemeral_5m_input_tokens", "input_token_details.ephemeral_5m_input_tokens")
-_LONG_CACHE_WRITES = ("cache_creation.ephemeral_1h_input_tokens", "input_token_details.ephemeral_1h_input_tokens")
+_LONG_CACHE_WRITES = (
+    "cache_write_1h_tokens",
+    "extra.cache_write_1h_tokens",
+    "cache_creation.ephemeral_1h_input_tokens",
+    "input_token_details.ephemeral_1h_input_tokens",
+)
 
 
 class Usage(FrozenModel):
@@ -81,11 +87,30 @@ class Usage(FrozenModel):
         )
 
 
-def cache_writes(counts: Mapping[str, Any]) -> tuple[int, int]:
-    """The input tokens that were written to the provider's cache, which cost more: all, and those kept for an hour."""
+class CacheWrites(NamedTuple):
+    """The input tokens that were written to the provider's cache, which cost more than others."""
+
+    tokens: int = 0
+    hour_tokens: int = 0  # Those among them that are kept for an hour, which cost more again.
+
+    def to_counts(self) -> dict[str, int]:
+        """As keys of a turn's stored usage."""
+        counts = {"cache_write_tokens": self.tokens, "cache_write_1h_tokens": self.hour_tokens}
+        return {name: count for name, count in counts.items() if count}
+
+
+def cache_writes(counts: Mapping[str, Any]) -> CacheWrites:
+    """Read them under the library's names or a provider's."""
     short, long = _count(counts, *_SHORT_CACHE_WRITES) or 0, _count(counts, *_LONG_CACHE_WRITES) or 0
     # LangChain gives either the sum or its parts.
-    return max(_count(counts, *_CACHE_WRITES) or 0, short + long), long
+    return CacheWrites(max(_count(counts, *_CACHE_WRITES) or 0, short + long), long)
+
+
+def usage_to_record(counts: object) -> Usage | dict[str, int] | None:
+    """A provider's counts under the library's names. `Usage` has no field for cache writes, so those make a dict."""
+    usage = Usage.from_counts(counts)
+    writes = cache_writes(counts).to_counts() if isinstance(counts, Mapping) else {}
+    return dict(usage) | writes if usage and writes else usage
 
 
 def _count(counts: Mapping[str, Any], *paths: str) -> int | None:
