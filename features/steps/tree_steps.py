@@ -28,7 +28,7 @@ def grow_fan(context, count):
     grow(context, count, 0)
 
 
-@then("reading one decision, a page and the counts, and appending one, takes under {limit:d} MB")
+@then("reading one decision, a page and the counts, and appending one, takes under {limit:d} KB")
 def small_calls_stay_small(context, limit):
     svc, ids = context.svc, context.grown
     # Connects and imports, which are not what is measured.
@@ -41,7 +41,7 @@ def small_calls_stay_small(context, limit):
     ids.append(record(svc, parent_decision_id=ids[-1]).decision_id)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < limit * 2**20, f"{peak} bytes"
+    assert peak < limit * 2**10, f"{peak} bytes"
 
 
 @then("its tree and the impact of its root hold all the children in order")
