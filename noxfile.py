@@ -8,8 +8,10 @@ from xml.etree import ElementTree
 
 import nox
 
-nox.needs_version = ">=2025.2.9"
+nox.needs_version = ">=2026.10.20"
 nox.options.default_venv_backend = "uv|virtualenv"
+# The scenarios take longest, so they come first in this file and the other checks run beside them.
+nox.options.parallel = 2
 
 # uv installs no bytecode, so with this set every process that a test starts would compile its imports again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -29,7 +31,14 @@ def behave(session, *arguments):
     session.run("python", "-m", "features.support.parallel", *reports, *arguments, *session.posargs)
 
 
-@nox.session
+@nox.session(allow_parallel=True)
+def unit_tests(session):
+    """Run the Behave scenarios on each back end. Takes feature files and Behave's options."""
+    session.install("-e", WITH_EXTRAS, *groups("test", "frameworks"))
+    behave(session)
+
+
+@nox.session(allow_parallel=True)
 def lint(session):
     """Check style and formatting with Ruff."""
     session.install(*groups("lint"))
@@ -37,35 +46,28 @@ def lint(session):
     session.run("ruff", "format", "--check")
 
 
-@nox.session
+@nox.session(allow_parallel=True)
 def types(session):
     """Check the source with mypy in strict mode."""
     session.install("-e", WITH_EXTRAS, "pytest", *groups("lint"))
     session.run("mypy")
 
 
-@nox.session
+@nox.session(allow_parallel=True)
 def layers(session):
     """Check which layer may import which."""
     session.install("-e", ".", *groups("lint"))
     session.run("lint-imports")
 
 
-@nox.session
+@nox.session(allow_parallel=True)
 def docs(session):
     """Build the manual; a warning is a failure."""
     session.install(*groups("docs"))
     session.run("mkdocs", "build", "--strict")
 
 
-@nox.session
-def unit_tests(session):
-    """Run the Behave scenarios on each back end. Takes feature files and Behave's options."""
-    session.install("-e", WITH_EXTRAS, *groups("test", "frameworks"))
-    behave(session)
-
-
-@nox.session
+@nox.session(allow_parallel=True)
 def integration_tests(session):
     """Run the Robot suites on the built wheel, installed outside the checkout. Takes suite files."""
     session.install(*groups("integration"))

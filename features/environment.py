@@ -1,5 +1,6 @@
 """Runs each scenario on a fresh store of each kind. docs/contributing.md lists the tags and options."""
 
+import gc
 import os
 import signal
 import sys
@@ -40,6 +41,8 @@ def before_all(context):
     os.environ.pop("CLEVERAGENTS_DATABASE_URL", None)
     # Being terminated must stop the server too, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A full collection walks every object of the agent frameworks, so it is made rare.
+    gc.set_threshold(*gc.get_threshold()[:2], 500)
     context.skips = Counter()
     context.templates = Templates()
     context.add_cleanup(context.templates.close)

@@ -1,4 +1,4 @@
-@postgres
+@postgres @slow
 Feature: A server that is busy or frozen
   A call waits as long as the timeout allows, and never for ever.
 

@@ -1,18 +1,22 @@
-"""`python -m features.support.parallel ARGUMENTS`: two Behave processes that share out the features."""
+"""`python -m features.support.parallel ARGUMENTS`: several Behave processes that share out the features."""
 
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 from behave.runner import Runner
+
+# One more than two cores can run, because scenarios often wait for a lock, a timeout or the disk.
+PROCESSES = 3
 
 
 class SharingRunner(Runner):
     """Runs each feature that no other process has claimed by the time this one is free."""
 
     def run_model(self, features=None):
-        # Slow files go first, so that neither process is left with one at the end.
+        # Slow files go first, so that no process is left with one at the end.
         return super().run_model(filter(self._claim, sorted(self.features, key=lambda f: "slow" not in f.tags)))
 
     def _claim(self, feature):
@@ -24,14 +28,21 @@ class SharingRunner(Runner):
 
 
 def main(arguments):
-    with tempfile.TemporaryDirectory() as claims, tempfile.TemporaryFile() as held_back:
+    with ExitStack() as stack:
+        claims = stack.enter_context(tempfile.TemporaryDirectory())
         runner = "features.support.parallel:SharingRunner"
         command = [sys.executable, "-m", "behave", "--runner", runner, "-D", f"claims={claims}", *arguments]
-        with subprocess.Popen(command, stdout=held_back, stderr=subprocess.STDOUT) as second:
-            first = subprocess.run(command)
-        held_back.seek(0)
-        sys.stdout.buffer.write(held_back.read())
-    return first.returncode or second.returncode
+        # The first process prints as it goes, and the output of the others follows it.
+        held_back = [stack.enter_context(tempfile.TemporaryFile()) for _ in range(PROCESSES - 1)]
+        processes = [
+            stack.enter_context(subprocess.Popen(command, stdout=output, stderr=subprocess.STDOUT))
+            for output in [sys.stdout, *held_back]
+        ]
+        failures = [status for process in processes if (status := process.wait())]
+        for output in held_back:
+            output.seek(0)
+            sys.stdout.buffer.write(output.read())
+    return failures[0] if failures else 0
 
 
 if __name__ == "__main__":

@@ -9,10 +9,12 @@ import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 INSTALL_FOLDERS = ("usr/lib/postgresql/*/bin", "usr/pgsql-*/bin", "opt/homebrew/opt/postgresql*/bin")
+RAM_DISK = Path("/dev/shm")
+RAM_DISK_ROOM = 8 * 2**30
 
 
 @cache
@@ -22,6 +24,11 @@ def find_programs():
         return Path(on_path).resolve().parent
     found = [path for folder in INSTALL_FOLDERS for path in Path("/").glob(f"{folder}/initdb")]
     return max(found).parent if found else None
+
+
+def ram_disk():
+    """A folder in memory, or None if there is none with room for several servers, as in most containers."""
+    return RAM_DISK if os.access(RAM_DISK, os.W_OK) and shutil.disk_usage(RAM_DISK).free > RAM_DISK_ROOM else None
 
 
 def free_port():
@@ -43,14 +50,14 @@ def unprivileged():
 class PostgresServer:
     """Starts on first use. `stop` keeps the data and the port; `close`, or leaving `with`, removes them.
 
-    `durable=False` turns fsync off: commits then survive a crash of the server but not of the machine.
+    `durable=False` turns fsync off and keeps the files in memory if it can: commits then survive a crash of the
+    server but not of the machine.
     """
 
     host = "127.0.0.1"
     user = "postgres"
 
     def __init__(self, *, durable=True):
-        self.port = free_port()
         self.folder = None
         self.running = False
         self._durable = durable
@@ -62,6 +69,11 @@ class PostgresServer:
 
     def __exit__(self, *_):
         self.close()
+
+    @cached_property
+    def port(self):
+        # Chosen just before the first start, which leaves other processes little time to take it.
+        return free_port()
 
     def start(self):
         if self.folder is None:
@@ -107,7 +119,7 @@ class PostgresServer:
         """The URL of a new database: empty, or a copy of the one at the URL `template`."""
         name = f"test_{next(self._numbers)}"
         source = _name(template) if template else "template0"
-        self.execute(f"CREATE DATABASE {name} TEMPLATE {source} ENCODING '{encoding}'")
+        self.execute(f"CREATE DATABASE {name} TEMPLATE {source} ENCODING '{encoding}' {self._quickest_copy}")
         return self.url(name)
 
     def drop_database(self, url):
@@ -121,10 +133,16 @@ class PostgresServer:
             cursor = connection.execute(statement)
             return cursor.fetchall() if cursor.description else None
 
+    @cached_property
+    def _quickest_copy(self):
+        # Since version 15 the default is to write every page of the template to the log too.
+        [(version,)] = self.execute("SHOW server_version_num")
+        return "STRATEGY FILE_COPY" if int(version) >= 150000 else ""
+
     def _create(self):
         if find_programs() is None:
             raise RuntimeError("no PostgreSQL server is installed; install one or put its initdb on PATH")
-        self.folder = Path(tempfile.mkdtemp(prefix="cleveragents-postgres-"))
+        self.folder = Path(tempfile.mkdtemp(prefix="cleveragents-postgres-", dir=None if self._durable else ram_disk()))
         atexit.register(self.close)
         if account := unprivileged():
             os.chown(self.folder, account["user"], account["group"])
