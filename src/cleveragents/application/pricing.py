@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from cleveragents.application.conversation.user_words import TURN_QUESTION
 from cleveragents.domain.models.core.decision import Decision
+from cleveragents.domain.models.core.step_metadata import StepMetadata
 from cleveragents.domain.models.core.turn import NO_REPLY, TurnFacts, TurnMetadata
 from cleveragents.domain.models.core.usage import Usage, cache_writes
 
@@ -29,11 +30,22 @@ def dollars(cost: int, unpriced_calls: int, *, has_tokens: bool) -> float | None
     return cost / _PER_DOLLAR if has_tokens and not unpriced_calls else None
 
 
-def cost_of_decision(decision: Decision) -> int | None:
-    """`cost_of` for a decision that has been read."""
+def is_original(decision: Decision) -> bool:
+    """No model was asked for a correction, or for what a later run repeated."""
+    metadata = decision.metadata
+    is_repeated = TurnMetadata.from_metadata(metadata).replayed_from or StepMetadata.from_metadata(metadata).reused_from
+    return not (decision.is_correction or is_repeated)
+
+
+def total_cost(decisions: Sequence[Decision]) -> float | None:
+    """In dollars, for decisions that have been read."""
+    decisions = list(filter(is_original, decisions))
+    costs = list(map(_cost_of_decision, decisions))
+    return dollars(sum(filter(None, costs)), costs.count(None), has_tokens=any(each.usage for each in decisions))
+
+
+def _cost_of_decision(decision: Decision) -> int | None:
     turn = TurnFacts.from_metadata(decision.metadata)
-    if decision.is_correction or TurnMetadata.from_metadata(decision.metadata).replayed_from:
-        return 0
     return cost_of(decision.metadata, decision.question, decision.chosen_option, turn.started_at or decision.created_at)
 
 

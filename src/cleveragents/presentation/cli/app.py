@@ -5,12 +5,13 @@ from typing import Annotated
 
 import typer
 
-from cleveragents.presentation.cli import audit, browse, change, correcting, demo, explain, files, questions
+from cleveragents.presentation.cli import across, audit, browse, change, correcting, demo, explain, files, questions
 from cleveragents.presentation.cli.options import Database
 
 _COMMANDS: list[Callable[..., None]] = [
     demo.demo,
-    *(browse.plans, browse.log, browse.tree, browse.show, browse.search),
+    *(across.plans, across.find, across.stats),
+    *(browse.log, browse.tree, browse.show, browse.search),
     *(explain.why, explain.impact, explain.context, explain.diff),
     *(questions.waiting, questions.answer),
     *(correcting.correct, change.delete, change.prune, change.compact),

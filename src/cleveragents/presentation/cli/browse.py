@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -14,9 +15,11 @@ from typer import Argument, Option
 import cleveragents
 from cleveragents.presentation.cli import output
 from cleveragents.presentation.cli.effects import note_effects, superseded_effect_lines
+from cleveragents.presentation.cli.filters import Filters, note_no_match, with_filters
 from cleveragents.presentation.cli.lookup import decisions_from, find_decision, open_service, require_plan
 from cleveragents.presentation.cli.options import Database, DecisionName, Json, Plan, Wide
 from cleveragents.presentation.steps import as_shown, is_dimmed, is_new_failure
+from cleveragents.presentation.terminal.amounts import totals_in_words
 from cleveragents.presentation.terminal.details import detail_lines, moment
 from cleveragents.presentation.terminal.mermaid import mermaid_lines
 from cleveragents.presentation.terminal.rows import (
@@ -29,11 +32,11 @@ from cleveragents.presentation.terminal.rows import (
     user_words,
     with_rejections,
 )
-from cleveragents.presentation.terminal.text import Screen, cells, escape, pad, wrap
+from cleveragents.presentation.terminal.text import Screen, cells, pad, wrap
 from cleveragents.presentation.terminal.tree import read_nodes, tree_lines
 
 if TYPE_CHECKING:
-    from cleveragents import Decision, DecisionService, PlanSummary
+    from cleveragents import Decision, DecisionService
 
 _POLL_SECONDS = 0.3
 _WATCHED_DECISIONS = 100
@@ -44,20 +47,10 @@ class TreeFormat(StrEnum):
     mermaid = "mermaid"
 
 
-def plans(db: Database = None, as_json: Json = False) -> None:
-    """List the plans."""
-    with open_service(db) as svc, output.working("Reading plans"):
-        summaries = svc.list_plans()
-    if as_json:
-        output.write_json_array(summaries)
-    elif summaries:
-        output.write(_plan_table(summaries, output.screen()))
-    else:
-        output.note("There are no plans yet; `cleveragents demo` records one.")
-
-
+@with_filters
 def log(
     plan: Plan,
+    filters: Filters,
     follow: Annotated[bool, Option("--follow", "-f", help="Keep printing as the agent records.")] = False,
     last: Annotated[
         int | None, Option("--last", "-n", metavar="N", min=0, help="Start N sequence numbers from the end.")
@@ -77,10 +70,19 @@ def log(
         if follow:
             if not end:
                 output.note(f"Waiting for plan {plan!r}.")
+            matched: set[str] = set()
             for changed in _follow(svc, plan, first, results=as_json):
-                output.write(map(output.json_line, changed) if as_json else rows.of(changed))
+                shown: Iterable[Decision] = changed
+                if filters:
+                    # A decision may come to match by its outcome, which `_follow` reports only for a failure.
+                    shown = _newly_matching(_matching(svc, plan, first, filters), list(changed), matched)
+                output.write(map(output.json_line, shown) if as_json else rows.of(shown))
         require_plan(svc, plan)
-        decisions = decisions_from(svc, plan, first, results=as_json)
+        decisions: Iterable[Decision] = (
+            _matching(svc, plan, first, filters) if filters else decisions_from(svc, plan, first, results=as_json)
+        )
+        if not decisions and not as_json:
+            note_no_match("decision", filters)
         lasting: list[Decision] = []
         if standing:
             decisions = _standing(decisions, lasting)
@@ -110,7 +112,9 @@ def tree(
             elif style is TreeFormat.mermaid:
                 lines = mermaid_lines(read_nodes(svc, plan))
             else:
-                lines = tree_lines(read_nodes(svc, plan), output.screen(wide))
+                nodes, screen = read_nodes(svc, plan), output.screen(wide)
+                totals = totals_in_words([node.decision for node in nodes])
+                lines = chain(tree_lines(nodes, screen), ["", *wrap(totals, screen.width)] if totals else [])
         output.write(lines)
 
 
@@ -171,15 +175,17 @@ def _standing_or_effects(best: Callable[..., list[Decision]], limit: int) -> lis
         asked *= 4
 
 
-def _plan_table(summaries: list[PlanSummary], screen: Screen) -> Iterator[str]:
-    # The name is last and whole: it has to be typed into other commands, and may be long.
-    yield screen.paint(f"{'FIRST (UTC)':21}{'LAST (UTC)':21}DECISIONS  PLAN", "dim")
-    for plan in summaries:
-        name = screen.paint(escape(plan.plan_id), "cyan")
-        yield f"{moment(plan.first_at)}  {moment(plan.last_at)}  {plan.count:9}  {name}"
-        labels = ", ".join(f"{key}={value}" if value else key for key, value in plan.labels.items())
-        if labels:
-            yield from (screen.paint(f"  {line}", "dim") for line in wrap(labels, screen.width - 2))
+def _matching(svc: DecisionService, plan_id: str, first: int, filters: Filters) -> list[Decision]:
+    found = svc.find_decisions(plan_id=plan_id, limit=None, **filters)
+    return sorted((each for each in found if each.sequence_number >= first), key=lambda each: each.sequence_number)
+
+
+def _newly_matching(matches: list[Decision], changed: list[Decision], matched: set[str]) -> list[Decision]:
+    """The matches that have changed or are not yet in `matched`, to which they are added."""
+    matched.difference_update(each.decision_id for each in changed)
+    new = [each for each in matches if each.decision_id not in matched]
+    matched.update(each.decision_id for each in new)
+    return new
 
 
 def _search_rows(svc: DecisionService, found: list[Decision], text: str, screen: Screen) -> Iterator[str]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from cleveragents.presentation.speech import facts, is_review, outcome_in_words, speech_of
 from cleveragents.presentation.steps import is_marked_superseded, is_question, shown_choice
+from cleveragents.presentation.terminal.amounts import cost_in_words
 from cleveragents.presentation.terminal.outline import compact_json, outline
 from cleveragents.presentation.terminal.rows import (
     MOST_LINES,
@@ -46,6 +47,7 @@ def detail_lines(svc: DecisionService, decision: Decision, screen: Screen) -> It
         ("user said", user_words(svc, decision)),
         *_reasons(svc, decision),
         *facts(decision).items(),
+        ("cost", cost_in_words([decision])),
         ("parent", _link(svc, decision.parent_decision_id)),
         *(("depends on", _link(svc, other)) for other in decision.depends_on if other != decision.parent_decision_id),
         *(
