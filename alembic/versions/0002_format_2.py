@@ -269,7 +269,8 @@ def copy_grants() -> None:
     )
     for right, role in grants.all():
         op.get_bind().exec_driver_sql(
-            f"GRANT {right} ON cleveragents_values, cleveragents_value_uses, cleveragents_labels, cleveragents_given_ids,"
-            f" cleveragents_facts, cleveragents_plan_totals, cleveragents_stale_plans TO {role}",
+            f"GRANT {right} ON cleveragents_values, cleveragents_value_uses, cleveragents_labels,"
+            " cleveragents_given_ids, cleveragents_facts, cleveragents_plan_totals,"
+            f" cleveragents_stale_plans TO {role}",
             execution_options={"no_parameters": True},
         )

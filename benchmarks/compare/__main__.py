@@ -26,6 +26,7 @@ SECTIONS = {
     "processes": (decisions.processes, ("postgres",)),
     "replay": (replays.replays, ("sqlite",)),
     "correction": (corrections.corrections, ("sqlite",)),
+    "filters": (scale.filters, PERSISTENT),
     "scale": (scale.scale, PERSISTENT),
 }
 PACKAGES = (
@@ -51,9 +52,9 @@ def parse_options():
         "--only",
         nargs="+",
         choices=SECTIONS,
-        default=[name for name in SECTIONS if name != "scale"],
+        default=[name for name in SECTIONS if name not in ("filters", "scale")],
         metavar="SECTION",
-        help=f"of {', '.join(SECTIONS)} (default: all but scale, which records a million decisions)",
+        help=f"of {', '.join(SECTIONS)} (default: all but filters and scale, which store a million decisions)",
     )
     parser.add_argument("--backend", nargs="+", choices=BACKENDS, default=BACKENDS)
     parser.add_argument("--quick", action="store_true", help="small inputs: checks the tool, not the targets")
