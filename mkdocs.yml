@@ -32,4 +32,5 @@ nav:
       - adr/ADR-034-context-storage.md
       - adr/ADR-035-search.md
       - adr/ADR-036-replay.md
+      - adr/ADR-037-facts.md
       - contributing.md

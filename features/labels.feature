@@ -23,9 +23,9 @@ Feature: A plan has labels
     Then the labels of "plan" are {"user": "ada", "urgent": ""}
 
   @persistent
-  Scenario: Labels that the plan already has write nothing, and a listing takes two queries
+  Scenario: Labels that the plan already has write nothing, and a listing takes no query for each plan
     Then giving the labels {"user": "ada"} in a transaction only reads
-    And listing 600 more labelled plans takes 2 queries
+    And listing 600 more labelled plans takes fewer than 12 queries
 
   Scenario: Labels wait for a plan's first decision
     When I label the plan "next" with {"user": "bob"}

@@ -11,7 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 import cleveragents
 
 from .model import Model
-from .phrases import UNKNOWN, assert_same, assert_verifies, raises, record, sha256
+from .phrases import UNKNOWN, assert_same, assert_verifies, raises, record, sha256, store_facts
 
 PLANS = ("north", "south")
 FILLER = "filler"
@@ -234,6 +234,28 @@ class ServiceMachine(RuleBasedStateMachine):
         filters = {"plan_id": plan, "decision_type": kind, "include_superseded": superseded}
         found = ids_of(self.svc.search_decisions(" ".join(wanted), limit=10_000, **filters))
         assert_same(sorted(found), sorted(self.model.search(wanted, plan, kind, superseded)), "search")
+
+    @rule(
+        plan_id=st.none() | plans,
+        decision_type=st.sampled_from([None, *KINDS]),
+        actor=st.none() | words,
+        failed=st.sampled_from([None, None, True, False]),
+        stored=st.booleans(),
+    )
+    def find(self, stored, **filters):
+        svc, expected = self.svc, self.model.find(**filters)
+        if stored:
+            store_facts(svc)
+        first = ids_of(svc.find_decisions(**filters, limit=3))
+        rest = ids_of(svc.find_decisions(**filters, after=first[-1], limit=None)) if first else []
+        assert_same(first + rest, [entry.id for entry in expected], "find_decisions")
+        by_start = [*dict.fromkeys(entry.plan for entry in self.model.entries.values() if not entry.deleted)]
+        matching = [plan for plan in reversed(by_start) if any(entry.plan == plan for entry in expected)]
+        assert_same([plan.plan_id for plan in svc.find_plans(**filters)], matching, "find_plans")
+        days = svc.get_stats("day", **filters)
+        counted = [sum(day.decisions for day in days), sum(day.failures for day in days)]
+        failures = [entry for entry in expected if entry.outcome and entry.outcome[0] is False]
+        assert_same(counted, [len(expected), len(failures)], "get_stats")
 
     @invariant()
     def agrees_with_the_model(self):

@@ -76,5 +76,15 @@ class Model:
             if plan in (None, entry.plan) and kind in (None, entry.said["decision_type"])
         ]
 
+    def find(self, plan_id, decision_type, actor, failed):
+        """A plain scan, newest first. Each entry happened after the one before."""
+        return [
+            entry
+            for entry in reversed(self.entries.values())
+            if not entry.deleted and plan_id in (None, entry.plan) and actor in (None, entry.said.get("actor"))
+            if decision_type in (None, entry.said["decision_type"])
+            if failed is None or (entry.outcome and entry.outcome[0] is (not failed))
+        ]
+
     def delete_plan(self, plan):
         self.entries = {id: entry for id, entry in self.entries.items() if entry.plan != plan}

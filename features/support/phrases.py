@@ -59,6 +59,15 @@ def record(svc, chosen_option="yes", **fields):
     return svc.record_decision(chosen_option=chosen_option, **defaults | fields)
 
 
+def store_facts(svc):
+    """Make a backlog long enough that a query stores the facts of every decision so far, and then remove it."""
+    with svc.transaction():
+        for _ in range(128):
+            record(svc, plan_id="backlog")
+    svc.list_plans(limit=1)
+    svc.delete_plan("backlog")
+
+
 def names_of(context):
     """The names that this scenario has given to ids and values."""
     if "given_names" not in context:

@@ -94,7 +94,7 @@ def _fact_of(store: Transaction, totals: PlanTotals, source: FactSource) -> Fact
     else:
         happened_at = _time_of(store, totals, source, metadata, is_copy)
     totals.previous_created_at, totals.previous_happened_at = int(source.created_at), happened_at
-    if kind is DecisionType.PROMPT_DEFINITION and totals.task_id in (None, corrects):
+    if kind is DecisionType.PROMPT_DEFINITION and totals.task_id in (None, corrects, metadata.get("replayed_from")):
         totals.task_id = source.decision_id
 
     if is_carried or (corrects and metadata.get("corrected") == "result"):

@@ -105,7 +105,7 @@ def _counts(tally: Tally, grouping: Grouping) -> bool:
     """A copy is no call of a model, and no call of a tool unless the tool ran for it."""
     if grouping.by == "tool":
         return tally.ending >= Ending.UNKNOWN or not (tally.is_copy or tally.ending == Ending.GIVEN)
-    return grouping.by != "model" or not tally.is_copy or tally.ending >= Ending.UNKNOWN
+    return grouping.by != "model" or not tally.is_copy
 
 
 def _row(key: str | int, group: _Group) -> StatsRow:

@@ -22,9 +22,7 @@ class MemoryFacts:
         self._view = view
 
     def is_behind_by(self, count: int) -> bool:
-        behind = sum(map(self._backlog, self._view.tables.lengths)) >= count
-        self._view.let_go()
-        return behind
+        return sum(map(self._backlog, self._view.tables.lengths)) >= count
 
     def note_stale_plans(self) -> bool:
         return False

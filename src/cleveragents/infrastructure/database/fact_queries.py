@@ -19,11 +19,10 @@ _fact, _plan = facts.c, plan_totals.c
 # Up to so many matches are read whole and sorted. More are met soon enough by walking back in time.
 _FEW_FACTS, _FEW_PLANS = 1000, 250
 # Until a plan without totals is derived again, its facts are left over from before a change to its entries.
-IS_VALID = not_by_index(_fact.plan_id).not_in(
-    sa.select(stale_plans.c.plan_id).where(
-        ~sa.exists().where(_plan.plan_id == stale_plans.c.plan_id).correlate(stale_plans)
-    )
-)
+IS_VALID = sa.select(_plan.position).where(_plan.plan_id == _fact.plan_id).scalar_subquery().is_not(None)
+# The same, for statements that read many facts: it is worked out once.
+_has_totals = sa.exists().where(_plan.plan_id == stale_plans.c.plan_id).correlate(stale_plans)
+_ALL_VALID = not_by_index(_fact.plan_id).not_in(sa.select(stale_plans.c.plan_id).where(~_has_totals))
 
 
 class FactQueries:
@@ -82,7 +81,7 @@ class FactQueries:
             .add_columns(*(sa.func.sum(_fact[name]).label(name) for name in TOKENS))
             .add_columns(sa.func.sum(_fact.cost).label("cost"), sa.func.count(_fact.cost).label("priced"))
             .add_columns(sa.func.aggregate_strings(sa.cast(duration, sa.Text), " ").label("durations"))
-            .where(*conditions, IS_VALID)
+            .where(*conditions, _ALL_VALID)
             .group_by(sa.literal_column("1"), *alike)
         )
         return [
@@ -114,7 +113,9 @@ class FactQueries:
 
     def _few_labelled(self, criteria: Criteria) -> list[str] | None:
         """If one of the labels is on few plans, their stored ids."""
-        for name, value in {}.items() if "plan_id" in criteria.equal else criteria.labels.items():
+        if "plan_id" in criteria.equal:
+            return None
+        for name, value in criteria.labels.items():
             having = sa.select(labels.c.plan_id).where(
                 labels.c.name == stored_id(name), labels.c.value == stored_id(value)
             )

@@ -157,10 +157,20 @@ def forget_entry(sql: Executor, entry: Entry) -> None:
     """Drop at once what was copied from an entry of a locked plan, and have the next query derive the plan again."""
     plan = stored_id(entry.plan_id)
     sql.rows(_REMOVE_TURN, plan=plan, at=entry.position, last=entry.position + LONGEST_TURN)
-    sql.rows(_REMOVE_TOTALS, among=[plan])
+    _drop_totals(sql, [plan])
     sql.insert(stale_plans, [{"plan_id": plan}], unless_present=True)
 
 
 def forget_plans(sql: Executor, plan_ids: Collection[str]) -> None:
-    for statement in _REMOVE_FACTS, _REMOVE_TOTALS, _REMOVE_STALE:
-        sql.rows_among(statement, [*map(stored_id, plan_ids)])
+    plans = [*map(stored_id, plan_ids)]
+    _drop_totals(sql, plans)
+    for statement in _REMOVE_FACTS, _REMOVE_STALE:
+        sql.rows_among(statement, plans)
+
+
+def _drop_totals(sql: Executor, plans: Sequence[str]) -> None:
+    # Under REPEATABLE READ, a delete would miss totals newer than the host's snapshot. This insert fails on them.
+    if sql.host is not None and plans:
+        blanks = [{"plan_id": plan, "position": -1, "started_at": 0, "totals": "{}"} for plan in plans]
+        sql.insert(plan_totals, blanks, unless_present=True)
+    sql.rows_among(_REMOVE_TOTALS, plans)

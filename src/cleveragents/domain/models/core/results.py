@@ -42,8 +42,8 @@ class StatsRow(FrozenModel):
 
     key: str = Field(description='The tool, the model, the label\'s value, or the day in UTC, such as "2027-01-05".')
     decisions: int = Field(
-        description="How many decisions. For a tool or a model, without corrections and repetitions for which "
-        "nothing ran."
+        description="How many decisions. A model's row leaves out corrections and replayed turns, and a tool's "
+        "those for which the tool did not run."
     )
     failures: int = Field(default=0, description="How many ran and failed.")
     successes: int = Field(default=0, description="How many ran and are known to have worked.")

@@ -17,9 +17,6 @@ class PostgresFactRepository(FactRepository):
     _sql: PostgresExecutor
     _plans_done = 0
 
-    def __init__(self, sql: PostgresExecutor) -> None:
-        super().__init__(sql)
-
     def note_stale_plans(self) -> bool:
         return False
 

@@ -1,0 +1,106 @@
+Feature: Finding and counting across plans
+  Each answer is checked twice: as derived from the journal, and again once a query has stored the facts.
+
+  Background:
+    Given these turns happened:
+      | plan  | at               | model | seconds | tokens | calls                                |
+      | early | 2020-03-01 09:00 | small | 1       | 100    | look: worked in 2, pay: failed in 10 |
+      | early | 2020-03-02 09:00 | large | 3       | 200    | pay: worked in 20                    |
+      | late  | 2020-03-02 09:00 | small | 5       | 400    | look: unknown in 4, pay: rejected    |
+    And I label the plan "early" with {"user": "ada", "urgent": ""}
+    And I label the plan "late" with {"user": "bob", "urgent": "no"}
+
+  Scenario: One decision must meet all the filters, and pages of any size give the same order
+    Then these are found:
+      | filters                                 | decisions                                 | plans       |
+      | decision_type "tool_invocation"         | late 2, late 1, early 3, early 2, early 1 | late, early |
+      | tool "look"                             | late 1, early 1                           | late, early |
+      | model "small" and tool "pay"            | late 2, early 2                           | late, early |
+      | model "large" and tool "look"           |                                           |             |
+      | actor "user"                            | late 0, early 0                           | late, early |
+      | failed true                             | early 2                                   | early       |
+      | failed false                            | early 3, early 1                          | early       |
+      | labels {"urgent": ""} and tool "pay"    | early 3, early 2                          | early       |
+      | labels {"urgent": "", "user": "bob"}    |                                           |             |
+      | plan_id "late"                          | late 2, late 1, late 0                    | late        |
+      | since "2020-03-02 09:00" and tool "pay" | late 2, early 3                           | late, early |
+      | until "2020-03-02 09:00"                | early 2, early 1, early 0                 | early       |
+
+  Scenario: A turn's tokens count once, and a tool's time is not the model's
+    Then the stats are:
+      | by         | key        | decisions | failures | unknown_outcomes | input_tokens | median | p95  |
+      | tool       | pay        | 3         | 1        | 0                | 200          | 15     | 19.5 |
+      | tool       | look       | 2         | 0        | 1                | 500          | 3      | 3.9  |
+      | model      | small      | 4         | 1        | 1                | 500          | 3      | 4.8  |
+      | model      | large      | 1         | 0        | 0                | 200          | 3      | 3    |
+      | day        | 2020-03-01 | 3         | 1        | 0                | 100          | 1      | 1    |
+      | day        | 2020-03-02 | 4         | 0        | 1                | 600          | 4      | 4.9  |
+      | label:user | ada        | 4         | 1        | 0                | 300          | 2      | 2.9  |
+      | label:user | bob        | 3         | 0        | 1                | 400          | 5      | 5    |
+    And the summaries are:
+      | plan_id | task     | started          | ended               | failures | unknown_outcomes | tokens by model      |
+      | early   | Do early | 2020-03-01 09:00 | 2020-03-02 09:00:20 | 1        | 0                | large 200, small 100 |
+      | late    | Do late  | 2020-03-02 09:00 | 2020-03-02 09:00:05 | 0        | 1                | small 400            |
+
+  Scenario: A correction adds no call, and a deleted decision takes its figures with it
+    Given a query has stored the facts
+    When I correct the result of "early 2"
+    And I delete "late 1"
+    Then the stats are:
+      | by    | key   | decisions | failures | unknown_outcomes | input_tokens | median | p95  |
+      | tool  | pay   | 3         | 1        | 0                | 200          | 15     | 19.5 |
+      | tool  | look  | 1         | 0        | 0                | 100          | 2      | 2    |
+      | model | small | 2         | 1        | 0                | 100          | 1      | 1    |
+      | model | large | 1         | 0        | 0                | 200          | 3      | 3    |
+    And these are found:
+      | filters                                      | decisions | plans |
+      | since "2021-01-01 00:00" and plan_id "early" | early 4   | early |
+
+  Scenario: A block finds its own changes to what was stored
+    Given these turns happened:
+      | plan | at               | model | seconds | tokens | calls        |
+      | open | 2020-03-03 09:00 | small | 1       | 1      | pay: waiting |
+    And a query has stored the facts
+    When I enter a transaction block
+    And the call "open 1" fails
+    Then these are found:
+      | filters     | decisions       | plans       |
+      | failed true | open 1, early 2 | open, early |
+    And the stats are:
+      | by   | key  | decisions | failures | unknown_outcomes | input_tokens | median | p95  |
+      | tool | pay  | 4         | 2        | 0                | 201          | 15     | 19.5 |
+      | tool | look | 2         | 0        | 1                | 500          | 3      | 3.9  |
+    When the transaction block ends
+
+  Scenario: In an imported run, a decision without a time takes its neighbour's
+    When I import the chat "old", whose messages have these times:
+      | role      | at               |
+      | user      |                  |
+      | assistant | 2019-05-01 10:00 |
+      | user      |                  |
+      | assistant |                  |
+    And I record "today" with plan_id "old"
+    Then these are found:
+      | filters                                               | decisions           | plans |
+      | since "2019-05-01 10:00" and until "2019-05-01 10:01" | old 2, old 1, old 0 | old   |
+      | since "2021-01-01 00:00"                              | old 3               | old   |
+
+  @memory
+  Scenario Outline: A filter that cannot be used is refused: <filters>
+    When I try to find decisions with <filters>
+    Then it is refused with a ValidationError naming "<naming>"
+
+    Examples:
+      | filters           | naming            |
+      | tools "pay"       | is not a filter   |
+      | failed "yes"      | failed            |
+      | since "yesterday" | time zone         |
+      | labels ["urgent"] | labels must map   |
+      | containing " "    | must not be blank |
+
+  @persistent
+  Scenario: The SQL view has each turn's tool, model, tokens and times
+    Then the view adds up to:
+      | tool | models | input_tokens | model_seconds | tool_seconds |
+      | look | 2      | 500          | 6             | 6            |
+      | pay  | 1      | 200          | 3             | 30           |
