@@ -1,4 +1,4 @@
-"""Many short runs, written straight into the tables. Their hash chains are blank, so they can be read but not verified."""
+"""Many short runs, written straight into the tables. Their hash chains are blank, so they do not verify."""
 
 import json
 import sqlite3

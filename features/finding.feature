@@ -88,13 +88,13 @@ Feature: Finding and counting across plans
   @memory
   Scenario Outline: A filter that cannot be used is refused: <filters>
     When I try to find decisions with <filters>
-    Then it is refused with a ValidationError naming "<naming>"
+    Then it is refused with a ValidationError naming "<naming>", and nothing changes
 
     Examples:
       | filters           | naming            |
       | tools "pay"       | is not a filter   |
       | failed "yes"      | failed            |
-      | since "yesterday" | time zone         |
+      | since 5           | since             |
       | labels ["urgent"] | labels must map   |
       | containing " "    | must not be blank |
 

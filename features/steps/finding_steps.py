@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from behave import given, then, when
 from support.phrases import assert_same, names_of, store_facts
-from support.values import fields_of, split
+from support.values import fields_of
 from support.vocabulary import action
 
 import cleveragents
@@ -16,6 +16,10 @@ SUCCESS = {"worked": True, "failed": False, "unknown": None}
 
 def utc(text):
     return datetime.fromisoformat(text).replace(tzinfo=UTC)
+
+
+def listed(cell):
+    return cell.split(", ") if cell else []
 
 
 def name_of(decision):
@@ -45,7 +49,7 @@ def record_turns(context):
         if plan_id not in conversations:
             conversations[plan_id] = cleveragents.Conversation(context.svc, plan_id)
             conversations[plan_id].user(f"Do {plan_id}", metadata={"timestamp": start.isoformat()})
-        calls = dict(call.split(": ") for call in split(row["calls"]))
+        calls = dict(call.split(": ") for call in listed(row["calls"]))
         reply = cleveragents.Reply(
             calls=[cleveragents.ToolCall(tool, {}) for tool in calls],
             usage={"input_tokens": int(row["tokens"])},
@@ -100,8 +104,8 @@ def check_found(context):
             filters = fields_of(context, row["filters"])
             filters |= {name: utc(filters[name]) for name in ("since", "until") if name in filters}
             decisions, plans = svc.find_decisions(**filters), svc.find_plans(**filters)
-            assert_same(list(map(name_of, decisions)), split(row["decisions"]), row["filters"])
-            assert_same([plan.plan_id for plan in plans], split(row["plans"]), row["filters"])
+            assert_same(list(map(name_of, decisions)), listed(row["decisions"]), row["filters"])
+            assert_same([plan.plan_id for plan in plans], listed(row["plans"]), row["filters"])
             assert in_pages_of_one(svc.find_decisions, filters, "decision_id") == decisions, row["filters"]
             assert in_pages_of_one(svc.find_plans, filters, "plan_id") == plans, row["filters"]
 

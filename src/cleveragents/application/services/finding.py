@@ -6,11 +6,12 @@ from typing import TypeVar, Unpack
 from cleveragents.application.backend import Backend
 from cleveragents.application.finding import matching, stats, summaries
 from cleveragents.application.finding.catching_up import catch_up
+from cleveragents.application.finding.filtering import check_filters
 from cleveragents.application.ports import Transaction
 from cleveragents.domain.arguments import check_limit, check_text
 from cleveragents.domain.ids import id_text
 from cleveragents.domain.models.core.decision import Decision
-from cleveragents.domain.models.core.filters import FilterKeywords, Filters
+from cleveragents.domain.models.core.filters import FilterKeywords
 from cleveragents.domain.models.core.results import PlanSummary, StatsRow
 from cleveragents.domain.settings import Settings
 
@@ -57,7 +58,7 @@ class FindingMethods:
             ValidationError: An argument cannot be used as given, or `after` names no plan.
             StorageError: The database failed.
         """
-        wanted, most = Filters.checked(filters, self.settings), check_limit(limit)
+        wanted, most = check_filters(filters, self.settings), check_limit(limit)
         last = None if after is None else check_text(after, "after")
         return self._across_plans(lambda store: matching.find_plans(store, wanted, last, most))
 
@@ -79,7 +80,7 @@ class FindingMethods:
             DecisionNotFoundError: `after` names no decision, or its whole plan was deleted.
             StorageError: The database failed.
         """
-        wanted, most = Filters.checked(filters, self.settings), check_limit(limit)
+        wanted, most = check_filters(filters, self.settings), check_limit(limit)
         last = None if after is None else id_text(after)
         return self._across_plans(lambda store: matching.find_decisions(store, wanted, last, most))
 
@@ -98,7 +99,7 @@ class FindingMethods:
             ValidationError: An argument cannot be used as given.
             StorageError: The database failed.
         """
-        grouping, wanted = stats.grouping_of(by), Filters.checked(filters, self.settings)
+        grouping, wanted = stats.grouping_of(by), check_filters(filters, self.settings)
         return self._across_plans(lambda store: stats.get_stats(store, grouping, wanted))
 
     def _across_plans(self, ask: Callable[[Transaction], T]) -> T:

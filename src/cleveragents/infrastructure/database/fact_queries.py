@@ -33,7 +33,7 @@ class FactQueries:
 
     def newest(self, criteria: Criteria, before: DecisionKey | None, limit: int) -> list[Fact]:
         labelled, lead = self._few_labelled(criteria), self._narrowest(criteria)
-        order = [_fact.happened_at, _fact.plan_id, _fact.position]
+        order: list[sa.ColumnElement[Any]] = [_fact.happened_at, _fact.plan_id, _fact.position]
         if labelled is not None:
             order = [not_by_index(column) for column in order]
         elif lead == "plan_id":
@@ -58,7 +58,7 @@ class FactQueries:
                 candidates = [*{row.plan_id for row in rows}]
             else:
                 latest = rows[0].happened_at  # No plan that began later has a match.
-        order = [_plan.started_at, _plan.plan_id]
+        order: list[sa.ColumnElement[Any]] = [_plan.started_at, _plan.plan_id]
         query = sa.select(*order).where(*_has_labels(_plan.plan_id, criteria), _plan_has_match(criteria))
         if candidates is not None:
             query, order = query.where(_plan.plan_id.in_(candidates)), [not_by_index(column) for column in order]

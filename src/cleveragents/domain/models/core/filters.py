@@ -2,18 +2,14 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Annotated, Any, Self, TypedDict
+from typing import Annotated, TypedDict
 
 from pydantic import AfterValidator, Field
 
-from cleveragents.domain.arguments import check_non_blank, check_plan_id, check_text, check_type
-from cleveragents.domain.errors import ValidationError
 from cleveragents.domain.frozen import NO_KEYS, freeze
-from cleveragents.domain.labels import check_label, check_label_count
 from cleveragents.domain.models.core.base import FrozenModel
 from cleveragents.domain.models.core.decision import DecisionType
-from cleveragents.domain.settings import Settings
-from cleveragents.domain.times import When, end_of, start_of
+from cleveragents.domain.times import When
 
 
 class FilterKeywords(TypedDict, total=False):
@@ -50,46 +46,3 @@ class Filters(FrozenModel):
         "Neither matches an unknown outcome, a call that was not run, or a reused result.",
     )
     containing: str | None = Field(default=None, description="This exact text is in a field, result, label or context.")
-
-    @classmethod
-    def checked(cls, keywords: Mapping[str, Any], settings: Settings) -> Self:
-        """Read a caller's keywords.
-
-        Args:
-            keywords: The filters by name. One that is None is left out. `since` and `until` may be times, days or
-                ages, also as text: "2027-01-05", "7d", "tuesday". Without a zone they are local.
-            settings: The limits on a plan's id.
-
-        Returns:
-            The filters.
-
-        Raises:
-            ValidationError: A name is no filter's, or a value cannot be used as given.
-        """
-        if unknown := sorted(keywords.keys() - cls.model_fields.keys()):
-            raise ValidationError(f"{unknown[0]} is not a filter; use one of: {', '.join(cls.model_fields)}")
-        return cls(**{name: _checked(name, value, settings) for name, value in keywords.items() if value is not None})
-
-
-def _checked(name: str, value: object, settings: Settings) -> object:
-    match name:
-        case "plan_id":
-            return check_plan_id(value, settings)
-        case "labels":
-            if not isinstance(value, Mapping):
-                raise ValidationError('labels must map names to values, such as {"user": "ada"}; a tag\'s value is ""')
-            check_label_count(len(value))
-            return dict(check_label(*label) for label in value.items())
-        case "since":
-            return start_of(value, name)
-        case "until":
-            return end_of(value, name)
-        case "decision_type":
-            return check_type(value)
-        case "failed":
-            if not isinstance(value, bool):
-                raise ValidationError("failed must be True, False or None")
-            return value
-        case "containing":
-            return check_non_blank(value, name)
-    return check_text(value, name)
