@@ -52,7 +52,7 @@ APPENDED = {
     "plan_id": "text", "position": "bigint", "kind": "integer", "decision_id": "text", "recorded": "bigint",
     "erased": "bigint", "created_at": "bigint", "seal": "bytea", "digest": "bytea", "link": "text",
     "depends_on": "text", "body": "text", "data": "text", "context_hash": "bytea", "snapshot": "text",
-    "context_base": "bigint", "context_delta": "bytea", "native": "bytea",
+    "context_base": "bigint", "context_delta": "bytea", "native": "bytea", "original_seal": "bytea",
     **dict.fromkeys(NAMES, "text DEFAULT NULL"), **dict.fromkeys(NUMBERS, "bigint DEFAULT NULL"),
 }  # fmt: skip
 # One round trip, with plans cached by the server. It never waits long: a refused caller takes the plan's lock

@@ -13,6 +13,7 @@ from cleveragents.domain.errors import ValidationError, not_found
 from cleveragents.domain.journal import (
     EMPTY,
     ERASED,
+    REWRITTEN,
     SNAPSHOT,
     Content,
     Entry,
@@ -74,6 +75,8 @@ class CachedPlan:
                 self.reset(head)
             else:
                 for entry in islice(all_entries(self.transaction.decisions, self.plan_id, known.position + 1), behind):
+                    if entry.kind == REWRITTEN:
+                        break  # Anything that is cached may hold the erased text.
                     self._absorb(entry, self._fetch_values)
                     if entry.kind in (ERASED, SNAPSHOT):
                         self.forget_contexts()

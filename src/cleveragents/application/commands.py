@@ -193,10 +193,11 @@ def _guard_of(plan: CachedPlan, decision_id: str) -> str | None:
         decision = plan.decision(decision_id)
     except CorruptRecordError:
         return None  # A damaged decision must still be erasable.
-    prints = StepMetadata.from_metadata(decision.metadata).fingerprint
-    if prints is None or not decision.is_effect:
+    step = StepMetadata.from_metadata(decision.metadata)
+    if step.fingerprint is None or not decision.is_effect:
         return None
-    return write_body({"irreversible": True, "key": prints.key}, GUARD_FIELDS).decode()
+    guard = {"irreversible": True, "key": step.fingerprint.key, "erased_key": step.erased_key}
+    return write_body(guard, GUARD_FIELDS).decode()
 
 
 def check_standing(decision: Decision) -> None:

@@ -1,11 +1,12 @@
 """What the application needs of a store. A store holds no rules: it keeps entries and finds them again."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from cleveragents.domain.facts import Criteria, DecisionKey, Fact, Grouping, PlanKey, PlanTotals, Tally
 from cleveragents.domain.ids import is_id
-from cleveragents.domain.journal import Change, Entry, Head
+from cleveragents.domain.journal import REWRITTEN, Change, Entry, Head
 from cleveragents.domain.labels import Label
 
 K = TypeVar("K")
@@ -70,6 +71,9 @@ class Journal(Protocol):
 
     def rewrite(self, old: Entry, new: Entry) -> None:
         """Replace an entry's erasable content."""
+
+    def rewrite_all(self, entries: Sequence[Entry]) -> None:
+        """Give entries of one locked plan new content, whose large values are stored first."""
 
     def remove_plans(self, plan_ids: Collection[str]) -> None: ...
 
@@ -160,6 +164,9 @@ class SharedStore(Protocol[K, V]):
     def release(self, plan_id: str, position: int) -> None:
         """Note that an entry needs its keys no more, and drop those that nothing else needs."""
 
+    def replace(self, plan_id: str, keys: Mapping[int, Collection[K]], make: Callable[[K], V]) -> None:
+        """`release` for each of these positions, and `use` with its new keys."""
+
     def release_plans(self, plan_ids: Collection[str]) -> None:
         """`release` for every entry of these plans."""
 
@@ -182,6 +189,9 @@ class SearchIndex(Protocol):
 
     def forget(self, entry: Entry) -> None:
         """Drop a decision's words. Call it while the entry still has them."""
+
+    def rewriting(self, plan_id: str, positions: Collection[int]) -> AbstractContextManager[None]:
+        """Drop these decisions' words on entry. From the exit on, they are found by the words that they then have."""
 
     def forget_plans(self, plan_ids: Collection[str]) -> None: ...
 
@@ -326,7 +336,8 @@ def all_entries(journal: Journal, plan_id: str, start: int = -(2**62)) -> Iterat
 
 def history_of(journal: Journal, decision_id: str) -> list[Entry]:
     """A decision's entries. Text that is no id has none, and is never sent to the store."""
-    return journal.history(decision_id) if is_id(decision_id) else []
+    history = journal.history(decision_id) if is_id(decision_id) else []
+    return [] if history and history[0].kind == REWRITTEN else history
 
 
 def passes_through(journal: Journal, plan_id: str, head: Head) -> bool:

@@ -101,14 +101,15 @@ class Redactor:
 def _apply(text: str, redact: Callable[[str], str]) -> str:
     if isinstance(text, Redacted):
         return text
-    whole, by_parts = redact(text), _apply_within(text, lambda part: _apply(part, redact))
+    whole, by_parts = redact(text), apply_within(text, lambda part: _apply(part, redact))
     if by_parts in (text, whole):
         return whole
     # Where the parts and the whole each show a secret that the other does not, both must be hidden.
     return by_parts if whole == text else redact(by_parts)
 
 
-def _apply_within(text: str, redact: Callable[[str], str]) -> str:
+def apply_within(text: str, redact: Callable[[str], str]) -> str:
+    """Rewrite each text inside this one: its parts, the strings that it quotes as data, or what its base64 holds."""
     if isinstance(text, Joined):
         return text.separator.join(map(redact, text.parts))
     if _BEGINS_AS_DATA.match(text):

@@ -23,7 +23,7 @@ DECISION_FIELDS = (
 )
 OUTCOME_FIELDS = ("success", "error", "started_at", "ended_at", "is_altered", "reused_from", "after_resume")
 # What the erasure of an irreversible step keeps, so that it does not run again: the fingerprint of its key.
-GUARD_FIELDS = ("irreversible", "key")
+GUARD_FIELDS = ("irreversible", "key", "erased_key")
 # For these, empty is the default. For an actor or a reason, it is not the same as none.
 _EMPTY_BY_DEFAULT = frozenset({"rationale", "alternatives_considered", "artifacts_produced"})
 _ALWAYS_WRITTEN = 2

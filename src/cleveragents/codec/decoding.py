@@ -15,6 +15,7 @@ from cleveragents.domain.journal import (
     ERASED,
     OUTCOME,
     RECORDED,
+    REWRITTEN,
     SNAPSHOT,
     STARTED,
     SUPERSEDED,
@@ -148,9 +149,9 @@ def _changed(node: Node, change: Change, result: str | None) -> Node:
         values["context_snapshot"] = _snapshot(change.context_hash, change.snapshot)
     elif kind == STARTED:
         values["is_started"] = True
-    elif kind != OUTCOME:
+    elif kind not in (OUTCOME, REWRITTEN):
         raise ValueError("unknown kind of entry")
-    elif change.body is not None:
+    elif kind == OUTCOME and change.body is not None:
         values["outcome"] = _outcome(change.body, result, change.created_at)
     return trusted(Decision, values, shared=is_shared(node) and _has_shared_parts(values))
 

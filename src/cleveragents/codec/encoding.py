@@ -102,8 +102,7 @@ def draft(
     if snapshot:
         context_hash, details = snapshot.key, snapshot.details
     elif context is None:
-        situation = checked["question"], checked.get("alternatives_considered") or (), parent_id
-        context_hash = sha256(orjson.dumps(situation)).digest()
+        context_hash = situation_hash(checked["question"], checked.get("alternatives_considered"), parent_id)
     if len(body) + len(data) + len(details or "") > settings.max_decision_bytes:
         raise json_data.too_large("the decision", settings.max_decision_bytes)
     content = Content(
@@ -117,6 +116,11 @@ def draft(
     if native_reply is not None:
         content = _with_native(content, native_reply, settings)
     return Draft(content, targets, context, snapshot)
+
+
+def situation_hash(question: str, alternatives: list[str] | None, parent_id: str | None) -> bytes:
+    """The snapshot hash of a decision that was given neither a context nor a snapshot."""
+    return sha256(orjson.dumps((question, alternatives or (), parent_id))).digest()
 
 
 def context_json(context: object, settings: Settings) -> bytes | Continuation:

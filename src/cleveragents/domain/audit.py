@@ -1,6 +1,7 @@
 """Checks a journal, entry by entry, against its hash chain and against the rules that wrote it."""
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from cleveragents.domain.ids import is_id
 from cleveragents.domain.journal import (
@@ -9,20 +10,56 @@ from cleveragents.domain.journal import (
     HASH_SIZE,
     OUTCOME,
     RECORDED,
+    REWRITTEN,
     SALT_SIZE,
     SNAPSHOT,
     SUPERSEDED,
     Entry,
     Head,
     Kind,
+    content_hash,
     digest_of,
     head_of,
     parse_head,
+    rewritten_hashes,
 )
 from cleveragents.domain.models.core.results import VerificationReport
 
 _MOST_PROBLEMS = 1000
 _HAS_CONTENT, _HAS_SNAPSHOT, _IS_ERASED, _IS_SUPERSEDED, _HAS_OUTCOME = (1 << bit for bit in range(5))
+
+
+class _Rewritten(NamedTuple):
+    place: str
+    decision_id: str
+    content_hash: bytes
+
+
+class Rewrites:
+    """Holds each entry from which a text was erased against the latest erasure that names it."""
+
+    def __init__(self) -> None:
+        self._found: dict[int, _Rewritten] = {}
+        self._promised: dict[int, bytes] = {}
+
+    def note(self, entry: Entry) -> None:
+        """Raises ValueError or TypeError if the entry is damaged."""
+        if entry.original_seal is not None:
+            self._found[entry.position] = _Rewritten(_place(entry), entry.decision_id, content_hash(entry))
+        if entry.kind == REWRITTEN:
+            self._promised |= rewritten_hashes(entry)
+
+    def decision_ids(self) -> list[str]:
+        return list(dict.fromkeys(str(each.decision_id) for each in self._found.values()))
+
+    def problems(self) -> Iterator[str]:
+        for position, found in self._found.items():
+            if position not in self._promised:
+                yield f"{found.place}: it was rewritten, but no erasure is on record"
+            elif self._promised[position] != found.content_hash:
+                yield f"{found.place}: it was edited after a text was erased from it"
+        for position in sorted(self._promised.keys() - self._found.keys()):
+            yield f"entry {position}: a text was erased from it, but it is not stored as it was left"
 
 
 class Audit:
@@ -33,6 +70,7 @@ class Audit:
         self._entries = 0
         self._problems: list[str] = []
         self._states: dict[str, int] = {}
+        self._rewrites = Rewrites()
         # Blanked entries, by decision, until the entry that accounts for the blanking turns up.
         self._missing_content: dict[str, str] = {}
         self._missing_snapshot: dict[str, str] = {}
@@ -41,6 +79,7 @@ class Audit:
         try:
             for problem in (*self._chain_problems(entry), *self._rule_problems(entry)):
                 self.complain(entry, problem)
+            self._rewrites.note(entry)
         except (TypeError, AttributeError, ValueError):
             self.complain(entry, "holds a value of the wrong type")
             head = self._head
@@ -57,6 +96,7 @@ class Audit:
             *self._problems,
             *(f"{place}: its content is gone, but was never deleted" for place in self._missing_content.values()),
             *(f"{place}: its snapshot is gone, but was never removed" for place in self._missing_snapshot.values()),
+            *self._rewrites.problems(),
         ][:_MOST_PROBLEMS]
         if self._saved:
             problems.append(
@@ -64,7 +104,13 @@ class Audit:
                 "short, deleted or restored from an older backup"
             )
         head = str(self._head) if self._entries else None
-        return VerificationReport(ok=not problems, problems=problems, head=head, entries=self._entries)
+        return VerificationReport(
+            ok=not problems,
+            problems=problems,
+            head=head,
+            entries=self._entries,
+            rewritten=self._rewrites.decision_ids(),
+        )
 
     def _chain_problems(self, entry: Entry) -> Iterator[str]:
         head = self._head
@@ -89,8 +135,10 @@ class Audit:
         state = self._states.get(decision_id)
         if kind not in tuple(Kind) or not is_id(decision_id) or not self._is_readable(entry):
             yield "cannot be read"
-        if (state is None) != (kind == RECORDED) or (state or 0) & _IS_ERASED:
+        if (state is None) != (kind in (RECORDED, REWRITTEN)) or (state or 0) & _IS_ERASED:
             yield "does not follow from the entries before it"
+        if kind == REWRITTEN:
+            return
         state = state or 0
         for target in (*filter(None, [entry.link]), *(entry.depends_on or "").split()):
             if target not in self._states:
@@ -126,6 +174,8 @@ def _place(entry: Entry) -> str:
 def _has_unsealed_content(entry: Entry) -> bool:
     if "" in (entry.link, entry.depends_on, entry.data, entry.snapshot):
         return True  # Hashed like a null, but not read like one.
+    if entry.original_seal is not None and (len(entry.original_seal) != HASH_SIZE or entry.kind == REWRITTEN):
+        return True
     if entry.context_hash is not None:
         # Fixed lengths keep bytes from moving between fields that are hashed side by side.
         stray = len(entry.seal) != SALT_SIZE or len(entry.context_hash) != HASH_SIZE

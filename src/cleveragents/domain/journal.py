@@ -6,11 +6,16 @@ Nested hashes let content be erased while the chain still verifies:
 
 An entry's `seal` is the leftmost of these whose content it still holds. Erasing moves the seal one step to
 the right, which destroys the only value with which a guess at the erased text could be tested.
+
+To replace a text inside an entry, the rightmost content hash is kept as its `original_seal`, for the digest to go on
+using. The new content gets a new salt, and a later entry of the kind `REWRITTEN` commits to it.
 """
 
+import json
 import os
 import re
 import time
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from enum import IntEnum
 from hashlib import sha256
@@ -32,9 +37,10 @@ class Kind(IntEnum):
     SNAPSHOT = 3
     ERASED = 4
     STARTED = 5  # A re-run has begun a call that was on record before, such as a corrected one.
+    REWRITTEN = 6  # A text was erased from earlier entries. Its id is its own, and no decision's.
 
 
-RECORDED, SUPERSEDED, OUTCOME, SNAPSHOT, ERASED, STARTED = Kind
+RECORDED, SUPERSEDED, OUTCOME, SNAPSHOT, ERASED, STARTED, REWRITTEN = Kind
 
 
 class Entry(NamedTuple):
@@ -58,6 +64,7 @@ class Entry(NamedTuple):
     context_base: int | None
     context_delta: bytes | None
     native: bytes | None  # The reply or result in its framework's own form.
+    original_seal: bytes | None = None  # The hash of its first content, once a text has been erased from that.
 
     @property
     def is_decision(self) -> bool:
@@ -88,7 +95,7 @@ _change_fields = attrgetter(*Change._fields)
 
 
 class Content(NamedTuple):
-    """What an entry says, before it has a place in a journal. These are the last fields of `Entry`."""
+    """What an entry says, before it has a place in a journal. These fields follow `digest` in `Entry`."""
 
     link: str | None = None
     depends_on: str | None = None
@@ -151,8 +158,8 @@ def next_entry(plan_id: str, head: Head, kind: Kind, decision_id: str, content: 
     # The kind is a plain number from here on, as it is when read back.
     header = plan_id, head.position + 1, int(kind), decision_id, recorded, erased, time.time_ns() // 1000
     salt = os.urandom(SALT_SIZE)
-    unsealed = Entry._make((*header, salt, b"", *content))
-    return Entry._make((*header, salt, digest_of(unsealed, head.digest), *content))
+    unsealed = Entry._make((*header, salt, b"", *content, None))
+    return Entry._make((*header, salt, digest_of(unsealed, head.digest), *content, None))
 
 
 def digest_of(entry: Entry, previous: bytes) -> bytes:
@@ -160,7 +167,31 @@ def digest_of(entry: Entry, previous: bytes) -> bytes:
         f"{entry.position}\n{entry.kind}\n{entry.decision_id}\n{entry.recorded}\n{entry.erased}\n{entry.created_at}\n"
         f"{entry.link or ''}\n{entry.depends_on or ''}\n{entry.plan_id}\n"
     )
-    return sha256(previous + header.encode() + _over_body(entry, _over_snapshot(entry))).digest()
+    return sha256(previous + header.encode() + (entry.original_seal or content_hash(entry))).digest()
+
+
+def content_hash(entry: Entry) -> bytes:
+    """The salted hash of what an entry holds now. Deleting any of that leaves it as it is."""
+    return _over_body(entry, _over_snapshot(entry))
+
+
+def resealed(old: Entry, new: Entry) -> Entry:
+    """`new` in a form that has `old`'s digest, and no longer the salt with which to test a guess at `old`."""
+    # The seal's length tells whether a snapshot was removed.
+    return new._replace(seal=os.urandom(len(old.seal)), original_seal=old.original_seal or content_hash(old))
+
+
+def rewritten_body(hashes: Mapping[int, bytes]) -> str:
+    """The body of a `REWRITTEN` entry, from the new `content_hash` at each position."""
+    return json.dumps([[position, each.hex()] for position, each in hashes.items()], separators=(",", ":"))
+
+
+def rewritten_hashes(entry: Entry) -> dict[int, bytes]:
+    """What `rewritten_body` was given. Raises ValueError or TypeError if the entry is damaged."""
+    hashes = {position: bytes.fromhex(each) for position, each in json.loads(entry.body or "")}
+    if not all(0 <= position < entry.position for position in hashes):
+        raise ValueError("it names an entry that is not before it")
+    return hashes
 
 
 def without_snapshot(entry: Entry) -> Entry:

@@ -2,7 +2,7 @@
 
 import heapq
 from bisect import bisect_right
-from collections.abc import Callable, Collection, MutableMapping
+from collections.abc import Callable, Collection, Mapping, MutableMapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -47,6 +47,10 @@ class MemoryJournal:
             forget_facts(self._view.tables, old.plan_id)
         _unlist_context(self._view.tables, old)
         _put(self._view.tables, new)
+
+    def rewrite_all(self, entries: Sequence[Entry]) -> None:
+        for new in entries:
+            self.rewrite(self._view.tables.entries[new.plan_id, new.position], new)
 
     def remove_plans(self, plan_ids: Collection[str]) -> None:
         tables = self._view.tables
@@ -172,6 +176,12 @@ class MemoryShared:
             data, users = self._stored.pop(key)
             if users > 1:
                 self._stored[key] = Shared(data, users - 1)
+
+    def replace(self, plan_id: str, keys: Mapping[int, Collection[Any]], make: Callable[[Any], Any]) -> None:
+        for position, own in keys.items():
+            self.release(plan_id, position)
+            if own:
+                self.use(plan_id, position, own, make)
 
     def release_plans(self, plan_ids: Collection[str]) -> None:
         for plan_id in plan_ids:

@@ -1,6 +1,7 @@
 """The search index in memory. The port `SearchIndex` says what each method promises."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 
 from cleveragents.application.memory.tables import members_to_change, remove_member
@@ -21,8 +22,7 @@ class MemorySearch:
     def index_batch(self) -> bool:
         tables = self._view.tables
         for entry in self._backlog():
-            for term in _terms_of(entry):
-                members_to_change(tables.by_term, term)[entry.plan_id, entry.position] = None
+            self._index(entry)
         tables.indexed_lengths.update(tables.lengths)
         return False
 
@@ -45,11 +45,25 @@ class MemorySearch:
             for term in _terms_of(entry):
                 remove_member(tables.by_term, term, (entry.plan_id, entry.position))
 
+    @contextmanager
+    def rewriting(self, plan_id: str, positions: Collection[int]) -> Iterator[None]:
+        tables = self._view.tables
+        indexed = [position for position in positions if position < tables.indexed_lengths.get(plan_id, 0)]
+        for position in indexed:
+            self.forget(tables.entries[plan_id, position])
+        yield
+        for position in indexed:
+            self._index(tables.entries[plan_id, position])
+
     def forget_plans(self, plan_ids: Collection[str]) -> None:
         for plan_id in plan_ids:
             for entry in self._view.entries(plan_id, 0):
                 self.forget(entry)
             self._view.tables.indexed_lengths.pop(plan_id, None)
+
+    def _index(self, entry: Entry) -> None:
+        for term in _terms_of(entry):
+            members_to_change(self._view.tables.by_term, term)[entry.plan_id, entry.position] = None
 
     def _backlog(self) -> Iterator[Entry]:
         tables = self._view.tables

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from cleveragents.application import guard
+from cleveragents.application.fingerprints import WIPED
 from cleveragents.application.replay.tape import Tape, Turn
 from cleveragents.codec import json_data
 from cleveragents.domain.errors import BusinessRuleViolation, DivergenceError, RepeatedEffectError
@@ -26,7 +27,8 @@ class Safeguards:
             self._object_to(part, "Correct it to text that is not redacted, or run the agent without a block")
 
     def note_prompt(self, source: Decision, secrets: Collection[int]) -> None:
-        if self._tape.about(source).secrets and not secrets and not self._tape.about(source).event:
+        about = self._tape.about(source)
+        if about.secrets and (WIPED in about.secrets or not secrets) and not about.event:
             self._object_to(source, "Pass the agent the real text in place of the one in user_turns")
 
     def note_result(self, source: Decision) -> None:

@@ -185,7 +185,7 @@ class Tape:
         self.children[parent_id].append(decision)
         for number in about.waiting_calls or ():
             self._pauses[number].append(decision)
-        self.has_holes |= about.event == "gap"
+        self.has_holes |= about.event == "gap" or bool(about.erased_tool)
         if earlier:
             earlier = self.latest(earlier) if not about.replayed_from else earlier
             self._successors[earlier.decision_id] = decision

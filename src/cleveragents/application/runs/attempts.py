@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from cleveragents.application import commands, guard, queries
 from cleveragents.application.cached_plan import CachedPlan
+from cleveragents.application.fingerprints import WIPED
 from cleveragents.application.redaction import Redactor
 from cleveragents.application.runs import arguments, carrying, workers
 from cleveragents.application.runs.carrying import Place
@@ -178,6 +179,11 @@ class Attempt(ABC):
 
     def difference_from(self, plan: CachedPlan, last: StoredAttempt) -> str | None:
         """In words, why that attempt does not stand for this one."""
+        if last.step.erased_key:
+            return "text was erased from the key of an earlier step, which may have been this one"
+        prints = (*(last.step.fingerprint or ()), *(last.step.function_fingerprint or ())[:1])
+        if WIPED in prints:
+            return "text was erased from it, so it cannot be told whether this is the same work"
         # After `keep`, both the arguments that were kept for and those that the function really got are the same work.
         origin = self.state.history.stored(plan, last.origin) or last
         if not any(self._has_same_arguments(plan, each) for each in (last, origin)):
@@ -272,10 +278,15 @@ class Attempt(ABC):
 
     def _attempts_that_ran(self, plan: CachedPlan) -> list[Known]:
         history = self.state.history
-        known = history.attempts(self.prints.key).copy()
-        while known and (last := history.stored(plan, known[-1].decision_id)) and last.never_started:
-            known.pop()
-        return known
+
+        def up_to_the_last_start(attempts: list[Known]) -> list[Known]:
+            known = attempts.copy()
+            while known and (last := history.stored(plan, known[-1].decision_id)) and last.never_started:
+                known.pop()
+            return known
+
+        own = up_to_the_last_start(history.attempts(self.prints.key))
+        return own or up_to_the_last_start(history.effects_perhaps_under(self.key, self.redactor.text(self.key)))
 
     def _has_same_arguments(self, plan: CachedPlan, attempt: StoredAttempt) -> bool:
         if attempt.step.fingerprint == self.prints:

@@ -8,7 +8,7 @@ from cleveragents.application.cached_plan import CachedPlan
 from cleveragents.application.runs.stored import StoredAttempt
 from cleveragents.codec import large_values
 from cleveragents.codec.bodies import GUARD_FIELDS, damaged_entry, read_body
-from cleveragents.domain.journal import EMPTY, ERASED, RECORDED, Change
+from cleveragents.domain.journal import EMPTY, ERASED, RECORDED, REWRITTEN, Change
 from cleveragents.domain.models.core.step_metadata import StepMetadata
 
 _BATCH = 2048
@@ -32,6 +32,7 @@ class StepHistory:
         self._head = EMPTY
         self._attempts: dict[int, list[Known]] = {}  # By the fingerprint of the key, oldest first.
         self._keys: dict[str, int] = {}  # By decision id, likewise.
+        self._erased_keys: dict[int, list[str]] = {}  # By its fingerprint, what is left of each.
         self._blanked: dict[str, int] = {}  # The numbers of deleted decisions, until their erasure is read.
         self.corrected: dict[int, str] = {}  # By key, its latest correction.
         self.has_questions = False
@@ -39,21 +40,32 @@ class StepHistory:
 
     def catch_up(self, plan: CachedPlan) -> None:
         if self._head == plan.head:
-            return
+            return None
         if self._head != EMPTY and not plan.contains(self._head):
             self._start_again()
         end, start = plan.head.position + 1, self._head.position + 1
         try:
             for at in range(start, end, _BATCH):
                 for change in plan.transaction.decisions.changes(plan.plan_id, at, min(at + _BATCH, end)):
+                    if change.kind == REWRITTEN and start:
+                        self._start_again()
+                        return self.catch_up(plan)
                     self._note(change, plan.transaction.values.get)
         except BaseException:
             self._start_again()
             raise
         self._head = plan.head
+        return None
 
     def attempts(self, key: int) -> list[Known]:
         return self._attempts.get(key, [])
+
+    def effects_perhaps_under(self, *keys: str) -> list[Known]:
+        """The attempts at irreversible steps whose key, before text was erased from it, may have been one of these."""
+        alike = (own for own, parts in self._erased_keys.items() if any(_could_have_been(parts, key) for key in keys))
+        steps = (self._attempts[own] for own in alike)
+        effects = (step for step in steps if any(each.step is None or each.step.irreversible for each in step))
+        return sorted((each for step in effects for each in step), key=lambda each: each.sequence_number)
 
     def key_of(self, decision_id: str) -> int | None:
         """None if the decision is no step, or has been deleted."""
@@ -92,6 +104,8 @@ class StepHistory:
             return
         key = self._keys[change.decision_id] = step.fingerprint.key
         self._attempts.setdefault(key, []).append(Known(change.recorded - 1, change.decision_id, step))
+        if step.erased_key:
+            self._erased_keys[key] = step.erased_key
         if corrects and not step.reused_from:
             self.corrected[key] = change.decision_id
         self.has_questions |= bool(step.awaits_answer)
@@ -105,6 +119,21 @@ class StepHistory:
             attempts = self._attempts[key]
             number = attempts.pop([each.decision_id for each in attempts].index(decision_id)).sequence_number
         if change.body is not None:
-            attempts = self._attempts.setdefault(read_body(change.body, GUARD_FIELDS)["key"], [])
+            guard = read_body(change.body, GUARD_FIELDS)
+            if guard.get("erased_key"):
+                self._erased_keys[guard["key"]] = guard["erased_key"]
+            attempts = self._attempts.setdefault(guard["key"], [])
             attempts.append(Known(number, decision_id, None))
             attempts.sort(key=lambda each: each.sequence_number)
+
+
+def _could_have_been(parts: list[str], key: str) -> bool:
+    """Whether `key` is these parts with some text between each two."""
+    if not (key.startswith(parts[0]) and key.endswith(parts[-1])):
+        return False
+    at = len(parts[0])
+    for part in parts[1:-1]:
+        if (found := key.find(part, at + 1)) < 0:
+            return False
+        at = found + len(part)
+    return at < len(key) - len(parts[-1])

@@ -61,7 +61,7 @@ def _records(store: Transaction, plan_id: str) -> Iterator[dict[str, Any]]:
         record = {name: value for name in EntryRecord.model_fields if (value := getattr(entry, name)) is not None}
         try:
             record["kind"] = Kind(entry.kind).name.lower()
-            for name in record.keys() & {"context_hash", "seal", "digest"}:
+            for name in record.keys() & {"context_hash", "seal", "digest", "original_seal"}:
                 record[name] = record[name].hex()
             for name in record.keys() & {"context_delta", "native"}:
                 record[name] = b64encode(record[name]).decode()

@@ -65,7 +65,7 @@ class ValueRecord(_Record):
 
 class EntryRecord(_Record):
     position: Count
-    kind: Literal["recorded", "superseded", "outcome", "snapshot", "erased", "started"]
+    kind: Literal["recorded", "superseded", "outcome", "snapshot", "erased", "started", "rewritten"]
     decision_id: Text
     created_at: Count
     link: Text | None = None
@@ -79,6 +79,7 @@ class EntryRecord(_Record):
     context_base: Count | None = None
     context_delta: Base64 | None = None
     native: Base64 | None = None
+    original_seal: Hex | None = None
 
 
 def value_keys(entry: Entry) -> list[str]:

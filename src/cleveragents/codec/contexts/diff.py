@@ -47,6 +47,11 @@ def diff(old: bytes, new: bytes, same: int = 0) -> list[Edit]:
     return edits
 
 
+def shared_start(old: bytes, new: bytes) -> int:
+    """How many bytes the two begin with alike."""
+    return _run(old, 0, new, 0, min(len(old), len(new)))
+
+
 def _run(old: bytes, at: int, new: bytes, new_at: int, limit: int, *, backwards: bool = False) -> int:
     """How many bytes match from these places on, up to `limit`."""
     view = memoryview(new)

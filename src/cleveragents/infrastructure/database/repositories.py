@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -31,8 +32,22 @@ from cleveragents.infrastructure.database.tables import entries
 _entry = entries.c
 _DECISION = sa.bindparam("decision", type_=sa.Text)
 _ZERO, _ONE, _RECORDED = number(0), number(1), number(RECORDED)
+_REWRITTEN_AT_ONCE = 1000
 
 COLUMNS = (*Entry._fields, *TurnColumns._fields)
+_PLACE_AND_LINKS = {
+    "plan_id",
+    "position",
+    "kind",
+    "decision_id",
+    "recorded",
+    "erased",
+    "created_at",
+    "digest",
+    "link",
+    "depends_on",
+}
+REWRITTEN_COLUMNS = tuple(name for name in COLUMNS if name not in _PLACE_AND_LINKS)
 WHOLE_ENTRIES = sa.select(*(_entry[field] for field in Entry._fields))
 _CHANGES = sa.select(*(_entry[field] for field in Change._fields))
 
@@ -139,6 +154,10 @@ class DecisionRepository(ABC):
     @abstractmethod
     def _insert(sql: Any, rows: list[NewRow]) -> None: ...
 
+    @abstractmethod
+    def _update(self, rows: list[dict[str, Any]]) -> None:
+        """Set the `REWRITTEN_COLUMNS` of these rows, each of which has all of `COLUMNS`."""
+
     def append(self, entry: Entry, *, id_given: bool) -> None:
         """Add an entry to a locked plan. Its large values are stored first.
 
@@ -180,6 +199,19 @@ class DecisionRepository(ABC):
             fact_repository.forget_entry(self._sql, old)
         if changed:
             self._sql.rows(_REWRITE, plan=stored_id(new.plan_id), at=new.position, **changed)
+
+    def rewrite_all(self, entries: Sequence[Entry]) -> None:
+        """Give entries of one locked plan new content. The columns that are copied from it follow.
+
+        Args:
+            entries: The entries as they are to be. Their large values are stored first.
+
+        Raises:
+            StorageError: The database failed.
+        """
+        for start in range(0, len(entries), _REWRITTEN_AT_ONCE):
+            rows = (row_of(entry, self._whole(entry)) for entry in entries[start : start + _REWRITTEN_AT_ONCE])
+            self._update([dict(zip_longest(COLUMNS, row)) for row in rows])
 
     def remove_plans(self, plan_ids: Collection[str]) -> None:
         """Delete every entry of these plans.

@@ -1,6 +1,6 @@
 """The statements that keep content once for all plans: the chunks of contexts, and large values."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import sqlalchemy as sa
@@ -24,6 +24,9 @@ class SharedTables:
         self.uses_any = sa.select(used_key).where(uses.c.plan_id == PLAN).limit(number(1))
         self.used_at, self.end_uses_at = sa.select(used_key).where(at_place), uses.delete().where(at_place)
         self.used_by, self.end_uses_by = sa.select(used_key).where(in_plans), uses.delete().where(in_plans)
+        at_places = (uses.c.plan_id == PLAN) & uses.c.position.in_(AMONG)
+        self.end_uses_among = uses.delete().where(at_places)
+        self.used_among = sa.select(used_key).where(at_places)
         self.drop_unused = content.delete().where(key.in_(AMONG), ~sa.exists().where(used_key == key))
 
 
@@ -41,14 +44,26 @@ class SharedRepository:
         return dict(self._sql.rows_among(self._shared.get, keys))
 
     def use(self, plan_id: str, position: int, keys: Collection[Any], make: Callable[[Any], Any]) -> None:
-        sql, shared = self._sql, self._shared
+        self._use(plan_id, {position: keys}, make)
+
+    def replace(self, plan_id: str, keys: Mapping[int, Collection[Any]], make: Callable[[Any], Any]) -> None:
+        sql, shared, plan = self._sql, self._shared, stored_id(plan_id)
+        if old := {key for (key,) in sql.rows_among(shared.used_among, keys, plan=plan)}:
+            sql.take_turn_to_erase()
+            sql.rows_among(shared.end_uses_among, keys, plan=plan)
+        if any(keys.values()):
+            self._use(plan_id, keys, make)
+        self._drop_unused(old)
+
+    def _use(self, plan_id: str, keys: Mapping[int, Collection[Any]], make: Callable[[Any], Any]) -> None:
+        sql, shared, plan = self._sql, self._shared, stored_id(plan_id)
         # Each row is locked against another plan's delete until we commit.
-        missing = set(keys)
+        missing = {key for own in keys.values() for key in own}
         while missing := missing - {key for (key,) in sql.rows_among(shared.lock_to_use, missing)}:
             new = [{shared.key_name: key, "data": make(key)} for key in sorted(missing)]
             sql.insert(shared.content, new, unless_present=True)
-        place = {"plan_id": stored_id(plan_id), "position": position}
-        sql.insert(shared.uses, [place | {shared.key_name: key} for key in keys])
+        uses = [{"plan_id": plan, "position": at, shared.key_name: key} for at, own in keys.items() for key in own]
+        sql.insert(shared.uses, uses)
 
     def release(self, plan_id: str, position: int) -> None:
         sql, shared, plan = self._sql, self._shared, stored_id(plan_id)

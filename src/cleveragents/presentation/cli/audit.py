@@ -50,6 +50,8 @@ def verify(
     elif report.ok:
         since = "" if saved_head is None else ", and holds all that the given head commits to"
         output.say(f"{subject} is intact ({counted(report.entries, 'entry', 'entries')}){since}.")
+        if report.rewritten:
+            output.say(f"Text was erased from {counted(len(report.rewritten), 'decision')}; --json lists them.")
         output.write([f"Head: {report.head}"])
     else:
         output.say(f"{subject} FAILED verification, with {counted(len(report.problems), 'problem')}:")

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import sys
 import time
+from collections.abc import Iterator
 from contextlib import closing
 from datetime import timedelta
+from getpass import getpass
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Option
@@ -13,12 +16,14 @@ import cleveragents
 from cleveragents.domain.times import parse_age
 from cleveragents.presentation.cli import output
 from cleveragents.presentation.cli.lookup import find_decision, open_service, require_plan
-from cleveragents.presentation.cli.options import Database, Yes
+from cleveragents.presentation.cli.options import Database, Json, Yes
 from cleveragents.presentation.terminal.rows import numbered_rows, reference
 from cleveragents.presentation.terminal.text import counted, escape
 
 if TYPE_CHECKING:
     from cleveragents import DecisionService
+
+_NOWHERE = "No decision or label holds that text."
 
 
 def delete(
@@ -35,6 +40,68 @@ def delete(
             _delete_decision(svc, name, yes)
         elif plan is not None:
             _delete_plan(svc, plan, yes)
+
+
+def erase(
+    text: Annotated[
+        str | None,
+        Argument(metavar="[TEXT]", help="The exact text. Leave it out to type it unseen, or to pipe it in."),
+    ] = None,
+    replacement: Annotated[str, Option(metavar="TEXT", help="What takes its place.")] = "[erased]",
+    plan: Annotated[str | None, Option("--plan", metavar="PLAN", help="Only in this plan.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say where it is.")] = False,
+    yes: Yes = False,
+    db: Database = None,
+    as_json: Json = False,
+) -> None:
+    """Erase a text, such as an address, wherever it is stored."""
+    with open_service(db) as svc:
+        if plan is not None and not svc.get_labels(plan):
+            require_plan(svc, plan)
+        wanted = _unseen_text() if text is None else text
+        found: dict[str, list[str]] = {}
+
+        def look(description: str, *, only_look: bool) -> list[str]:
+            found.clear()
+            with output.working(description, "plans") as advance:
+
+                def note(plan_id: str, changed: list[str] | None) -> None:
+                    advance(1)
+                    if changed is not None:
+                        found[plan_id] = changed
+
+                return svc.erase_text(wanted, replacement=replacement, plan_id=plan, dry_run=only_look, progress=note)
+
+        changed = []
+        if dry_run or not yes:
+            changed = look("Searching", only_look=True)
+            for line in _erasure_preview(found):
+                (output.note if as_json else output.say)(line)
+            if found and not dry_run:
+                output.confirm("Erase it?")
+        if not dry_run and (yes or found):
+            changed = look("Erasing", only_look=False)
+            if not as_json:
+                output.say(f"Erased it from {_extent(found)}." if found else _NOWHERE)
+        if as_json:
+            output.write_json({"dry_run": dry_run, "plan_ids": list(found), "decision_ids": changed})
+        with output.working("Clearing the files"):
+            svc.close()
+
+
+def _unseen_text() -> str:
+    """An argument would stay in the shell's history."""
+    return getpass("Text to erase (not shown): ") if sys.stdin.isatty() else sys.stdin.readline().rstrip("\r\n")
+
+
+def _erasure_preview(found: dict[str, list[str]]) -> Iterator[str]:
+    yield f"This erases it for good from {_extent(found)}:" if found else _NOWHERE
+    for plan_id, changed in found.items():
+        yield f"- {plan_id!r}: {counted(len(changed), 'decision') if changed else 'its labels'}"
+
+
+def _extent(found: dict[str, list[str]]) -> str:
+    return f"{counted(sum(map(len, found.values())), 'decision')} in {counted(len(found), 'plan')}"
 
 
 def _age(text: str) -> timedelta:

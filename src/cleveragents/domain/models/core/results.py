@@ -69,6 +69,9 @@ class VerificationReport(FrozenModel):
     problems: list[str] = Field(description="What is wrong, in words.")
     head: str | None = Field(description="The plan's head, or None if nothing of it is stored.")
     entries: int = Field(description="How many entries its journal has.")
+    rewritten: list[str] = Field(
+        default=[], description="The decisions that `erase_text` has changed. No head proves what they said before."
+    )
 
 
 class Links(NamedTuple):

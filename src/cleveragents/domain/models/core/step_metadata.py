@@ -56,6 +56,9 @@ class StepMetadata(MetadataModel):
     fingerprint: Fingerprints | None = Field(
         default=None, description="The hashes of the key and arguments, unredacted."
     )
+    erased_key: list[StrictStr] | None = Field(
+        default=None, description="If text was erased from the key, the parts around it. The key's hash is then random."
+    )
     function_fingerprint: FunctionPrints | None = Field(
         default=None, description="The hashes of the function and question. Release 0.1.0 kept none."
     )

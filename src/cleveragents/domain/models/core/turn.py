@@ -222,6 +222,7 @@ class TurnMetadata(MetadataModel):
     redacted_text: StrictBool | None = Field(
         default=None, description="True if redaction changed the reply's reasoning, or its text beside the calls."
     )
+    erased_tool: StrictBool | None = Field(default=None, description="True if text was erased from the tool's name.")
     unanswered_messages: InstanceOf[list[Any]] | None = Field(
         default=None, description="On an imported task, the messages that no turn followed, and so no context holds."
     )

@@ -14,10 +14,17 @@ from sqlalchemy.dialects import postgresql
 
 from cleveragents.domain.errors import DuplicateDecisionError, LockTimeoutError, duplicate
 from cleveragents.domain.journal import Entry
-from cleveragents.infrastructure.database.clauses import AMONG, is_decision, stored_id
+from cleveragents.infrastructure.database.clauses import AMONG, is_decision, same_place, stored_id
 from cleveragents.infrastructure.database.executor import Precompiled
 from cleveragents.infrastructure.database.postgres.executor import PostgresExecutor, unnested
-from cleveragents.infrastructure.database.repositories import COLUMNS, HEAD, DecisionRepository, NewRow, row_of
+from cleveragents.infrastructure.database.repositories import (
+    COLUMNS,
+    HEAD,
+    REWRITTEN_COLUMNS,
+    DecisionRepository,
+    NewRow,
+    row_of,
+)
 from cleveragents.infrastructure.database.tables import entries, given_ids, stale_plans, unindexed
 
 _DIALECT = postgresql.base.PGDialect(paramstyle="format")  # type: ignore[no-untyped-call]
@@ -51,7 +58,12 @@ def _append_if(schema: str | None, width: int) -> Precompiled:
     return Precompiled(sa.select(call), list(types), _DIALECT)
 
 
-_APPEND_MANY = _append_many()
+def _update_many() -> sa.Update:
+    new = unnested(entries, COLUMNS).subquery("new")
+    return entries.update().where(same_place(entries, new)).values({name: new.c[name] for name in REWRITTEN_COLUMNS})
+
+
+_APPEND_MANY, _UPDATE_MANY = _append_many(), _update_many()
 
 
 class PostgresDecisionRepository(DecisionRepository):
@@ -71,6 +83,9 @@ class PostgresDecisionRepository(DecisionRepository):
     def remove_plans(self, plan_ids: Collection[str]) -> None:
         self._sql.rows_among(_FREE_GIVEN_IDS, [*map(stored_id, plan_ids)])
         super().remove_plans(plan_ids)
+
+    def _update(self, rows: list[dict[str, Any]]) -> None:
+        self._sql.rows(_UPDATE_MANY, **{f"each_{name}": [row[name] for row in rows] for name in COLUMNS})
 
     @staticmethod
     def _insert(sql: PostgresExecutor, rows: list[NewRow]) -> None:

@@ -1,6 +1,7 @@
 """The search index on PostgreSQL: a tsvector for each decision, fed from a queue."""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import sqlalchemy as sa
@@ -42,6 +43,7 @@ _UNINDEXED = (
     .limit(number(INDEX_BATCH))
 )
 _FORGET = [t.delete().where(t.c.plan_id == PLAN, t.c.position == POSITION) for t in (unindexed, search_terms)]
+_FORGET_AMONG = [t.delete().where(t.c.plan_id == PLAN, t.c.position.in_(AMONG)) for t in (unindexed, search_terms)]
 _FORGET_PLANS = [table.delete().where(table.c.plan_id.in_(AMONG)) for table in (unindexed, search_terms)]
 
 
@@ -127,6 +129,15 @@ class PostgresSearchRepository:
     def forget(self, entry: Entry) -> None:
         for statement in _FORGET:
             self._sql.rows(statement, plan=stored_id(entry.plan_id), at=entry.position)
+
+    @contextmanager
+    def rewriting(self, plan_id: str, positions: Collection[int]) -> Iterator[None]:
+        plan = stored_id(plan_id)
+        for statement in _FORGET_AMONG:
+            self._sql.rows_among(statement, positions, plan=plan)
+        yield
+        if positions:
+            self._sql.insert(unindexed, [{"plan_id": plan, "position": position} for position in positions])
 
     def forget_plans(self, plan_ids: Collection[str]) -> None:
         for statement in _FORGET_PLANS:

@@ -1,6 +1,6 @@
 """Appending to a journal on SQLite, and noting that the file holds something erased."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from itertools import groupby
 from typing import Any
@@ -11,7 +11,14 @@ from sqlalchemy.dialects import sqlite
 from cleveragents.domain.journal import Entry
 from cleveragents.infrastructure.database.clauses import number
 from cleveragents.infrastructure.database.executor import Precompiled
-from cleveragents.infrastructure.database.repositories import COLUMNS, HEAD, DecisionRepository, NewRow, row_of
+from cleveragents.infrastructure.database.repositories import (
+    COLUMNS,
+    HEAD,
+    REWRITTEN_COLUMNS,
+    DecisionRepository,
+    NewRow,
+    row_of,
+)
 from cleveragents.infrastructure.database.sqlite.executor import SqliteExecutor
 from cleveragents.infrastructure.database.tables import entries, upkeep
 
@@ -42,6 +49,14 @@ def _append_if(width: int) -> Precompiled:
     return Precompiled(statement, [*(each.key for each in new.values()), "previous"], _DIALECT)
 
 
+def _update() -> Precompiled:
+    new = _parameters(len(COLUMNS))
+    statement = entries.update().where(entries.c.plan_id == new["plan_id"], entries.c.position == new["position"])
+    statement = statement.values({name: new[name] for name in REWRITTEN_COLUMNS})
+    return Precompiled(statement, [each.key for each in new.values()], _DIALECT)
+
+
+_UPDATE = _update()
 _NOTE_ERASURE = upkeep.update().values(unscrubbed=upkeep.c.unscrubbed + number(1))
 # SQLite uses the numbers of the last rows again, and what trails the journal must not take the new ones as seen.
 _LAST_ROW = sa.select(sa.func.coalesce(sa.func.max(entries.c.id), number(0))).scalar_subquery()
@@ -68,6 +83,10 @@ class SqliteDecisionRepository(DecisionRepository):
         super().rewrite(old, new)
         self._note_erasure()
 
+    def rewrite_all(self, entries: Sequence[Entry]) -> None:
+        super().rewrite_all(entries)
+        self._note_erasure()
+
     def remove_plans(self, plan_ids: Collection[str]) -> None:
         super().remove_plans(plan_ids)
         self._sql.rows(_REWIND_INDEX)
@@ -75,12 +94,18 @@ class SqliteDecisionRepository(DecisionRepository):
 
     @staticmethod
     def _insert(sql: SqliteExecutor, rows: list[NewRow]) -> None:
-        connection = sql.connection
-        run_many = connection.cursor.executemany if sql.is_own else connection.core.exec_driver_sql
         for width, alike in groupby([row.values for row in rows], len):
-            append = _append(width)
-            sql.run(run_many, append.text, list(map(append.arranged, alike)))
+            _run_for_each(sql, _append(width), alike)
+
+    def _update(self, rows: list[dict[str, Any]]) -> None:
+        _run_for_each(self._sql, _UPDATE, (tuple(row.values()) for row in rows))
 
     def _note_erasure(self) -> None:
         self._sql.database.has_erased = True
         self._sql.rows(_NOTE_ERASURE)
+
+
+def _run_for_each(sql: SqliteExecutor, statement: Precompiled, rows: Iterable[tuple[Any, ...]]) -> None:
+    connection = sql.connection
+    run_many = connection.cursor.executemany if sql.is_own else connection.core.exec_driver_sql
+    sql.run(run_many, statement.text, list(map(statement.arranged, rows)))

@@ -1,6 +1,7 @@
 """The search index on SQLite: an FTS5 table that trails the journal by row number."""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 from zlib import crc32
 
@@ -11,6 +12,7 @@ from cleveragents.codec.search_terms import index_terms
 from cleveragents.domain.errors import CorruptRecordError
 from cleveragents.domain.journal import Entry
 from cleveragents.infrastructure.database.clauses import (
+    AMONG,
     LIMIT,
     PLAN,
     is_decision,
@@ -52,6 +54,9 @@ _INDEXED_IN_PLAN = (
     .order_by(_entry.position)
     .limit(number(INDEX_BATCH))
 )
+_INDEXED_AMONG = _DECISIONS.where(
+    _entry.plan_id == PLAN, _entry.position.in_(AMONG), not_by_index(_entry.id) <= _INDEXED_TO.scalar_subquery()
+)
 _LAST_POSITION = 2**62
 
 
@@ -69,8 +74,7 @@ class SqliteSearchRepository:
     def index_batch(self) -> bool:
         ((indexed_to, last_row),) = self._sql.rows(_PROGRESS)
         rows = self._sql.rows(_NEXT_BATCH, after=indexed_to)
-        if rows:
-            self._sql.insert(words, [{"rowid": row.id, "terms": _tokens_of(row)} for row in rows])
+        self._index(rows)
         indexed_to = rows[-1].id if len(rows) == INDEX_BATCH else last_row
         self._sql.rows(upkeep.update(), indexed_to=indexed_to)
         return bool(indexed_to < self._goal and indexed_to < last_row)
@@ -91,6 +95,12 @@ class SqliteSearchRepository:
     def forget(self, entry: Entry) -> None:
         self._forget_between(entry.plan_id, entry.position - 1, entry.position)
 
+    @contextmanager
+    def rewriting(self, plan_id: str, positions: Collection[int]) -> Iterator[None]:
+        self._forget(self._sql.rows_among(_INDEXED_AMONG, positions, plan=stored_id(plan_id)))
+        yield
+        self._index(self._sql.rows_among(_INDEXED_AMONG, positions, plan=stored_id(plan_id)))
+
     def forget_plans(self, plan_ids: Collection[str]) -> None:
         if self._sql.scalars(_INDEXED_TO) != [0]:
             for plan_id in plan_ids:
@@ -98,15 +108,24 @@ class SqliteSearchRepository:
 
     def _forget_between(self, plan_id: str, after: int, last: int) -> None:
         while rows := self._sql.rows(_INDEXED_IN_PLAN, plan=stored_id(plan_id), after=after, last=last):
-            try:
-                self._sql.insert(words, [{"command": "delete", "rowid": r.id, "terms": _tokens_of(r)} for r in rows])
-            except CorruptRecordError:
-                # FTS5 forgets a row only when told its words, which a damaged row has lost. The next search re-indexes.
-                self._sql.insert(words, [{"command": "delete-all"}])
-                self._sql.rows(upkeep.update(), indexed_to=0)
+            self._forget(rows)
             if len(rows) < INDEX_BATCH:
                 return
             after = rows[-1].position
+
+    def _forget(self, rows: Sequence[Any]) -> None:
+        if not rows:
+            return
+        try:
+            self._sql.insert(words, [{"command": "delete", "rowid": r.id, "terms": _tokens_of(r)} for r in rows])
+        except CorruptRecordError:
+            # FTS5 forgets a row only when told its words, which a damaged row has lost. The next search re-indexes.
+            self._sql.insert(words, [{"command": "delete-all"}])
+            self._sql.rows(upkeep.update(), indexed_to=0)
+
+    def _index(self, rows: Sequence[Any]) -> None:
+        if rows:
+            self._sql.insert(words, [{"rowid": row.id, "terms": _tokens_of(row)} for row in rows])
 
 
 def _tokens_of(row: Any) -> str:

@@ -1,0 +1,1 @@
+"""Replaces a text wherever a store holds it, in such a way that the history still verifies."""
