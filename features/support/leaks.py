@@ -111,15 +111,15 @@ SOURCES = {
 def stored_texts(svc):
     """Each text in a service's decisions and contexts, also with its escapes and its base64 undone."""
     for decision in decisions_of(svc):
-        yield from _texts([decision.model_dump(mode="json"), svc.get_context(decision.decision_id)])
+        yield from texts_in([decision.model_dump(mode="json"), svc.get_context(decision.decision_id)])
 
 
-def _texts(value):
+def texts_in(value):
     if isinstance(value, dict):
         value = [*value, *value.values()]
     if isinstance(value, list):
         for item in value:
-            yield from _texts(item)
+            yield from texts_in(item)
     elif isinstance(value, str):
         yield value
         yield re.sub(r"\\+u([0-9a-f]{4})", lambda escape: chr(int(escape[1], 16)), value)

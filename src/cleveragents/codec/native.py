@@ -18,7 +18,7 @@ _MOST_FROM_THE_ENTRY = 64 * 1024
 _LEVEL = 6
 
 
-def pack(native: bytes, content: Content) -> bytes:
+def pack(native: bytes, content: Content | Entry) -> bytes:
     return compress(native, _dictionary(content), _LEVEL)
 
 

@@ -207,7 +207,7 @@ class FieldEraser:
 def _is_own(key: str, value: Any) -> bool:
     """Whether the library wrote this value of `metadata`. Users may record anything under the same keys."""
     if key in _IDS:
-        return isinstance(value, str) and is_id(value)
+        return isinstance(value, str) and bool(is_id(value))
     if key in _NUMBERS:
         return _holds_no_text(value)
     if key == "timestamp":

@@ -85,9 +85,9 @@ class PlanErasure:
             raise CorruptRecordError(f"{problem}; restore a backup")
         self.fingerprints.settle(self._changed)
         for position, (old, new) in self._with_prints.items():
-            if (position not in self._wiped or len(self._changed) != before) and (
-                wiped := self.fingerprints.wiped(new)
-            ) != self._wiped.get(position):
+            if position in self._wiped and len(self._changed) == before:
+                continue
+            if (wiped := self.fingerprints.wiped(new)) != self._wiped.get(position):
                 self._wiped[position] = wiped
                 self._stage(old, wiped)
 
@@ -128,10 +128,8 @@ class PlanErasure:
         if new == old:
             return False
         position, was = old.entry.position, old.entry
-        if (
-            new._replace(entry=new.entry._replace(context_base=was.context_base, context_delta=was.context_delta))
-            == old
-        ):
+        encoded_as_before = new.entry._replace(context_base=was.context_base, context_delta=was.context_delta)
+        if new._replace(entry=encoded_as_before) == old:
             self._entries[position] = new.entry
             return False
         entry, values = new.closed()

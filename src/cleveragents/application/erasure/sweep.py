@@ -122,6 +122,6 @@ def _warn_of_what_stays(erasure: PlanErasure, eraser: TextEraser) -> None:
         )
     if prints.has_unknown_key:
         logger.warning(
-            "Plan %r keeps a hash of the key of a deleted irreversible step. If that key held the text, delete the plan",
+            "Plan %r keeps a hash of a deleted irreversible step's key. If that key held the text, delete the plan",
             name,
         )

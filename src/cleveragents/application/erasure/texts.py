@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+from base64 import urlsafe_b64decode
 from itertools import count
 from typing import Any
 
@@ -22,6 +23,12 @@ _SHORT_ESCAPES = {"\b": "b", "\f": "f", "\n": "n", "\r": "r", "\t": "t", '"': '"
 # Fewer digits than this are in many a number by chance.
 _DIGITS_FOUND_INSIDE_A_NUMBER = 6
 _MOST_ROUNDS = 8
+_LONGEST_LINE = 256
+_CUT_ESCAPE = re.compile(
+    r"(?:\\++u[dD][89abAB]\w\w|\\++x\w\w|%\w\w){0,3}(?:\\++(?:[uUx][0-9a-fA-F]{0,7})?|%\w?)?", re.ASCII
+)
+_BASE64_RUN = re.compile(rf"(?P<data>[\w+/-]{{12,}}+={{0,2}})(?P<cut>{ELLIPSIS}?)", re.ASCII)
+_TELLING_IN_BASE64 = 3
 
 # The keys and fixed values of requests and replies, which are nobody's own words.
 _PROTOCOL_WORDS = frozenset(
@@ -52,7 +59,9 @@ class TextEraser:
         forms = dict.fromkeys([text, unicodedata.normalize("NFC", text), unicodedata.normalize("NFD", text)])
         self._forms = list(forms)
         self._spellings = re.compile("|".join("".join(map(_spellings_of, form)) for form in forms))
-        self._on_one_line = re.sub(r"\s+", " ", text)
+        # On one line, a pattern for each character, or for each run of white space.
+        units = [_run_of(each) if each.isspace() else _spellings_of(each) for each in re.findall(r"\s+|\S", text)]
+        self._units, self._on_one_line = list(map(re.compile, units)), re.compile("".join(units))
         self.keys_changed = 0  # So far. Whoever sees it rise must pass the JSON through `with_distinct_keys`.
         if self._spellings.search(replacement):
             raise ValidationError("replacement contains the text to erase; choose another replacement")
@@ -69,8 +78,9 @@ class TextEraser:
         text = self.text(text)
         if shortest_start is None:
             return text
-        if self._on_one_line != self.sought:
-            text = text.replace(self._on_one_line, self.replacement)
+        text = _BASE64_RUN.sub(self._without_encoded, text)
+        if re.search(r"\s\s|[^\S ]", self.sought):
+            text = self._on_one_line.sub(lambda _: self.replacement, text)
         *cut, rest = text.split(ELLIPSIS)
         return ELLIPSIS.join([*(self._without_start(each, shortest_start) for each in cut), rest])
 
@@ -128,10 +138,23 @@ class TextEraser:
         raise ValidationError("replacement and what stands beside it spell the text again; choose another replacement")
 
     def _without_start(self, cut: str, shortest: int) -> str:
-        for length in range(min(len(cut), len(self._on_one_line)), shortest - 1, -1):
-            if cut.endswith(self._on_one_line[:length]) and not cut.endswith(self.replacement or ELLIPSIS):
-                return cut[:-length] + self.replacement
+        if cut.endswith(self.replacement or ELLIPSIS):
+            return cut
+        for start in range(max(0, len(cut) - _LONGEST_LINE), len(cut)):
+            at = start
+            for matched, unit in enumerate(self._units, 1):
+                if not (found := unit.match(cut, at)):
+                    break
+                at = found.end()
+                if matched >= shortest and _CUT_ESCAPE.fullmatch(cut, at):
+                    return cut[:start] + self.replacement
         return cut
+
+    def _without_encoded(self, run: re.Match[str]) -> str:
+        """Base64 inside a line may be cut anywhere, so all of it goes if it holds the text, or ends in its start."""
+        plain = urlsafe_b64decode(run["data"][: len(run["data"]) // 4 * 4]).decode(errors="ignore")
+        erased = self._without_start(self.text(plain), _TELLING_IN_BASE64) if run["cut"] else self.text(plain)
+        return run[0] if erased == plain else self.replacement + run["cut"]
 
 
 def with_distinct_keys(data: str) -> str:
@@ -167,6 +190,10 @@ def _is_protocols_own(key: str, value: str) -> bool:
     if value.startswith('"'):
         return key in _NAMES_A_KIND and value in _PROTOCOL_WORDS
     return bool(value and _NAMES_A_MEASURE.fullmatch(key))
+
+
+def _run_of(white_space: str) -> str:
+    return f"(?:{'|'.join(map(_spellings_of, dict.fromkeys(white_space + ' ')))})++"
 
 
 def _spellings_of(character: str) -> str:
