@@ -9,7 +9,7 @@ Feature: Erase a text wherever it is stored
       And I record "a" with question "Who is ada@example.com?", context [<noise>, "I am ada@example.com"] and native {"to": "ada@example.com"}
       And I record "b" with context [<noise>, "I am ada@example.com", "and bob@example.com"] and metadata {"ada@example.com": 1, "bob@example.com": 2}
       And I record "c" with context [<noise>]
-      And I record "d" with question "Mail ada@example.com?"
+      And I record "d" with question "Mail ada@example.com?" and actor "ada@example.com"
       And I record an outcome for "c" with success true and result [<noise>, "ada@example.com"]
       And I record "e" with context [<noise>]
       And the plan has the label "from ada@example.com" with the value "ada@example.com" to erase
@@ -108,7 +108,7 @@ Feature: Erase a text wherever it is stored
       @frameworks
       Examples:
         | source        |
-        | LangChain     |
+        | LangGraph     |
         | Pydantic AI   |
         | OpenAI Agents |
 
@@ -160,8 +160,8 @@ Feature: Erase a text wherever it is stored
 
       Examples:
         | part                  | text        | how                        | error                 | words                        | calls |
-        | the user's turn       | Order       |                            | BusinessRuleViolation | Pass the agent the real text | 0     |
-        | the user's turn, told | Order       | , telling it "Order paper" | RepeatedEffectError   | would run a second time      | 1     |
+        | the user's turn       | paper       |                            | BusinessRuleViolation | Pass the agent the real text | 0     |
+        | the user's turn, told | Order       | , telling it "Order paper" | RepeatedEffectError   | would run a second time      | 2     |
         | an argument           | wording     |                            | RepeatedEffectError   | would run a second time      | 1     |
         | a result              | asks 100    |                            | RepeatedEffectError   | redacted or partial result   | 0     |
         | a tool's name         | pick_vendor |                            | RepeatedEffectError   | may have run before          | 1     |

@@ -18,6 +18,7 @@ Feature: No stale reads
       | supersede "c" with "d"                                                                                          |
       | store <elsewhere> as the snapshot of "c"                                                                        |
       | correct "b" to "other" because "wrong"                                                                          |
+      | erase the text "first"                                                                                          |
       | remove the snapshot of "a"                                                                                      |
       | delete "b"                                                                                                      |
       | delete the plan, then record "a" with decision_id <a> and context [1], then record 9 decisions with actor "ada" |

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from logging.handlers import BufferingHandler
 from unittest import mock
 
@@ -35,7 +36,7 @@ def give_label(context, name, value):
 @action("erase the text {text:Name}")
 @action("erase the text {text:Name} with {options:Fields}")
 def erase(context, svc, text, options=None):
-    context.before_erasure = decisions_of(svc)
+    context.before_erasure = decisions_of(context.svc)
     context.erased = svc.erase_text(text, **(options or {}))
 
 
@@ -59,6 +60,7 @@ def read_elsewhere(context):
 
     context.svc._backend.retrier.run(index)
     context.other = context.backend.open()
+    assert context.other.find_decisions(actor="ada@example.com")
     assert any("ada@" in each for each in decoded(context.other))
 
 
@@ -67,6 +69,7 @@ def read_elsewhere(context):
 )
 def check_elsewhere(context, text, names, new, old):
     assert not [each for each in decoded(context.other) if text in each]
+    assert_same(len(context.other.find_decisions(actor="[erased]")), 1)
     assert_same(sorted(each.decision_id for each in context.other.search_decisions(new)), sorted(ids(context, names)))
     assert_same(context.other._backend.read.lookup(lambda store: store.search.matches([old], True, 9)), [])
 
@@ -162,7 +165,7 @@ def check_shape(context, words):
                 each.decision_type,
                 list(each.metadata),
                 each.metadata.get("same_turn_as"),
-                [message["role"] for message in (svc.get_context(each.decision_id) or {}).get("messages", ())],
+                re.findall(r'"role": "\w+"', json.dumps(svc.get_context(each.decision_id))),
             )
             for each in decisions_of(svc)
         ]

@@ -15,8 +15,8 @@ from cleveragents.application.runs.run import Run
 from cleveragents.application.runs.state import RunState
 from cleveragents.application.services.auditing import AuditingMethods
 from cleveragents.application.services.comparing import ComparingMethods
-from cleveragents.application.services.finding import FindingMethods
 from cleveragents.application.services.erasing import ErasingMethods
+from cleveragents.application.services.finding import FindingMethods
 from cleveragents.application.services.labelling import LabellingMethods
 from cleveragents.application.services.reading import ReadingMethods
 from cleveragents.application.services.replaying import ReplayingMethods
@@ -45,7 +45,13 @@ __all__ = [
 
 
 class DecisionService(
-    ComparingMethods, ReadingMethods, FindingMethods, LabellingMethods, AuditingMethods, ErasingMethods, ReplayingMethods
+    ComparingMethods,
+    ReadingMethods,
+    FindingMethods,
+    LabellingMethods,
+    AuditingMethods,
+    ErasingMethods,
+    ReplayingMethods,
 ):
     """Records decisions and answers questions about them: in memory, or through a `UnitOfWork`.
 

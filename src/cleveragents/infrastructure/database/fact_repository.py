@@ -161,6 +161,12 @@ def forget_entry(sql: Executor, entry: Entry) -> None:
     sql.insert(stale_plans, [{"plan_id": plan}], unless_present=True)
 
 
+def forget_content(sql: Executor, plan_id: str) -> None:
+    """`forget_entry` for every entry of a locked plan."""
+    forget_plans(sql, [plan_id])
+    sql.insert(stale_plans, [{"plan_id": stored_id(plan_id)}], unless_present=True)
+
+
 def forget_plans(sql: Executor, plan_ids: Collection[str]) -> None:
     plans = [*map(stored_id, plan_ids)]
     _drop_totals(sql, plans)

@@ -209,6 +209,8 @@ class DecisionRepository(ABC):
         Raises:
             StorageError: The database failed.
         """
+        if entries:
+            fact_repository.forget_content(self._sql, entries[0].plan_id)
         for start in range(0, len(entries), _REWRITTEN_AT_ONCE):
             rows = (row_of(entry, self._whole(entry)) for entry in entries[start : start + _REWRITTEN_AT_ONCE])
             self._update([dict(zip_longest(COLUMNS, row)) for row in rows])
