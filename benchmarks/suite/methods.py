@@ -101,6 +101,8 @@ METHODS = {
     "get_impact of the root": _of_decision("get_impact", "first"),
     "get_impact of the last": _of_decision("get_impact", "last"),
     "get_basis of the last": _of_decision("get_basis", "last"),
+    "get_sources of the last": _of_decision("get_sources", "last"),
+    "get_uses of the root": _of_decision("get_uses", "first"),
     "find_decision_ids": Case(lambda t: t.svc.find_decision_ids(t.plan.last[-8:])),
     "count_decisions": _of_plan("count_decisions"),
     "get_next_sequence": _of_plan("get_next_sequence"),

@@ -17,7 +17,8 @@ import cleveragents
 
 BY_PLAN = """list_decisions list_active get_superseded get_tree get_links count_decisions get_next_sequence
     get_snapshots_for_plan get_head verify list_effects get_labels"""
-BY_ID = "get_decision get_path_to_root get_impact get_basis get_context get_context_bytes get_snapshot get_native"
+BY_ID = """get_decision get_path_to_root get_impact get_basis get_context get_context_bytes get_snapshot get_native
+    get_sources get_uses"""
 READING_VERBS = ("diff_", "get_", "list_", "iter_", "count_", "find_", "search_")
 Round = namedtuple("Round", "change expected found")
 

@@ -32,6 +32,7 @@ from .domain.models.core.plan_diff import StepPair as StepPair
 from .domain.models.core.results import Links as Links
 from .domain.models.core.results import Native as Native
 from .domain.models.core.results import PlanSummary as PlanSummary
+from .domain.models.core.results import Source as Source
 from .domain.models.core.results import StatsRow as StatsRow
 from .domain.models.core.results import VerificationReport as VerificationReport
 from .domain.models.core.steps import Choice as Choice

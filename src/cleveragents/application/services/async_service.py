@@ -248,6 +248,8 @@ class AsyncDecisionService:
     get_links = _awaitable(DecisionService.get_links, reading=True)
     get_path_to_root = _awaitable(DecisionService.get_path_to_root, reading=True)
     get_impact = _awaitable(DecisionService.get_impact, reading=True)
+    get_sources = _awaitable(DecisionService.get_sources, reading=True)
+    get_uses = _awaitable(DecisionService.get_uses, reading=True)
     get_basis = _awaitable(DecisionService.get_basis, reading=True)
     count_decisions = _awaitable(DecisionService.count_decisions, reading=True)
     get_next_sequence = _awaitable(DecisionService.get_next_sequence, reading=True)

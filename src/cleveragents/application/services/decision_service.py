@@ -21,6 +21,7 @@ from cleveragents.application.services.labelling import LabellingMethods
 from cleveragents.application.services.reading import ReadingMethods
 from cleveragents.application.services.replaying import ReplayingMethods
 from cleveragents.application.services.snapshot_store import JournalSnapshots, SnapshotStore
+from cleveragents.application.services.tracing import TracingMethods
 from cleveragents.codec import encoding
 from cleveragents.codec.encoding import Continuation
 from cleveragents.domain.arguments import NO_LIMIT, check_non_blank, check_number, check_plan_id
@@ -46,6 +47,7 @@ __all__ = [
 
 class DecisionService(
     ComparingMethods,
+    TracingMethods,
     ReadingMethods,
     FindingMethods,
     LabellingMethods,

@@ -18,6 +18,7 @@ from cleveragents.presentation.cli.effects import note_effects, superseded_effec
 from cleveragents.presentation.cli.filters import Filters, note_no_match, with_filters
 from cleveragents.presentation.cli.lookup import decisions_from, find_decision, open_service, require_plan
 from cleveragents.presentation.cli.options import Database, DecisionName, Json, Plan, Wide
+from cleveragents.presentation.cli.sources import source_lines, sources_of, with_sources
 from cleveragents.presentation.steps import as_shown, is_dimmed, is_new_failure
 from cleveragents.presentation.terminal.amounts import totals_in_words
 from cleveragents.presentation.terminal.details import detail_lines, moment
@@ -122,10 +123,14 @@ def show(name: DecisionName, db: Database = None, as_json: Json = False, wide: W
     """Show everything recorded about one decision."""
     with open_service(db) as svc:
         decision = find_decision(svc, name)
+        with output.working("Tracing back"):
+            sources = sources_of(svc, decision)
         if as_json:
-            output.write_json(decision)
-        else:
-            output.write(detail_lines(svc, next(as_shown(svc, [decision])), output.screen(wide)))
+            output.write_json(with_sources(decision, "sources", sources))
+            return
+        output.write(detail_lines(svc, next(as_shown(svc, [decision])), output.screen(wide)))
+        if sources:
+            output.write(["", *source_lines(svc, decision, sources, output.screen(wide))])
 
 
 def search(

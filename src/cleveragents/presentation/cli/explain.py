@@ -12,6 +12,7 @@ from cleveragents.presentation.cli import output
 from cleveragents.presentation.cli.effects import effect_lines, effects_behind, note_effects
 from cleveragents.presentation.cli.lookup import find_decision, open_service
 from cleveragents.presentation.cli.options import Database, DecisionName, Json, Wide
+from cleveragents.presentation.cli.sources import source_lines, sources_of, use_lines, uses_among, with_sources
 from cleveragents.presentation.steps import as_shown
 from cleveragents.presentation.terminal.details import step_lines
 from cleveragents.presentation.terminal.differences import change_lines, changes
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from cleveragents import Decision, DecisionService
 
 _NEAREST_STEPS = 5
+_FIRST_VALUES = 12
 
 
 def why(
@@ -38,9 +40,13 @@ def why(
         decision = find_decision(svc, name)
         with output.working("Tracing back"):
             basis = svc.get_basis(decision.decision_id)
+            sources = sources_of(svc, decision)
         if as_json:
-            output.write_json_array([*basis, decision])
+            output.write_json_array([*basis, with_sources(decision, "sources", sources)])
             return
+        if sources:
+            most = None if everything else _FIRST_VALUES
+            output.write([*source_lines(svc, decision, sources, output.screen(wide), most), ""])
         output.say(f"{reference(decision)} rests on {counted(len(basis), 'earlier decision')}.")
         hidden = 0 if everything or len(basis) <= 2 * _NEAREST_STEPS else len(basis) - 1 - _NEAREST_STEPS
         output.write(_steps(svc, list(as_shown(svc, [*basis, decision])), hidden, output.screen(wide)))
@@ -53,10 +59,14 @@ def impact(name: DecisionName, db: Database = None, as_json: Json = False, wide:
         with output.working("Tracing forward"):
             affected = svc.get_impact(decision.decision_id)
             effects = effects_behind(svc, decision, affected)
+            uses = uses_among(svc, decision, affected)
         if as_json:
-            output.write_json_array(affected)
+            output.write_json_array(with_sources(each, "used", uses.get(each.decision_id, [])) for each in affected)
             note_effects([each for each in effects if each.is_effect])
             return
+        if users := [each for each in affected if each.decision_id in uses]:
+            output.say(f"{counted(len(users), 'decision')} used its values:")
+            output.write([*use_lines(users, uses, output.screen(wide)), ""])
         output.write(numbered_rows(svc, affected, output.screen(wide), with_user=True))
         irreversible = sum(other.is_irreversible for other in affected)
         resting = counted(len(affected), "decision rests", "decisions rest")

@@ -1,7 +1,7 @@
 """What calls about a whole plan return."""
 
 from datetime import datetime, timedelta
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, Field
 
@@ -96,3 +96,22 @@ class Native(NamedTuple):
 
     reply: Any
     result: Any
+
+
+Origin = Literal["user", "tool", "prompt", "model"]
+
+
+class Source(NamedTuple):
+    """Where a value in a call or a reply first reached the model.
+
+    Attributes:
+        value: The value, as text.
+        origin: "user", "tool" for a tool's result, "prompt" for the system prompt or a tool's definition, or "model"
+            if nobody gave it.
+        decision_id: The user's turn, the call, or the first decision in which the model used it. It is None for the
+            prompt, and for a message that has no decision of its own.
+    """
+
+    value: str
+    origin: Origin
+    decision_id: str | None
