@@ -17,6 +17,7 @@ Feature: Replay an agent, and redo a corrected step
       Then the buyer answers "Globex asks 90. Rules: recycled only."
       And that took 3 model call(s) and ran "pick_vendor(Globex), get_quote(Globex)"
       And the buyer's plan counts the tokens of 9 model calls
+      And the buyer's stats count these runs of tools: get_quote 2, pick_vendor 2, delegate 1, look_up 1, send_email 1
       When I replay the buyer, streaming, in the thread "another"
       Then the buyer answers "Globex asks 90. Rules: recycled only."
       And that asked no model, ran no tool and wrote nothing

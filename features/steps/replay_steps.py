@@ -259,6 +259,13 @@ def check_standing(context):
 def check_tokens(context, count):
     tokens = sum(each.usage.input_tokens for each in context.svc.list_decisions(PLAN) if each.usage)
     assert tokens == count * Reply().usage.input, tokens
+    (summary,), models = context.svc.find_plans(plan_id=PLAN), context.svc.get_stats("model", plan_id=PLAN)
+    assert summary.input_tokens == sum(row.input_tokens for row in models) == tokens, (summary, models)
+
+
+@then("the buyer's stats count these runs of tools: {runs}")
+def check_tool_runs(context, runs):
+    assert_same(", ".join(f"{row.key} {row.decisions}" for row in context.svc.get_stats("tool")), runs)
 
 
 @then('no row, file, context, native value or export of the buyer\'s has "{secret}"')

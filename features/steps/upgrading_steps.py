@@ -65,7 +65,9 @@ def note_view(context):
 @then("both views hold what I noted")
 def check_views(context):
     for view in ("cleveragents_decisions", "mine"):
-        assert_same(contents_of(context.backend, view), context.noted, view)
+        columns, rows = contents_of(context.backend, view)
+        width = len(context.noted[0])  # New columns come after the old ones.
+        assert_same((columns[:width], [row[:width] for row in rows]), context.noted, view)
 
 
 @given("an old decision whose metadata is {metadata:Value}")

@@ -11,7 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 import cleveragents
 
 from .model import Model
-from .phrases import UNKNOWN, assert_same, assert_verifies, raises, record, sha256, store_facts
+from .phrases import UNKNOWN, assert_same, assert_verifies, raises, record, sha256
 
 PLANS = ("north", "south")
 FILLER = "filler"
@@ -240,12 +240,9 @@ class ServiceMachine(RuleBasedStateMachine):
         decision_type=st.sampled_from([None, *KINDS]),
         actor=st.none() | words,
         failed=st.sampled_from([None, None, True, False]),
-        stored=st.booleans(),
     )
-    def find(self, stored, **filters):
+    def find(self, **filters):
         svc, expected = self.svc, self.model.find(**filters)
-        if stored:
-            store_facts(svc)
         first = ids_of(svc.find_decisions(**filters, limit=3))
         rest = ids_of(svc.find_decisions(**filters, after=first[-1], limit=None)) if first else []
         assert_same(first + rest, [entry.id for entry in expected], "find_decisions")

@@ -62,7 +62,7 @@ def record(svc, chosen_option="yes", **fields):
 def store_facts(svc):
     """Make a backlog long enough that a query stores the facts of every decision so far, and then remove it."""
     with svc.transaction():
-        for _ in range(128):
+        for _ in range(32):
             record(svc, plan_id="backlog")
     svc.list_plans(limit=1)
     svc.delete_plan("backlog")

@@ -8,7 +8,7 @@ from cleveragents.domain.errors import CannotWriteError
 from cleveragents.domain.facts import Fact, PlanTotals
 
 # Fewer entries than this are quicker to derive again than to store, and a query then writes nothing.
-_BACKLOG_DERIVED = 128
+_BACKLOG_DERIVED = 32
 _PATIENCE = 0.1
 # A batch holds up the writers of its plans. Each plan takes one of PostgreSQL's few thousand shared locks.
 _ENTRIES_IN_BATCH, _PLANS_IN_BATCH = 2000, 100
