@@ -265,7 +265,8 @@ def check_tokens(context, count):
 
 @then("the buyer's stats count these runs of tools: {runs}")
 def check_tool_runs(context, runs):
-    assert_same(", ".join(f"{row.key} {row.decisions}" for row in context.svc.get_stats("tool")), runs)
+    counted = ", ".join(f"{row.key} {row.decisions}" for row in context.svc.get_stats("tool"))
+    assert counted == runs, counted
 
 
 @then('no row, file, context, native value or export of the buyer\'s has "{secret}"')
