@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
+from cleveragents.codec.exact_text import Clues
 from cleveragents.domain.facts import Criteria, DecisionKey, Fact, Grouping, PlanKey, PlanTotals, Tally
 from cleveragents.domain.ids import is_id
 from cleveragents.domain.journal import REWRITTEN, Change, Entry, Head
@@ -13,6 +14,8 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 INDEX_BATCH = 2000
+OPENING_BODIES = ('["prompt_definition"', '["subplan_spawn"')
+"""How the body of a decision starts that may open a conversation."""
 
 
 class ContextLink(NamedTuple):
@@ -21,6 +24,36 @@ class ContextLink(NamedTuple):
     position: int
     base: int | None
     delta: bytes | None
+
+
+class StoredContext(NamedTuple):
+    """An entry that has a context."""
+
+    plan_id: str
+    position: int
+    decision_id: str
+    context_base: int | None
+    context_delta: bytes
+
+
+class StoredFields(NamedTuple):
+    """The JSON of an entry."""
+
+    plan_id: str
+    kind: int
+    decision_id: str
+    body: str | None
+    data: str | None
+    snapshot: str | None
+
+
+class OutlineRow(NamedTuple):
+    """A decision's place in its tree. It has its body and data only if the body is among `OPENING_BODIES`."""
+
+    decision_id: str
+    parent_id: str | None
+    body: str | None
+    data: str | None
 
 
 class Match(NamedTuple):
@@ -171,6 +204,22 @@ class SharedStore(Protocol[K, V]):
         """`release` for every entry of these plans."""
 
 
+class StoredTexts(Protocol):
+    """What a scan for an exact text reads, for several plans at once."""
+
+    def fields(self, plan_ids: Collection[str], clues: Clues) -> Sequence[StoredFields]:
+        """The entries that have the clues, or have large values."""
+
+    def contexts(self, plan_ids: Collection[str]) -> Sequence[StoredContext]:
+        """Plan by plan, each in order."""
+
+    def outline(self, plan_id: str) -> Sequence[OutlineRow]:
+        """Every decision in order, deleted ones included."""
+
+    def labels(self, plan_ids: Collection[str]) -> Sequence[tuple[str, str, str]]:
+        """The plan, name and value of each label."""
+
+
 class SearchIndex(Protocol):
     """The words of each decision. It trails the journal, and one instance makes one pass to catch up."""
 
@@ -183,6 +232,9 @@ class SearchIndex(Protocol):
 
     def matches(self, terms: Sequence[str], include_superseded: bool, limit: int) -> list[Match]:
         """The newest indexed decisions that have all the terms, and perhaps a few that do not."""
+
+    def count(self, terms: Sequence[str], limit: int) -> int:
+        """How many indexed decisions have all the terms, superseded ones included, up to `limit`."""
 
     def unindexed(self, include_superseded: bool) -> Iterator[Match]:
         """The decisions that the index lacks."""
@@ -271,6 +323,9 @@ class Transaction(Protocol):
     @property
     def values(self) -> SharedStore[str, str]:
         """Large results, and large values in metadata."""
+
+    @property
+    def texts(self) -> StoredTexts: ...
 
     @property
     def search(self) -> SearchIndex: ...

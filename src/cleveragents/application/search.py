@@ -1,7 +1,7 @@
 """Finds decisions by their words: in the index, and by scanning what the index lacks."""
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 
 from cleveragents.application.ports import Match, Transaction
@@ -15,7 +15,7 @@ from cleveragents.domain.nodes import Node, decisions_in
 _BACKLOG_SCANNED = 32
 _INDEX_PATIENCE = 0.1
 # Ranking reads each match, so a word that is everywhere is ranked among its newest matches.
-_MATCHES_RANKED = 2000
+MATCHES_RANKED = 2000
 
 
 def update_index(transaction: Transaction) -> None:
@@ -32,9 +32,10 @@ def update_index(transaction: Transaction) -> None:
 
 
 def search(
-    store: Transaction, wanted: Sequence[str], terms: Sequence[str], include_superseded: bool, limit: int
+    store: Transaction, wanted: Sequence[str], filters: Sequence[str], include_superseded: bool, limit: int
 ) -> list[Decision]:
-    most = max(limit, _MATCHES_RANKED)
+    most = max(limit, MATCHES_RANKED)
+    terms = [*wanted, *filters]
     required = set(terms)
 
     def has_all(match: Match) -> bool:
@@ -44,7 +45,11 @@ def search(
     matches = chain(store.search.matches(terms, include_superseded, most), unindexed)
     ranked = heapq.nlargest(most, matches, key=lambda match: match.created_at)
     ranked.sort(key=lambda match: -search_terms.score(wanted, match.decision_id, match.body))
-    plan_ids = {match.decision_id: match.plan_id for match in islice(filter(has_all, ranked), limit)}
+    return decisions_of(store, islice(filter(has_all, ranked), limit))
+
+
+def decisions_of(store: Transaction, matches: Iterable[Match]) -> list[Decision]:
+    plan_ids = {match.decision_id: match.plan_id for match in matches}
     nodes: dict[str, Node] = {}
     for change in store.decisions.changes_of(plan_ids):
         fold(nodes, plan_ids[change.decision_id], [change], store.values.get)

@@ -44,6 +44,11 @@ def keys_in(data: str | None) -> list[str]:
     return _pieces(data)[1::2] if data and is_split(data) else []
 
 
+def around(data: str) -> list[str]:
+    """The JSON before, between and after the values of split data. Raises ValueError if it is damaged."""
+    return _pieces(data)[::2]
+
+
 def joined(data: str, fetch: Fetch) -> str:
     """The JSON as it was before `split`. Raises ValueError or KeyError if anything is damaged or missing."""
     if not is_split(data):

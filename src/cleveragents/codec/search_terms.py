@@ -1,6 +1,6 @@
 """The terms under which a stored decision is found, and how well it matches a search."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -43,13 +43,25 @@ def index_terms(plan_id: str, decision_id: str, body: str) -> list[str]:
 
 def score(wanted: Sequence[str], decision_id: str, body: str) -> float:
     """Higher when the words are in the question or the choice, are repeated, and make up more of the text."""
-    total = 0.0
+    return sum(_prominence(wanted, decision_id, body).values())
+
+
+def weighted_score(weights: Mapping[str, float], decision_id: str, body: str) -> float:
+    """Each word that is there earns its weight, and up to twice as much again for being prominent."""
+    found = _prominence(weights, decision_id, body)
+    return sum(weights[word] * (1 + 2 * prominence / (prominence + 1)) for word, prominence in sorted(found.items()))
+
+
+def _prominence(wanted: Collection[str], decision_id: str, body: str) -> dict[str, float]:
+    totals: dict[str, float] = {}
     _, texts = _searched(decision_id, body)
     for name, text in texts._asdict().items():
         found = words(text)
         padding = 0.5 + len(found) / 16
-        total += _WEIGHTS[name] * sum(count / (count + padding) for count in map(found.count, wanted))
-    return total
+        for word in filter(set(found).__contains__, wanted):
+            count = found.count(word)
+            totals[word] = totals.get(word, 0) + _WEIGHTS[name] * count / (count + padding)
+    return totals
 
 
 def _searched(decision_id: str, body: str) -> tuple[str, _Searched]:

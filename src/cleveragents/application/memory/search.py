@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 
-from cleveragents.application.memory.tables import members_to_change, remove_member
+from cleveragents.application.memory.tables import Place, members_to_change, remove_member
 from cleveragents.application.memory.view import View
 from cleveragents.application.ports import Match
 from cleveragents.codec.search_terms import index_terms
@@ -31,10 +31,12 @@ class MemorySearch:
 
     def matches(self, terms: Sequence[str], include_superseded: bool, limit: int) -> list[Match]:
         tables = self._view.tables
-        rarest, *others = sorted((tables.by_term.get(term, {}) for term in terms), key=len)
-        found = [tables.entries[place] for place in rarest if all(place in other for other in others)]
+        found = [tables.entries[place] for place in self._places(terms)]
         found.sort(key=lambda entry: entry.created_at, reverse=True)
         return list(islice(self._as_matches(found, include_superseded), limit))
+
+    def count(self, terms: Sequence[str], limit: int) -> int:
+        return len(list(islice(self._places(terms), limit)))
 
     def unindexed(self, include_superseded: bool) -> Iterator[Match]:
         return self._as_matches(self._backlog(), include_superseded)
@@ -64,6 +66,13 @@ class MemorySearch:
     def _index(self, entry: Entry) -> None:
         for term in _terms_of(entry):
             members_to_change(self._view.tables.by_term, term)[entry.plan_id, entry.position] = None
+
+    def _places(self, terms: Sequence[str]) -> Iterator[Place]:
+        rarest, *others = sorted((self._view.tables.by_term.get(term, {}) for term in terms), key=len)
+        places = iter(rarest)
+        for other in others:
+            places = filter(other.__contains__, places)
+        return places
 
     def _backlog(self) -> Iterator[Entry]:
         tables = self._view.tables

@@ -8,6 +8,7 @@ from cleveragents.application.memory.facts import MemoryFacts
 from cleveragents.application.memory.labels import MemoryLabels
 from cleveragents.application.memory.repositories import MemoryCatalog, MemoryContexts, MemoryJournal, MemoryShared
 from cleveragents.application.memory.search import MemorySearch
+from cleveragents.application.memory.texts import MemoryTexts
 from cleveragents.application.memory.view import SharedState, View
 from cleveragents.domain.errors import ValidationError, lock_timeout
 
@@ -67,6 +68,10 @@ class MemoryTransaction:
     @property
     def labels(self) -> MemoryLabels:
         return MemoryLabels(self._view)
+
+    @property
+    def texts(self) -> MemoryTexts:
+        return MemoryTexts(self._view)
 
     @property
     def chunks(self) -> MemoryShared:

@@ -7,6 +7,7 @@ from typing import Any
 from cleveragents.application import commands, queries, search
 from cleveragents.application.backend import Backend
 from cleveragents.application.cached_plan import CachedPlan
+from cleveragents.application.question_search import search_any
 from cleveragents.application.runs import answers
 from cleveragents.application.services.snapshot_store import SnapshotStore
 from cleveragents.codec.search_terms import query_terms
@@ -308,6 +309,7 @@ class ReadingMethods:
         decision_type: DecisionType | str | None = None,
         include_superseded: bool = False,
         limit: int = 20,
+        any_word: bool = False,
     ) -> list[Decision]:
         """Find decisions by the words in their question, choice, alternatives or rationale.
 
@@ -317,6 +319,7 @@ class ReadingMethods:
             decision_type: Only of this type.
             include_superseded: Also decisions that no longer stand.
             limit: At most so many.
+            any_word: Take the text as a whole question: one word is enough to match, and rarer words count for more.
 
         Returns:
             The decisions, best match first.
@@ -328,8 +331,8 @@ class ReadingMethods:
         if not isinstance(text, str):
             raise ValidationError(f"text must be text, not {type(text).__name__}")
         wanted = list(dict.fromkeys(words(text[:_LONGEST_QUERY], query=True)))[:_MOST_QUERY_WORDS]
-        terms = query_terms(
-            wanted,
+        filters = query_terms(
+            [],
             None if plan_id is None else check_plan_id(plan_id, self.settings),
             None if decision_type is None else check_type(decision_type),
         )
@@ -338,9 +341,8 @@ class ReadingMethods:
             return []
         if not self._backend.blocks.current():
             self._backend.read.lookup(search.update_index)
-        return self._backend.read.consistent(
-            lambda store: search.search(store, wanted, terms, include_superseded, most)
-        )
+        find = search_any if any_word else search.search
+        return self._backend.read.consistent(lambda store: find(store, wanted, filters, include_superseded, most))
 
     def get_context(self, decision_id: str) -> Any:
         """Read what the model saw.

@@ -39,14 +39,24 @@ def continue_frame(ticket: object, data: bytes) -> tuple[bytes, object] | None:
 
 def decompress(frame: bytes, at_most: int, dictionary: Buffer = b"") -> bytes:
     """What a frame holds so far. Raises ValueError if it is damaged or holds more than `at_most` bytes."""
-    decompressor = zstd.ZstdDecompressor(_prefix(dictionary))
-    try:
-        data = decompressor.decompress(frame, at_most + 1)
-    except zstd.ZstdError as error:
-        raise ValueError("damaged frame") from error
-    if decompressor.unused_data or len(data) > at_most:
-        raise ValueError("damaged frame")
-    return data
+    return FrameReader(dictionary).read(frame, at_most)
+
+
+class FrameReader:
+    """Reads a frame piece by piece, as it was written."""
+
+    def __init__(self, dictionary: Buffer) -> None:
+        self._decompressor = zstd.ZstdDecompressor(_prefix(dictionary))
+
+    def read(self, blocks: bytes, at_most: int) -> bytes:
+        """The text of the next blocks. Raises ValueError if they are damaged or hold more than `at_most` bytes."""
+        try:
+            data = self._decompressor.decompress(blocks, at_most + 1)
+        except (zstd.ZstdError, EOFError) as error:
+            raise ValueError("damaged frame") from error
+        if self._decompressor.unused_data or len(data) > at_most:
+            raise ValueError("damaged frame")
+        return data
 
 
 def _flush(compressor: zstd.ZstdCompressor, data: bytes) -> tuple[bytes, object]:

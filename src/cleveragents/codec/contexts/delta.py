@@ -83,11 +83,11 @@ def pack(
         keys = list(map(chunks.key_of, pieces))
         payload, needed = b"".join(keys), dict(zip(keys, pieces, strict=True))
     elif inserts and base.data:
-        dictionary = _dictionary(base.data, main)
+        dictionary = dictionary_for(base.data, main)
         payload, ticket = compression.open_frame(text, dictionary)
         frame = Frame(dictionary=dictionary, blocks=payload, produced=len(text), links=1, ticket=ticket)
     else:
-        payload = compression.compress(text, _dictionary(base.data, main))
+        payload = compression.compress(text, dictionary_for(base.data, main))
     return _header(edits, shared) + payload, needed, Version(data, main, base.effort + effort(edits, len(data)), frame)
 
 
@@ -144,7 +144,7 @@ def rebuild(
         else:
             if header:
                 size = sum([edit.added for edit in header.edits])
-                dictionary = _dictionary(buffer, main_edit(header.edits))
+                dictionary = dictionary_for(buffer, main_edit(header.edits))
                 frame = Frame(dictionary=dictionary, blocks=header.blocks, produced=size, links=1)
             elif frame is None:
                 raise ValueError("there is no frame to continue")
@@ -158,7 +158,7 @@ def rebuild(
                 links=frame.links + len(more),
             )
         if header:
-            _splice(buffer, header.edits, text)
+            splice(buffer, header.edits, text)
             added, untouched = main_edit(header.edits), min(untouched, header.edits[0].start)
             total += effort(header.edits, len(buffer))
         if more:
@@ -214,7 +214,7 @@ def _joined(header: Header, stored: Mapping[bytes, bytes]) -> bytes:
     return b"".join(pieces)
 
 
-def _splice(buffer: bytearray, edits: Sequence[Edit], text: bytes) -> None:
+def splice(buffer: bytearray, edits: Sequence[Edit], text: bytes) -> None:
     taken = len(text)
     if edits[-1].end > len(buffer) or taken != sum([edit.added for edit in edits]):
         raise ValueError("the edits do not fit")
@@ -223,6 +223,6 @@ def _splice(buffer: bytearray, edits: Sequence[Edit], text: bytes) -> None:
         taken -= new_end - new_start
 
 
-def _dictionary(base: Buffer | Text, main: Edit) -> Buffer:
+def dictionary_for(base: Buffer | Text, main: Edit) -> Buffer:
     end = max(main.end, _DICTIONARY)
     return base[end - _DICTIONARY : end]

@@ -14,6 +14,7 @@ from cleveragents.infrastructure.database.executor import Executor
 from cleveragents.infrastructure.database.label_repository import LabelRepository
 from cleveragents.infrastructure.database.repositories import DecisionRepository
 from cleveragents.infrastructure.database.shared_repository import CHUNKS, VALUES, SharedRepository
+from cleveragents.infrastructure.database.text_repository import TextRepository
 
 
 class Transaction(ABC):
@@ -41,6 +42,10 @@ class Transaction(ABC):
     @property
     def labels(self) -> LabelRepository:
         return LabelRepository(self.sql)
+
+    @property
+    def texts(self) -> TextRepository:
+        return TextRepository(self.sql)
 
     @property
     def chunks(self) -> SharedRepository:

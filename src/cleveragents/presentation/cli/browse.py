@@ -135,6 +135,7 @@ def show(name: DecisionName, db: Database = None, as_json: Json = False, wide: W
 
 def search(
     words: Annotated[list[str], Argument(metavar="TEXT", help="The words to look for.")],
+    any_word: Annotated[bool, Option("--any", help="Take a whole question, and rank by the words that match.")] = False,
     plan: Annotated[str | None, Option("--plan", metavar="PLAN", help="Only in this plan.")] = None,
     kind: Annotated[str | None, Option("--type", metavar="TYPE", help="Only this type of decision.")] = None,
     superseded: Annotated[bool, Option("--superseded", help="Include superseded decisions.")] = False,
@@ -149,7 +150,12 @@ def search(
             require_plan(svc, plan)
         with output.working("Searching"):
             best = partial(
-                svc.search_decisions, " ".join(words), plan_id=plan, decision_type=kind, include_superseded=True
+                svc.search_decisions,
+                " ".join(words),
+                plan_id=plan,
+                decision_type=kind,
+                include_superseded=True,
+                any_word=any_word,
             )
             found = best(limit=limit) if superseded else _standing_or_effects(best, limit)
         if as_json:

@@ -42,6 +42,10 @@ _UNINDEXED = (
     .order_by(_queued.plan_id, _queued.position)
     .limit(number(INDEX_BATCH))
 )
+_WITH_TERMS = sa.select(search_terms.c.plan_id, search_terms.c.position).where(
+    search_terms.c.terms.bool_op("@@")(sa.cast(sa.bindparam("terms", type_=sa.Text), postgresql.TSQUERY))
+)
+_COUNT = sa.select(sa.func.count()).select_from(_WITH_TERMS.limit(LIMIT).subquery())
 _FORGET = [t.delete().where(t.c.plan_id == PLAN, t.c.position == POSITION) for t in (unindexed, search_terms)]
 _FORGET_AMONG = [t.delete().where(t.c.plan_id == PLAN, t.c.position.in_(AMONG)) for t in (unindexed, search_terms)]
 _FORGET_PLANS = [table.delete().where(table.c.plan_id.in_(AMONG)) for table in (unindexed, search_terms)]
@@ -67,13 +71,7 @@ def _add_terms() -> sa.Executable:
 
 
 def _matches() -> sa.Executable:
-    query = sa.cast(sa.bindparam("terms", type_=sa.Text), postgresql.TSQUERY)
-    found = (
-        sa.select(search_terms.c.plan_id, search_terms.c.position)
-        .where(search_terms.c.terms.bool_op("@@")(query))
-        .cte("found")
-        .prefix_with("MATERIALIZED")
-    )
+    found = _WITH_TERMS.cte("found").prefix_with("MATERIALIZED")
     return (
         _DECISIONS.join_from(found, entries, same_place(entries, found))
         .where(stands_unless_all_wanted())
@@ -115,8 +113,11 @@ class PostgresSearchRepository:
             self._sql.command(f"VACUUM (ANALYZE, SKIP_LOCKED, TRUNCATE false) {tables}")
 
     def matches(self, terms: Sequence[str], include_superseded: bool, limit: int) -> list[Match]:
-        query = " & ".join(f"'{term}'" for term in terms)
-        return matches_in(self._sql.rows(_MATCHES, terms=query, include_superseded=include_superseded, limit=limit))
+        rows = self._sql.rows(_MATCHES, terms=_all_of(terms), include_superseded=include_superseded, limit=limit)
+        return matches_in(rows)
+
+    def count(self, terms: Sequence[str], limit: int) -> int:
+        return int(self._sql.scalars(_COUNT, terms=_all_of(terms), limit=limit)[0])
 
     def unindexed(self, include_superseded: bool) -> Iterator[Match]:
         after = _START
@@ -142,6 +143,10 @@ class PostgresSearchRepository:
     def forget_plans(self, plan_ids: Collection[str]) -> None:
         for statement in _FORGET_PLANS:
             self._sql.rows_among(statement, [*map(stored_id, plan_ids)])
+
+
+def _all_of(terms: Sequence[str]) -> str:
+    return " & ".join(f"'{term}'" for term in terms)
 
 
 def _place_of(row: Any) -> dict[str, object]:

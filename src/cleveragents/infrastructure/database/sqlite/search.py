@@ -48,6 +48,9 @@ _MATCHES = (
     .order_by(words.c.rowid.desc())
     .limit(LIMIT)
 )
+_COUNT = sa.select(sa.func.count()).select_from(
+    sa.select(words.c.rowid).where(words.c.command.match(sa.bindparam("terms"))).limit(LIMIT).subquery()
+)
 _INDEXED_IN_PLAN = (
     _DECISIONS.where(_entry.plan_id == PLAN, _entry.position > _AFTER, _entry.position <= sa.bindparam("last"))
     .where(not_by_index(_entry.id) <= _INDEXED_TO.scalar_subquery())
@@ -85,6 +88,9 @@ class SqliteSearchRepository:
     def matches(self, terms: Sequence[str], include_superseded: bool, limit: int) -> list[Match]:
         rows = self._sql.rows(_MATCHES, terms=_tokens(terms), include_superseded=include_superseded, limit=limit)
         return matches_in(rows)
+
+    def count(self, terms: Sequence[str], limit: int) -> int:
+        return int(self._sql.scalars(_COUNT, terms=_tokens(terms), limit=limit)[0])
 
     def unindexed(self, include_superseded: bool) -> Iterator[Match]:
         (after,) = self._sql.scalars(_INDEXED_TO)

@@ -1,0 +1,79 @@
+"""Ranks decisions by whichever words of a question they have, counting rare words for more."""
+
+import heapq
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+from cleveragents.application.ports import Match, SearchIndex, Transaction
+from cleveragents.application.search import MATCHES_RANKED, decisions_of
+from cleveragents.codec import search_terms
+from cleveragents.domain.models.core.decision import Decision, DecisionType
+
+# Counting stops here. A word that so many decisions have counts for next to nothing.
+_MOST_COUNTED = 10_000
+_TYPE_TERMS = [term for kind in DecisionType for term in search_terms.query_terms([], None, kind.value)]
+
+
+def search_any(
+    store: Transaction, wanted: Sequence[str], filters: Sequence[str], include_superseded: bool, limit: int
+) -> list[Decision]:
+    """Best first, then newest first. Every figure is an exact count, so each back end gives the same order."""
+    counts = _counts(store.search, [*wanted, *_TYPE_TERMS], filters)
+    total = min(_MOST_COUNTED, sum(counts[term] for term in _TYPE_TERMS))
+    rarest_first = sorted(filter(counts.get, wanted), key=counts.__getitem__)
+    # BM25's inverse document frequency.
+    weights = {word: math.log((total + 1) / (counts[word] + 0.5)) for word in rarest_first}
+    candidates = _candidates(store.search, rarest_first, counts, filters, include_superseded, limit)
+    scores = {match: search_terms.weighted_score(weights, match.decision_id, match.body) for match in candidates}
+    best = heapq.nlargest(limit, filter(scores.get, scores), key=lambda match: (scores[match], _recency(match)))
+    return decisions_of(store, best)
+
+
+def _counts(index: SearchIndex, terms: Sequence[str], filters: Sequence[str]) -> dict[str, int]:
+    """Superseded decisions are counted too, so that the index alone can answer."""
+    unindexed = Counter(chain.from_iterable(has for _, has in _unindexed(index, terms, filters, True)))
+    return {term: min(_MOST_COUNTED, index.count([term, *filters], _MOST_COUNTED) + unindexed[term]) for term in terms}
+
+
+def _candidates(
+    index: SearchIndex,
+    rarest_first: Sequence[str],
+    counts: dict[str, int],
+    filters: Sequence[str],
+    include_superseded: bool,
+    limit: int,
+) -> set[Match]:
+    """The decisions with the rarest word, then those with the next, until there are enough to rank."""
+    most = max(limit, MATCHES_RANKED)
+    unindexed: dict[str, list[Match]] = defaultdict(list)
+    for match, has in _unindexed(index, rarest_first, filters, include_superseded):
+        for word in has:
+            unindexed[word].append(match)
+            if len(unindexed[word]) > 2 * most:
+                unindexed[word] = heapq.nlargest(most, unindexed[word], key=_recency)
+    found: set[Match] = set()
+    for word in rarest_first:
+        if len(found) >= (limit if counts[word] == _MOST_COUNTED else most):
+            break
+        # More than fit, since SQLite takes the last rows for the newest, and an import may have put old ones there.
+        indexed = index.matches([word, *filters], include_superseded, max(most, counts[word]))
+        found.update(heapq.nlargest(most - len(found), {*indexed, *unindexed[word]} - found, key=_recency))
+    return {match for match in found if not filters or set(filters) <= _terms_of(match)}
+
+
+def _unindexed(
+    index: SearchIndex, terms: Sequence[str], filters: Sequence[str], include_superseded: bool
+) -> Iterator[tuple[Match, set[str]]]:
+    for match in index.unindexed(include_superseded):
+        if (has := _terms_of(match)).issuperset(filters):
+            yield match, has.intersection(terms)
+
+
+def _terms_of(match: Match) -> set[str]:
+    return set(search_terms.index_terms(match.plan_id, match.decision_id, match.body))
+
+
+def _recency(match: Match) -> tuple[int, str]:
+    return match.created_at, match.decision_id

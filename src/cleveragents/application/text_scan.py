@@ -1,0 +1,137 @@
+"""Finds the decisions that hold a text, by reading what is stored once and building no more than it must."""
+
+import json
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
+from operator import attrgetter
+
+from cleveragents.application.ports import StoredContext, StoredFields, Transaction
+from cleveragents.application.step_places import Step, conversations_of
+from cleveragents.codec import entry_text, large_values
+from cleveragents.codec.bodies import damaged_entry
+from cleveragents.codec.contexts import chunks, compression
+from cleveragents.codec.contexts.walk import Span, walk
+from cleveragents.codec.exact_text import ExactText
+from cleveragents.domain.journal import OUTCOME
+from cleveragents.domain.settings import LARGEST_VALUE, MIB
+
+_CHUNK_BYTES_KEPT = 64 * MIB
+# A shorter chunk is quicker to read again than to step around.
+_CHUNK_WORTH_SKIPPING = 8 * 1024
+_DAMAGE = (ValueError, LookupError, TypeError, AttributeError)
+
+
+class TextScan:
+    """One search for a text, in one state of a store. It remembers what it saw in shared chunks and large values.
+
+    It does not read native replies and results, and it does not match a text that was cut short.
+    """
+
+    def __init__(self, store: Transaction, text: str) -> None:
+        self._store = store
+        self._wanted = ExactText(text)
+        self._chunks: dict[bytes, tuple[bytes, bool]] = {}  # Each one's text, and whether to look at it again.
+        self._chunk_bytes = 0
+        self._value_may_hold: dict[str, bool] = {}
+        self._large_data_holds: dict[tuple[int, str], bool] = {}
+
+    def labelled(self, plan_ids: Collection[str]) -> set[str]:
+        """Those of these plans that have the text in a label's name or value."""
+        text = self._wanted.text
+        labels = self._store.texts.labels(plan_ids)
+        return {plan_id for plan_id, name, value in labels if text in name or text in value}
+
+    def decisions(self, plan_ids: Collection[str]) -> dict[str, set[str]]:
+        """By plan, the decisions that hold the text or at which it entered a conversation. Labels are left aside."""
+        found: dict[str, set[str]] = {}
+        for row in self._store.texts.fields(plan_ids, self._wanted.clues):
+            if self._is_in_fields(row):
+                found.setdefault(row.plan_id, set()).add(row.decision_id)
+        for plan_id, links in groupby(self._store.texts.contexts(plan_ids), attrgetter("plan_id")):
+            if first := self._first_to_see(plan_id, list(links)):
+                found.setdefault(plan_id, set()).update(first)
+        return found
+
+    def _is_in_fields(self, row: StoredFields) -> bool:
+        try:
+            return (
+                (self._may_be_in(row.body) and self._is_in(entry_text.of_body(row.kind, row.body or "")))
+                or (self._may_be_in(row.snapshot) and self._is_in(entry_text.of_snapshot(row.snapshot or "")))
+                or (row.data is not None and self._is_in_data(row.kind, row.data))
+            )
+        except _DAMAGE:
+            raise damaged_entry(row.decision_id) from None
+
+    def _may_be_in(self, stored: str | None) -> bool:
+        return stored is not None and self._wanted.may_be_in(stored.encode())
+
+    def _is_in(self, content: object) -> bool:
+        return self._wanted.is_in_json(json.dumps(content, ensure_ascii=False, separators=(",", ":")).encode())
+
+    def _is_in_data(self, kind: int, data: str) -> bool:
+        if large_values.is_split(data):
+            if (kind, data) not in self._large_data_holds:
+                self._large_data_holds[kind, data] = self._is_in_large_data(kind, data)
+            return self._large_data_holds[kind, data]
+        return self._wanted.is_in_json(data.encode()) and (kind == OUTCOME or self._is_in(entry_text.of_metadata(data)))
+
+    def _is_in_large_data(self, kind: int, data: str) -> bool:
+        """Data is split between its strings, so a match lies within one piece."""
+        keys, fetch = large_values.keys_in(data), self._store.values.get
+        if unseen := set(keys) - self._value_may_hold.keys():
+            self._value_may_hold |= {key: self._may_be_in(value) for key, value in fetch(unseen).items()}
+        if any(self._value_may_hold[key] for key in keys) or any(map(self._may_be_in, large_values.around(data))):
+            return self._is_in_data(kind, large_values.joined(data, fetch))
+        return False
+
+    def _first_to_see(self, plan_id: str, links: Sequence[StoredContext]) -> list[str]:
+        """A context is marked while it may hold the text. Only one that could be a first is then read whole."""
+        wanted, keys = self._wanted, entry_text.MESSAGE_KEYS
+        steps: dict[str, Step] = {}
+        first: dict[str | None, Step] = {}
+        contexts = walk(links, self._read_chunks)
+        for link in links:
+            try:
+                context, spans = next(contexts)
+                is_certain = False
+                if not context.is_marked:
+                    for start, end in spans:
+                        if wanted.is_in_json(context.data, max(0, start - wanted.reach), end + wanted.reach, keys):
+                            context.is_marked = is_certain = True
+                            break
+                    else:
+                        continue
+                steps = steps or conversations_of(self._store, plan_id)
+                step = steps[link.decision_id]
+                earliest = first.get(step.conversation)
+                if earliest is None or step.number < earliest.number:
+                    context.is_marked = is_certain or wanted.is_in_json(context.data, own_keys=keys)
+                    if context.is_marked:
+                        first[step.conversation] = step
+            except _DAMAGE:
+                raise damaged_entry(link.decision_id) from None
+        return [step.decision_id for step in first.values()]
+
+    def _read_chunks(self, keys: Sequence[bytes]) -> tuple[bytes, list[Span]]:
+        if self._chunk_bytes > _CHUNK_BYTES_KEPT:
+            self._chunks, self._chunk_bytes = {}, 0
+        if unseen := set(keys) - self._chunks.keys():
+            for key, stored in self._store.chunks.get(unseen).items():
+                text = compression.decompress(stored, chunks.LARGEST_CHUNK)
+                self._chunks[key] = text, len(text) < _CHUNK_WORTH_SKIPPING or self._wanted.may_be_in(text)
+                self._chunk_bytes += len(text)
+        pieces = [self._chunks[key] for key in keys]
+        if sum([len(text) for text, _ in pieces]) > LARGEST_VALUE:
+            raise ValueError("the chunks do not fit")
+        return b"".join([text for text, _ in pieces]), list(_around_skipped(pieces))
+
+
+def _around_skipped(pieces: Sequence[tuple[bytes, bool]]) -> Iterator[Span]:
+    """Between two skipped chunks the span is empty, which still has their seam looked at."""
+    start = at = 0
+    for text, is_notable in pieces:
+        if not is_notable:
+            yield start, at
+            start = at + len(text)
+        at += len(text)
+    yield start, at
