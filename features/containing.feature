@@ -78,7 +78,7 @@ Feature: Finding an exact text
     Then pages of 4 plans and of 4 decisions containing "walrus" are those of the whole list
 
   Scenario: Whatever the edits to a context, a plain scan finds the same steps
-    Then in 4 plans of 40 random edits, each of 25 random texts is found where a plain scan finds it
+    Then in 4 plans of 40 random edits, each of 25 texts is found where a plain scan finds it
 
   Scenario: A whole question is ranked by its rarer words
     Given 40 decisions that chose "Book the flight for the customer"

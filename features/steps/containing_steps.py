@@ -139,9 +139,7 @@ def pages_follow(context, plans, decisions, text):
     assert_same(paged(svc.find_plans, "plan_id", plans), [plan.plan_id for plan in svc.find_plans()], "the plans")
 
 
-@then(
-    "in {plans:d} plans of {edits:d} random edits, each of {texts:d} random texts is found where a plain scan finds it"
-)
+@then("in {plans:d} plans of {edits:d} random edits, each of {texts:d} texts is found where a plain scan finds it")
 def like_a_plain_scan(context, plans, edits, texts):
     svc, rng = context.svc, random.Random(0)
 

@@ -254,6 +254,15 @@ class ServiceMachine(RuleBasedStateMachine):
         failures = [entry for entry in expected if entry.outcome and entry.outcome[0] is False]
         assert_same(counted, [len(expected), len(failures)], "get_stats")
 
+    @rule(text=messages.map(lambda message: message[4:16]) | st.sampled_from(["blue", "page page", "note"]))
+    def find_containing(self, text):
+        expected = self.model.containing(text)
+        first = ids_of(self.svc.find_decisions(containing=text, limit=2))
+        rest = ids_of(self.svc.find_decisions(containing=text, after=first[-1], limit=None)) if first else []
+        assert_same(first + rest, expected, f"the decisions containing {text}")
+        plans_found = {plan.plan_id for plan in self.svc.find_plans(containing=text)}
+        assert_same(plans_found, {self.model.entries[each].plan for each in expected}, f"the plans containing {text}")
+
     @invariant()
     def agrees_with_the_model(self):
         svc, model = self.svc, self.model

@@ -86,5 +86,19 @@ class Model:
             if failed is None or (entry.outcome and entry.outcome[0] is (not failed))
         ]
 
+    def containing(self, text):
+        """A plain scan of every field and whole context, newest first. Each plan is one conversation."""
+        found, has_seen = [], set()
+        for entry in self.entries.values():
+            said = {name: value for name, value in entry.said.items() if name != "decision_type"}
+            if entry.deleted:
+                continue
+            is_new = entry.plan not in has_seen and any(text in message for message in entry.context or ())
+            if is_new:
+                has_seen.add(entry.plan)
+            if is_new or text in repr([entry.question, *said.values(), entry.outcome]):
+                found.insert(0, entry.id)
+        return found
+
     def delete_plan(self, plan):
         self.entries = {id: entry for id, entry in self.entries.items() if entry.plan != plan}

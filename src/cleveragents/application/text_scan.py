@@ -10,7 +10,7 @@ from cleveragents.application.step_places import Step, conversations_of
 from cleveragents.codec import entry_text, large_values
 from cleveragents.codec.bodies import damaged_entry
 from cleveragents.codec.contexts import chunks, compression
-from cleveragents.codec.contexts.walk import Span, walk
+from cleveragents.codec.contexts.walk import Context, Span, walk
 from cleveragents.codec.exact_text import ExactText
 from cleveragents.domain.journal import OUTCOME
 from cleveragents.domain.settings import LARGEST_VALUE, MIB
@@ -41,16 +41,26 @@ class TextScan:
         labels = self._store.texts.labels(plan_ids)
         return {plan_id for plan_id, name, value in labels if text in name or text in value}
 
-    def decisions(self, plan_ids: Collection[str]) -> dict[str, set[str]]:
-        """By plan, the decisions that hold the text or at which it entered a conversation. Labels are left aside."""
-        found: dict[str, set[str]] = {}
-        for row in self._store.texts.fields(plan_ids, self._wanted.clues):
-            if self._is_in_fields(row):
-                found.setdefault(row.plan_id, set()).add(row.decision_id)
-        for plan_id, links in groupby(self._store.texts.contexts(plan_ids), attrgetter("plan_id")):
-            if first := self._first_to_see(plan_id, list(links)):
-                found.setdefault(plan_id, set()).update(first)
+    def decisions(self, plan_ids: Collection[str]) -> set[str]:
+        """The decisions of these plans that hold the text, or at which it entered a conversation."""
+        rows = self._store.texts.fields(plan_ids, self._wanted.clues)
+        found = {row.decision_id for row in rows if self._is_in_fields(row)}
+        for plan_id, links in self._contexts(plan_ids):
+            found.update(self._first_to_see(plan_id, links))
         return found
+
+    def plans(self, plan_ids: Collection[str]) -> set[str]:
+        """Those of these plans in which `decisions` would find one. Each is decoded only as far as its first match."""
+        found: set[str] = set()
+        for row in self._store.texts.fields(plan_ids, self._wanted.clues):
+            if row.plan_id not in found and self._is_in_fields(row):
+                found.add(row.plan_id)
+        others = self._contexts(set(plan_ids) - found)
+        return found | {plan_id for plan_id, links in others if next(self._marked(links), None)}
+
+    def _contexts(self, plan_ids: Collection[str]) -> Iterator[tuple[str, list[StoredContext]]]:
+        for plan_id, links in groupby(self._store.texts.contexts(plan_ids), attrgetter("plan_id")):
+            yield plan_id, list(links)
 
     def _is_in_fields(self, row: StoredFields) -> bool:
         try:
@@ -84,32 +94,42 @@ class TextScan:
             return self._is_in_data(kind, large_values.joined(data, fetch))
         return False
 
-    def _first_to_see(self, plan_id: str, links: Sequence[StoredContext]) -> list[str]:
-        """A context is marked while it may hold the text. Only one that could be a first is then read whole."""
-        wanted, keys = self._wanted, entry_text.MESSAGE_KEYS
-        steps: dict[str, Step] = {}
-        first: dict[str | None, Step] = {}
+    def _marked(self, links: Sequence[StoredContext]) -> Iterator[tuple[str, Context, bool]]:
+        """Each decision whose context may hold the text, and whether that is certain, as it is for the first.
+
+        A context is marked when an edit brings the text in. Those built on it inherit the mark without being read.
+        """
+        is_in, reach = self._wanted.is_in_json, self._wanted.reach
         contexts = walk(links, self._read_chunks)
         for link in links:
             try:
                 context, spans = next(contexts)
-                is_certain = False
-                if not context.is_marked:
-                    for start, end in spans:
-                        if wanted.is_in_json(context.data, max(0, start - wanted.reach), end + wanted.reach, keys):
-                            context.is_marked = is_certain = True
-                            break
-                    else:
-                        continue
-                steps = steps or conversations_of(self._store, plan_id)
-                step = steps[link.decision_id]
-                earliest = first.get(step.conversation)
-                if earliest is None or step.number < earliest.number:
-                    context.is_marked = is_certain or wanted.is_in_json(context.data, own_keys=keys)
-                    if context.is_marked:
-                        first[step.conversation] = step
+                was_marked = context.is_marked
+                for start, end in () if was_marked else spans:
+                    if is_in(context.data, max(0, start - reach), end + reach, entry_text.MESSAGE_KEYS):
+                        context.is_marked = True
+                        break
             except _DAMAGE:
                 raise damaged_entry(link.decision_id) from None
+            if context.is_marked:
+                yield link.decision_id, context, not was_marked
+
+    def _first_to_see(self, plan_id: str, links: Sequence[StoredContext]) -> list[str]:
+        """A context that inherited its mark is read whole only if it would be the first of its conversation."""
+        steps: dict[str, Step] = {}
+        first: dict[str | None, Step] = {}
+        for decision_id, context, is_certain in self._marked(links):
+            try:
+                steps = steps or conversations_of(self._store, plan_id)
+                step = steps[decision_id]
+                earliest = first.get(step.conversation)
+                if earliest is None or step.number < earliest.number:
+                    if is_certain or self._wanted.is_in_json(context.data, own_keys=entry_text.MESSAGE_KEYS):
+                        first[step.conversation] = step
+                    else:
+                        context.is_marked = False
+            except _DAMAGE:
+                raise damaged_entry(decision_id) from None
         return [step.decision_id for step in first.values()]
 
     def _read_chunks(self, keys: Sequence[bytes]) -> tuple[bytes, list[Span]]:

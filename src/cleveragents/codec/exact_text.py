@@ -27,6 +27,7 @@ _SHORT_ESCAPES = {'"': '"', "/": "/", "\b": "b", "\f": "f", "\n": "n", "\r": "r"
 _STRING_OR_NUMBER = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"|-?[0-9][0-9.eE+-]*')
 _QUOTED = re.compile(r'"([^"\\]*(?:\\.[^"\\]*)*)"?', re.DOTALL)
 _ESCAPE = re.compile(r'\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4}|\\["\\/bfnrt]')
+_ESCAPE_AT_ANY_DEPTH = re.compile(r'\\+(?:u[0-9a-fA-F]{4}|["/bfnrt])?')
 _OPENS_AS_JSON = re.compile(r'[\s\[{]*"|\s*\[[\s\[\]0-9.,-]*[{"]')
 _AFTER_A_STRING = b",:]} \t\r\n"
 
@@ -100,7 +101,8 @@ class ExactText:
         """In a text that is JSON, a piece may be pasted as it is written. Half an escape or bare syntax is no match."""
         if self._is_only_syntax:
             return False
-        inside = {at for escape in _ESCAPE.finditer(written) for at in range(escape.start() + 1, escape.end())}
+        escapes = _ESCAPE_AT_ANY_DEPTH.finditer(written)
+        inside = {at for escape in escapes for at in range(escape.start() + 1, escape.end())}
         at = -1
         while (at := written.find(self.text, at + 1)) >= 0:
             if at not in inside and at + len(self.text) not in inside:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from cleveragents.application.finding.catching_up import Pending
-from cleveragents.application.finding.matching import admitted, facts_containing
+from cleveragents.application.finding.containing import facts_containing
+from cleveragents.application.finding.newest import admitted
 from cleveragents.application.finding.summaries import token_fields
 from cleveragents.application.ports import Transaction
 from cleveragents.application.pricing import dollars

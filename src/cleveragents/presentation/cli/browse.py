@@ -200,7 +200,8 @@ def _newly_matching(matches: list[Decision], changed: list[Decision], matched: s
 
 
 def _search_rows(svc: DecisionService, found: list[Decision], text: str, screen: Screen) -> Iterator[str]:
-    word = re.compile(re.escape(max(re.findall(r"\w+", text), key=len, default=text)), re.IGNORECASE)
+    longest_first = sorted(re.findall(r"\w+", text) or [text], key=len, reverse=True)
+    words = [re.compile(re.escape(word), re.IGNORECASE) for word in longest_first]
     names = [reference(decision) for decision in found]
     width = max(map(cells, names))
     names_fit = width <= screen.width // 4
@@ -213,8 +214,12 @@ def _search_rows(svc: DecisionService, found: list[Decision], text: str, screen:
         yield from lines
         indent = " " * (width + 2 if names_fit else 2)
         yield from result_glimpse(decision, screen, len(indent))
-        if not any(map(word.search, lines)) and (match := excerpt(decision, word, screen.width - len(indent))):
-            yield indent + screen.paint(match, "dim")
+        for word in words:
+            if any(map(word.search, lines)):
+                break
+            if match := excerpt(decision, word, screen.width - len(indent)):
+                yield indent + screen.paint(match, "dim")
+                break
 
 
 class _LogRows:
