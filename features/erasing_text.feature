@@ -160,11 +160,29 @@ Feature: Erase a text wherever it is stored
 
       Examples:
         | part                  | text        | how                        | error                 | words                        | calls |
-        | the user's turn       | paper       |                            | BusinessRuleViolation | Pass the agent the real text | 0     |
-        | the user's turn, told | Order       | , telling it "Order paper" | RepeatedEffectError   | would run a second time      | 2     |
+        | the user's turn       | Order       | , telling it "Order paper" | RepeatedEffectError   | would run a second time      | 2     |
         | an argument           | wording     |                            | RepeatedEffectError   | would run a second time      | 1     |
         | a result              | asks 100    |                            | RepeatedEffectError   | redacted or partial result   | 0     |
         | a tool's name         | pick_vendor |                            | RepeatedEffectError   | may have run before          | 1     |
+
+    @memory @slow
+    Scenario: An erased user's turn is not sent to the model
+      Given a buyer on Pydantic AI
+      And the buyer was told "Call ada"
+      When I erase the text "ada"
+      And I re-run the buyer
+      Then the block raises a BusinessRuleViolation that says "Pass the agent the real text"
+      And that asked no model, ran no tool and wrote nothing
+
+    @memory @slow
+    Scenario: A text that redaction kept out loses its fingerprints, and no other does
+      Given a service that hides card numbers
+      And a buyer on Pydantic AI
+      And the buyer was told "Use 4111111111111111"
+      And an irreversible step has charged each of the cards "4111111111111111, 5555555555554444"
+      When I erase the text "4111111111111111"
+      Then no fingerprint of the buyer's secrets or of the first charge is left
+      And charging "4111111111111111" again is refused, and charging "5555555555554444" is reused
 
   Rule: The command
 

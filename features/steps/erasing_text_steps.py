@@ -17,7 +17,7 @@ from support.phrases import PLAN, assert_same, assert_verifies, names_of, raises
 from support.values import split
 from support.vocabulary import action
 
-from cleveragents import CorruptRecordError, DecisionService
+from cleveragents import CorruptRecordError, DecisionService, RepeatedEffectError
 
 SECRETS = ["7391826450917364", "QZXJ  WVKQ\tJZQX  KWVZ", "žQüXéJñZøKçW", 'QZ"XJWVKQ\\JZQXKW']
 # These put the end of a question's quotation, and of a call's label, inside the secret.
@@ -256,3 +256,28 @@ def delete_and_erase(context, text):
     context.svc.delete_decision(context.svc.list_decisions(PLAN)[1].decision_id)
     context.svc.erase_text(text)
     assert not [each for each in decoded(context.svc) if "mail " in each]
+
+
+def charge(svc, card):
+    return svc.run("till").act(f"charge {card}", len, card, irreversible=True)
+
+
+@given("an irreversible step has charged each of the cards {cards:Name}")
+def charge_cards(context, cards):
+    context.charges = [charge(context.svc, card).decision for card in split(cards)]
+
+
+@then("no fingerprint of the buyer's secrets or of the first charge is left")
+def check_masked(context):
+    names = ("secrets", "request_secrets")
+    secrets = [each for old in context.before_erasure for name in names for each in old.metadata.get(name, ())]
+    stored = " ".join(decoded(context.svc))
+    assert secrets
+    assert_same([each for each in secrets + context.charges[0].metadata["fingerprint"] if str(each) in stored], [])
+
+
+@then("charging {erased:Name} again is refused, and charging {other:Name} is reused")
+def check_charges(context, erased, other):
+    with raises(RepeatedEffectError):
+        charge(context.svc, erased)
+    assert charge(context.svc, other).reused

@@ -1,10 +1,11 @@
 """Erases a text from a plan's contexts, in order, and encodes again those whose stored form has to change."""
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cleveragents.application.erasure.texts import TextEraser, with_distinct_keys
 from cleveragents.application.ports import Transaction
+from cleveragents.application.queries import parsed_context
 from cleveragents.application.recent_contexts import RecentContexts
 from cleveragents.codec.contexts import tips
 from cleveragents.codec.contexts.compression import compress
@@ -71,6 +72,12 @@ class ContextEraser:
             entry = entry._replace(context_hash=encoded.digest, context_base=encoded.base, context_delta=encoded.delta)
         self._keep(position, _Context(old, erased, tip))
         return entry
+
+    def as_stored(self, store: Transaction, entry: Entry) -> Any:
+        """An entry's context before the erasure, or None if it has none."""
+        if entry.context_delta is None:
+            return None
+        return parsed_context(bytes(self._stored.load(store, entry.position, entry.context_hash).version.data))
 
     def _after(self, earlier: _Context, data: bytes) -> _Erased:
         cut = _last_start(data, shared_start(earlier.old, data))

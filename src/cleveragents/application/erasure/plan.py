@@ -7,6 +7,7 @@ from cleveragents.application.cached_plan import CachedPlan
 from cleveragents.application.erasure.contexts import ContextEraser
 from cleveragents.application.erasure.fields import FieldEraser, Opened
 from cleveragents.application.erasure.fingerprints import Fingerprints
+from cleveragents.application.erasure.hidden import HiddenText
 from cleveragents.application.erasure.texts import ELLIPSIS, TextEraser
 from cleveragents.application.ports import Transaction, all_entries, passes_through
 from cleveragents.codec import large_values
@@ -36,9 +37,9 @@ _NAMED_IN_ONE_ENTRY = 200
 class PlanErasure:
     """What must change in a plan, as of `head`. After an error it is of no further use."""
 
-    def __init__(self, plan_id: str, eraser: TextEraser) -> None:
+    def __init__(self, plan_id: str, eraser: TextEraser, hidden: HiddenText) -> None:
         self.plan_id, self.head, self._eraser = plan_id, EMPTY, eraser
-        self.fingerprints = Fingerprints(plan_id)
+        self.fingerprints = Fingerprints(plan_id, hidden)
         self._contexts, self._fields = ContextEraser(plan_id, eraser), FieldEraser(eraser)
         self._earlier_erasures = Rewrites()
         self._numbers: dict[str, int] = {}  # By decision, its place in the plan.
@@ -54,7 +55,7 @@ class PlanErasure:
     @property
     def decision_ids(self) -> list[str] | None:
         """Of the decisions that held the text, in order. None if no label did either."""
-        if not self._entries and self._labels is None:
+        if not (self._entries or self._changed) and self._labels is None:
             return None
         return sorted(self._changed, key=lambda decision_id: self._numbers.get(decision_id, 0))
 
@@ -77,6 +78,7 @@ class PlanErasure:
                     raise
                 raise damaged_entry(entry.decision_id) from None
             self.head = head_of(entry)
+        self._changed |= self.fingerprints.masked_in
         self._labels = self._erased_labels(store)
         if self.decision_ids is None:
             return
@@ -84,8 +86,9 @@ class PlanErasure:
         if problem := next(self._earlier_erasures.problems(), None):
             raise CorruptRecordError(f"{problem}; restore a backup")
         self.fingerprints.settle(self._changed)
+        are_same_decisions = len(self._changed) == before
         for position, (old, new) in self._with_prints.items():
-            if position in self._wiped and len(self._changed) == before:
+            if position in self._wiped and are_same_decisions:
                 continue
             if (wiped := self.fingerprints.wiped(new)) != self._wiped.get(position):
                 self._wiped[position] = wiped
@@ -118,7 +121,7 @@ class PlanErasure:
             self._numbers[entry.decision_id] = entry.recorded
         old = Opened.of(entry, store.values.get)
         new = self._fields.erased(old, self._contexts.erased(store, entry), is_in_plan=bool(self._changed))
-        if self.fingerprints.note(old, new):
+        if self.fingerprints.note(old, new, lambda: self._contexts.as_stored(store, entry)):
             self._with_prints[entry.position] = old, new
         if self._stage(old, new) and entry.kind != ERASED:
             self._changed.add(entry.decision_id)

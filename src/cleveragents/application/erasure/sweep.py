@@ -6,6 +6,7 @@ from functools import partial
 
 from cleveragents.application.backend import Backend
 from cleveragents.application.cached_plan import CachedPlan
+from cleveragents.application.erasure.hidden import HiddenText
 from cleveragents.application.erasure.plan import PlanErasure
 from cleveragents.application.erasure.texts import TextEraser
 from cleveragents.application.ports import Transaction
@@ -22,6 +23,7 @@ _MOST_NAMED = 10
 def erase_text(
     backend: Backend,
     eraser: TextEraser,
+    hidden: HiddenText,
     only: str | None,
     *,
     dry_run: bool,
@@ -34,7 +36,7 @@ def erase_text(
         backend.held_outcomes.flush()  # A result that waits for the store may hold the text.
     for plan_id in _plan_ids(backend) if only is None else [only]:
         try:
-            erasure = _Job(backend, eraser, plan_id).run(dry_run=dry_run)
+            erasure = _Job(backend, plan_id, partial(PlanErasure, plan_id, eraser, hidden)).run(dry_run=dry_run)
         except CorruptRecordError:
             if backend.blocks.current():
                 raise
@@ -58,8 +60,8 @@ def erase_text(
 
 
 class _Job:
-    def __init__(self, backend: Backend, eraser: TextEraser, plan_id: str) -> None:
-        self._backend, self._eraser, self._plan_id = backend, eraser, plan_id
+    def __init__(self, backend: Backend, plan_id: str, begin: Callable[[], PlanErasure]) -> None:
+        self._backend, self._plan_id, self._begin = backend, plan_id, begin
         self._so_far: PlanErasure | None = None
 
     def run(self, *, dry_run: bool) -> PlanErasure:
@@ -78,7 +80,7 @@ class _Job:
         # It is put aside meanwhile, so that a retry after a lost connection does not find it half done.
         erasure, self._so_far = self._so_far, None
         if erasure is None or not erasure.can_catch_up(store):
-            erasure = PlanErasure(self._plan_id, self._eraser)
+            erasure = self._begin()
         erasure.catch_up(store)
         self._so_far = erasure
         return erasure

@@ -3,8 +3,10 @@
 from collections.abc import Callable
 
 from cleveragents.application.backend import Backend
+from cleveragents.application.erasure.hidden import HiddenText
 from cleveragents.application.erasure.sweep import erase_text
 from cleveragents.application.erasure.texts import TextEraser
+from cleveragents.application.redaction import Redactor
 from cleveragents.domain.arguments import check_non_blank, check_plan_id, check_text
 from cleveragents.domain.settings import Settings
 
@@ -47,4 +49,5 @@ class ErasingMethods:
         """
         eraser = TextEraser(check_non_blank(text, "text"), check_text(replacement, "replacement"))
         only = None if plan_id is None else check_plan_id(plan_id, self.settings)
-        return erase_text(self._backend, eraser, only, dry_run=dry_run, progress=progress)
+        hidden = HiddenText(text, Redactor(self.settings))
+        return erase_text(self._backend, eraser, hidden, only, dry_run=dry_run, progress=progress)
