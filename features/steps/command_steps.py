@@ -198,6 +198,8 @@ def harmless(context):
         *([name, first] for name in ("show", "why", "impact", "context")),
         ["search", "laptops"],
         ["diff", first, second],
+        ["diff", context.plan, context.plan],
+        ["find", "[red]"],
         ["correct", first, AWKWARD, "--reason", "why", "--yes"],
         ["delete", first, "--yes"],
     ):
@@ -275,10 +277,11 @@ def diffs_apply(context):
 def documented(context):
     shared, *rest = REFERENCE.read_text(encoding="utf-8").split("\n### ")
     sections = {section.split()[0]: section for section in rest}
+    filters = shared.partition("\n## Filters")[2]
     commands = typer.main.get_command(app).commands
     assert set(sections) == set(commands), set(sections) ^ set(commands)
     for name, command in commands.items():
         for option in (option for parameter in command.params for option in parameter.opts):
             if option.startswith("--"):
-                text = shared if option == "--db" else sections[name]
+                text = shared if option == "--db" else sections[name] + filters * ("[FILTERS]" in sections[name])
                 assert re.search(rf"{option}(?![\w-])", text), f"{name} {option} is not in {REFERENCE.name}"
