@@ -7,11 +7,12 @@ from unittest.mock import patch
 
 from behave import given, then
 
-from cleveragents import Filters, Settings
+from cleveragents import Settings
+from cleveragents.application.finding.filtering import check_filters
 
 
 def read(typed):
-    return Filters.checked({"since": typed, "until": typed}, Settings())
+    return check_filters({"since": typed, "until": typed}, Settings())
 
 
 @given('"{plan_id}" belongs to the user "{user}"')
