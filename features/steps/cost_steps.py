@@ -22,7 +22,7 @@ def model_calls(context, plan_id):
 def anthropic_reply(context, plan_id, model, tokens):
     usage = {"input_tokens": 0, "output_tokens": 0, "cache_creation_input_tokens": tokens}
     reply = {"type": "message", "role": "assistant", "model": model, "content": [{"type": "text", "text": "Hi"}]}
-    reply["usage"] = usage | {"cache_creation": {"ephemeral_1h_input_tokens": tokens}}
+    reply |= {"stop_reason": "end_turn", "usage": usage | {"cache_creation": {"ephemeral_1h_input_tokens": tokens}}}
     start = datetime.fromisoformat("2025-11-01T12:00Z")
     Conversation(context.svc, plan_id).turn([{"role": "user", "content": "Hi"}], reply, started_at=start)
 

@@ -31,8 +31,10 @@ def parse_age(text: str) -> timedelta | None:
 def parse_time(text: str) -> datetime:
     """A time in ISO 8601 or e-mail form, naive if it names no zone. Any other text is a `ValueError`."""
     text = text.strip().upper()
+    bare = text.removesuffix(" UTC").removesuffix(" GMT")
     try:
-        return datetime.fromisoformat(re.sub(r" (UTC|GMT)$", "Z" if ":" in text else "T00Z", _once_zoned(text)))
+        moment = datetime.fromisoformat(bare.replace("/", "-"))
+        return moment if bare == text or moment.tzinfo else moment.replace(tzinfo=UTC)
     except ValueError:
         from email.utils import parsedate_to_datetime  # It is slow to import, and seldom needed.
 
@@ -41,11 +43,6 @@ def parse_time(text: str) -> datetime:
         if moment.tzinfo is None:
             raise
         return moment
-
-
-def _once_zoned(text: str) -> str:
-    """With dashes in the date, and without the "UTC" that some programs write after an offset."""
-    return re.sub(r"(:.*(?:Z|[-+][\d:]+)) (?:UTC|GMT)$", r"\1", text.replace("/", "-"))
 
 
 def start_of(when: object, name: str) -> datetime:
