@@ -127,6 +127,18 @@ Feature: Where a value came from
         | a summary in the role of "assistant" | tool 1  |
 
     @memory
+    Scenario: Where the provider keeps the history, what earlier steps returned was seen
+      Given a tool returned the text card_4421
+      When the model is sent only the id of its last response, and answers "Not card_9999 but card_4421"
+      Then step 2 has the sources "card_9999: model 2, card_4421: tool 1"
+
+    @memory
+    Scenario: Where no context is kept, nothing is called invented
+      Given a tool returned the text card_4421
+      When the model answers "Not card_9999 but card_4421", and its context is not kept
+      Then step 2 has the sources "card_4421: tool 1"
+
+    @memory
     Scenario: A sub-agent's task has its values from wherever the caller got them
       Given the plan "desk" holds this exchange:
         | who      | says                                 | result    |

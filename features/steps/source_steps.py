@@ -90,6 +90,16 @@ def pay_after_compaction(context, role, card):
     call_with(context, json.dumps({"payment_id": card}))
 
 
+@when('the model is sent only the id of its last response, and answers "{text}"')
+def answer_from_kept_history(context, text):
+    context.exchange.conversation.turn([], Reply(text), previous_response_id="resp_1")
+
+
+@when('the model answers "{text}", and its context is not kept')
+def answer_without_context(context, text):
+    context.exchange.conversation.turn(None, Reply(text))
+
+
 @when('a sub-agent of step {number:d} is told "{task}" and repeats that')
 def run_subagent(context, number, task):
     inner = context.exchange.conversation.subagent(steps_of(context.svc)[number])

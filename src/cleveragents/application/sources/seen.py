@@ -63,6 +63,7 @@ class Contexts:
     """Reads contexts on demand. Asked from a conversation's last turn to its first, it reads one."""
 
     def __init__(self, read: Callable[[Decision], bytes | None]) -> None:
+        self.count = 0  # Of the contexts read so far.
         self._read = read
         self._readings: OrderedDict[str, _Reading] = OrderedDict()
         self._passages: dict[bytes, list[Passage]] = {}
@@ -79,6 +80,7 @@ class Contexts:
                 return Seen(reading, reading.lengths[digest])
         if (data := self._read(decision)) is None:
             return None
+        self.count += 1
         reading = self._readings[digest] = self._reading(data, digest)
         if len(self._readings) > _READINGS_KEPT:
             self._readings.popitem(last=False)

@@ -1,6 +1,6 @@
 """Traces the values of a plan's calls and replies to the first message that gave them to the model."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from cleveragents.application.conversation.mapping import is_subagent
@@ -10,6 +10,9 @@ from cleveragents.application.sources.seen import Contexts, Passage
 from cleveragents.application.sources.values import Value, in_text, values_in
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.results import Origin, Source
+
+_MISSES = 4
+_BATCH = 64
 
 
 class Traced(NamedTuple):
@@ -51,16 +54,23 @@ class Tracer:
                 found.setdefault(value.key, Traced(Source(value.text, *giver), whole.argument, value.is_whole))
         return list(found.values())
 
-    def trace_all(self, decisions: Iterable[Decision]) -> dict[str, list[Traced]]:
-        """By id, the sources of many decisions. A conversation that only grows is read once, from its last turn."""
-        wanted = list(decisions)
-
-        def place(decision: Decision) -> tuple[int, int]:
+    def trace_all(self, decisions: Sequence[Decision]) -> dict[str, list[Traced]]:
+        """By id, the sources of decisions given in sequence order. A conversation that only grows is read once."""
+        conversations: dict[str | None, list[Decision]] = {}
+        for decision in filter(has_values, decisions):
             task = self._holders.task_of(decision)
-            return task.sequence_number if task else -1, -decision.sequence_number
-
-        found = {decision.decision_id: self.trace(decision) for decision in sorted(wanted, key=place)}
-        return {decision.decision_id: found[decision.decision_id] for decision in wanted}
+            conversations.setdefault(task.decision_id if task else None, []).append(decision)
+        found: dict[str, list[Traced]] = {decision.decision_id: [] for decision in decisions}
+        for waiting in conversations.values():
+            misses = 0
+            # The last context holds the earlier ones. Where a window slides it does not, and each must be read, which
+            # the store does much faster in order.
+            while waiting:
+                size, read_before = _BATCH if misses >= _MISSES else 1, self._contexts.count
+                found |= {decision.decision_id: self.trace(decision) for decision in waiting[-size:]}
+                del waiting[-size:]
+                misses = misses + 1 if self._contexts.count > read_before else 0
+        return found
 
     def _explain(self, decision: Decision, value: Value) -> Iterator[tuple[Value, _Giver]]:
         """The value with its giver, or else the given parts that it was joined from."""

@@ -31,6 +31,7 @@ _COLOUR = re.compile(r"(?:[\"']|color: ?)#[0-9A-Fa-f]{6}(?:[0-9A-Fa-f]{2})?(?=[\
 _EXTENSION = re.compile(r"\.[a-z]")
 _NAME_PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _ID_NAMES = frozenset({"id", "ids", "uuid", "number", "sku", "iban", "account", "reference", "token", "phone"})
+_RECORD_NAMES = frozenset({"order", "card", "invoice", "ticket", "reservation", "booking", "customer", "user"})
 _PATH_NAMES = frozenset({"path", "paths", "file", "files", "filename", "dir", "directory", "folder"})
 _AMOUNT_NAMES = frozenset({"amount", "price", "total", "cost", "fee", "balance", "sum"})
 _POSITION_NAMES = frozenset({"limit", "offset", "line", "page", "timeout", "max", "year"})
@@ -77,7 +78,8 @@ def _named(name: str, text: str) -> Value | None:
     bare = text.removeprefix("#")
     if not words or _DATE_OR_TIME.fullmatch(text) or not _POSITION_NAMES.isdisjoint(words):
         return None
-    if words[-1] in _ID_NAMES and len(bare) >= 3 and tokens.WORD.fullmatch(bare) and not tokens.PHONE.fullmatch(bare):
+    is_id = words[-1] in _ID_NAMES or (words[-1] in _RECORD_NAMES and any(map(str.isdigit, bare)))
+    if is_id and len(bare) >= 3 and tokens.WORD.fullmatch(bare) and not tokens.PHONE.fullmatch(bare):
         is_code = any(map(str.isdigit, bare)) or (bare.isupper() and len(bare) >= _SHORTEST_CODE)
         return Value(text, bare.lower(), "id", is_code)
     if not _PATH_NAMES.isdisjoint(words[-2:]) and tokens.PATH.fullmatch(f"./{text}") and tokens.segments(text):
