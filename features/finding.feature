@@ -72,6 +72,15 @@ Feature: Finding and counting across plans
       | tool | look | 2         | 0        | 1                | 500          | 3      | 3.9  |
     When the transaction block ends
 
+  Scenario: A label finds what its plan does after a query, and what it did before the label was given
+    Given a query has stored the facts
+    When I record "more" with plan_id "early"
+    And I label the plan "late" with {"tier": "gold"}
+    Then these are found:
+      | filters                                             | decisions              | plans |
+      | labels {"user": "ada"} and since "2021-01-01 00:00" | early 4                | early |
+      | labels {"tier": "gold"}                             | late 2, late 1, late 0 | late  |
+
   Scenario: In an imported run, a decision without a time takes its neighbour's
     When I import the chat "old", whose messages have these times:
       | role      | at               |

@@ -16,7 +16,7 @@ IN_ORDER = "happened_at, plan_id, position"
 INDEXES = (
     "cleveragents_questions ON cleveragents_entries (plan_id) WHERE asks IS NOT NULL",
     "cleveragents_value_users ON cleveragents_value_uses (value)",
-    "cleveragents_by_label ON cleveragents_labels (name, value)",
+    "cleveragents_by_label ON cleveragents_labels (name, value, active_until)",
     "cleveragents_plans_by_start ON cleveragents_plan_totals (started_at, plan_id)",
     f"cleveragents_facts_by_time ON cleveragents_facts ({IN_ORDER})",
     "cleveragents_facts_by_plan ON cleveragents_facts (plan_id, happened_at, position)",
@@ -120,6 +120,7 @@ def upgrade() -> None:
         sa.Column("name", key, nullable=False),
         sa.Column("value", key, nullable=False),
         sa.Column("given_at", sa.BigInteger, nullable=False),
+        sa.Column("active_until", sa.BigInteger, nullable=False, server_default=str(2**62)),
         sa.PrimaryKeyConstraint("plan_id", "position"),
         sqlite_with_rowid=False,
     )

@@ -32,6 +32,7 @@ class FactQueries:
         self._sql = sql
 
     def newest(self, criteria: Criteria, before: DecisionKey | None, limit: int) -> list[Fact]:
+        criteria = self._while_labels_were_used(criteria)
         labelled, lead = self._few_labelled(criteria), self._narrowest(criteria)
         order: list[sa.ColumnElement[Any]] = [_fact.happened_at, _fact.plan_id, _fact.position]
         if labelled is not None:
@@ -47,6 +48,7 @@ class FactQueries:
         return facts_in(self._sql.rows(query.order_by(*(column.desc() for column in order)).limit(_value(limit))))
 
     def newest_plans(self, criteria: Criteria, before: PlanKey | None, limit: int) -> list[PlanKey]:
+        criteria = self._while_labels_were_used(criteria)
         labelled, lead = self._few_labelled(criteria), self._narrowest(criteria)
         candidates, latest = labelled, None
         if labelled is None and lead == "plan_id":
@@ -111,14 +113,21 @@ class FactQueries:
 
         return min(criteria.equal, key=matches)
 
+    def _while_labels_were_used(self, criteria: Criteria) -> Criteria:
+        for label in criteria.labels.items():
+            latest = sa.select(labels.c.active_until).where(_is_label(*label)).order_by(labels.c.active_until.desc())
+            for time in self._sql.scalars(latest.limit(number(1))):
+                criteria = criteria._replace(
+                    until=time + 1 if criteria.until is None else min(time + 1, criteria.until)
+                )
+        return criteria
+
     def _few_labelled(self, criteria: Criteria) -> list[str] | None:
         """If one of the labels is on few plans, their stored ids."""
         if "plan_id" in criteria.equal:
             return None
         for name, value in criteria.labels.items():
-            having = sa.select(labels.c.plan_id).where(
-                labels.c.name == stored_id(name), labels.c.value == stored_id(value)
-            )
+            having = sa.select(labels.c.plan_id).where(_is_label(name, value))
             if len(plan_ids := self._sql.scalars(having.limit(number(_FEW_PLANS)))) < _FEW_PLANS:
                 return plan_ids
         return None
@@ -166,6 +175,10 @@ def _conditions(criteria: Criteria, lead: str | None, labelled: list[str] | None
         found = [_fact.plan_id.in_(labelled), *_within(not_by_index(_fact.happened_at), criteria)]
         found += _others(criteria, None)
     return [*found, *_has_labels(_fact.plan_id, criteria)]
+
+
+def _is_label(name: str, value: str) -> Condition:
+    return (labels.c.name == stored_id(name)) & (labels.c.value == stored_id(value))
 
 
 def _label(plan_id: sa.ColumnElement[str], name: str) -> sa.ScalarSelect[Any]:

@@ -24,7 +24,7 @@ from cleveragents.infrastructure.database.clauses import (
 )
 from cleveragents.infrastructure.database.executor import Executor
 from cleveragents.infrastructure.database.fact_queries import IS_VALID, FactQueries, facts_in
-from cleveragents.infrastructure.database.tables import entries, facts, plan_totals, stale_plans
+from cleveragents.infrastructure.database.tables import entries, facts, labels, plan_totals, stale_plans
 
 _entry, _fact, _plan, _stale = entries.c, facts.c, plan_totals.c, stale_plans.c
 # An edit on SQLite may have put text in a position, and text sorts after every number.
@@ -67,6 +67,16 @@ _SOME_LEFT_OVER = (
 _REMOVE_BETWEEN = facts.delete().where(_fact.plan_id == PLAN, _fact.position.between(POSITION, sa.bindparam("last")))
 _REMOVE_AT = facts.delete().where(_fact.plan_id == PLAN, _fact.position.in_(AMONG))
 _REMOVE_TURN = _REMOVE_BETWEEN.where((_fact.position == POSITION) | not_by_index(_fact.model).is_not(None))
+_LATEST = (
+    sa.select(_fact.happened_at)
+    .where(_fact.plan_id == labels.c.plan_id)
+    .order_by(_fact.happened_at.desc())
+    .limit(number(1))
+    .scalar_subquery()
+)
+_DATE_LABELS = (
+    labels.update().where(labels.c.plan_id.in_(AMONG)).values(active_until=sa.func.coalesce(_LATEST, number(0)))
+)
 _REMOVE_FACTS, _REMOVE_TOTALS, _REMOVE_STALE = (
     table.delete().where(table.c.plan_id.in_(AMONG)) for table in (facts, plan_totals, stale_plans)
 )
@@ -135,6 +145,7 @@ class FactRepository(FactQueries, ABC):
                 for plan_id, each in totals.items()
             ]
             sql.insert(plan_totals, rows)
+            sql.rows_among(_DATE_LABELS, [*map(stored_id, totals)])
 
     def mark_current(self, plan_ids: Collection[str]) -> None:
         self._sql.rows_among(_REMOVE_STALE, [*map(stored_id, plan_ids)])

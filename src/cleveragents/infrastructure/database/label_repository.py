@@ -12,7 +12,9 @@ from cleveragents.infrastructure.database.executor import Executor, Rows
 from cleveragents.infrastructure.database.tables import entries, labels
 
 _label = labels.c
-_ALL = sa.select(labels).order_by(_label.plan_id, _label.position)
+_ALL = sa.select(_label.plan_id, _label.position, _label.name, _label.value, _label.given_at).order_by(
+    _label.plan_id, _label.position
+)
 _BETWEEN = _ALL.where(_label.plan_id.between(sa.bindparam("first"), sa.bindparam("last")))
 _AMONG = _ALL.where(_label.plan_id.in_(AMONG))
 _REPLACE = labels.update().where(_label.plan_id == PLAN, _label.position == POSITION)

@@ -119,8 +119,10 @@ def metadata_for(dialect: str) -> sa.MetaData:
         sa.Column("name", key, nullable=False),
         sa.Column("value", key, nullable=False),
         sa.Column("given_at", sa.BigInteger, nullable=False),
+        # No stored fact of the plan is later. A search by a label that has gone out of use starts here.
+        sa.Column("active_until", sa.BigInteger, nullable=False, server_default=str(2**62)),
         sa.PrimaryKeyConstraint("plan_id", "position"),
-        index("by_label", "name", "value"),
+        index("by_label", "name", "value", "active_until"),
         sqlite_with_rowid=False,
     )
     in_order = ("happened_at", "plan_id", "position")
