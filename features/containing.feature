@@ -95,3 +95,8 @@ Feature: Finding an exact text
       | Waive a fee                      |
       | Book the flight for the customer |
     And asking "zebra" with any word finds nothing
+
+  @frameworks @memory
+  Scenario: A re-run does not count as the text reaching the model again
+    Given an agent whose instructions have "walrus" calls a tool, which is corrected and run again
+    Then "walrus" is contained in the steps "original"

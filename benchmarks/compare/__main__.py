@@ -7,7 +7,7 @@ import argparse
 import os
 from importlib.metadata import version
 
-from benchmarks.compare import contexts, corrections, decisions, growth, replays, scale, shapes
+from benchmarks.compare import containing, contexts, corrections, decisions, growth, replays, scale, shapes
 from benchmarks.compare.durability import check_durability
 from benchmarks.compare.targets import HEADER
 from benchmarks.measuring import machine, print_table, settle
@@ -27,6 +27,7 @@ SECTIONS = {
     "replay": (replays.replays, ("sqlite",)),
     "correction": (corrections.corrections, ("sqlite",)),
     "filters": (scale.filters, PERSISTENT),
+    "containing": (containing.containing, ("sqlite",)),
     "scale": (scale.scale, PERSISTENT),
 }
 PACKAGES = (
@@ -37,6 +38,7 @@ PACKAGES = (
     "eventsourcing",
     "vcrpy",
     "cassetter",
+    "mlflow-skinny",
 )
 
 

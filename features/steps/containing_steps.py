@@ -194,3 +194,23 @@ def question_ranks(context, question):
 @then('asking "{question}" with any word finds nothing')
 def question_finds_nothing(context, question):
     assert_same(context.svc.search_decisions(question, any_word=True), [], question)
+
+
+@given('an agent whose instructions have "{text}" calls a tool, which is corrected and run again')
+def corrected_and_run_again(context, text):
+    from pydantic_ai import Agent
+    from pydantic_ai.models.test import TestModel
+
+    from cleveragents.integrations.pydantic_ai import DecisionRecorder
+
+    def weather(city: str):
+        return f"Sunny in {city}"
+
+    svc = context.svc
+    agent = Agent(TestModel(), instructions=text, tools=[weather], capabilities=[DecisionRecorder(svc, PLAN)])
+    agent.run_sync("What do I pack?")
+    (call,) = svc.list_effects(PLAN)
+    svc.correct_decision(call.decision_id, arguments={"city": "Oslo"}, reason="The trip is to Oslo")
+    with svc.rerun(PLAN):
+        assert "Oslo" in agent.run_sync("What do I pack?").output
+    context.steps = {"original": call.decision_id}

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from itertools import groupby
 from operator import attrgetter
 
@@ -9,7 +10,7 @@ from cleveragents.application.ports import StoredContext, StoredFields, Transact
 from cleveragents.application.step_places import Step, conversations_of
 from cleveragents.codec import entry_text, large_values
 from cleveragents.codec.bodies import damaged_entry
-from cleveragents.codec.contexts import chunks, compression
+from cleveragents.codec.contexts import chunks, compression, delta
 from cleveragents.codec.contexts.walk import Context, Span, walk
 from cleveragents.codec.exact_text import ExactText
 from cleveragents.domain.journal import OUTCOME
@@ -18,6 +19,7 @@ from cleveragents.domain.settings import LARGEST_VALUE, MIB
 _CHUNK_BYTES_KEPT = 64 * MIB
 # A shorter chunk is quicker to read again than to step around.
 _CHUNK_WORTH_SKIPPING = 8 * 1024
+_SHORT_OPENING = 16 * chunks.KEY_SIZE
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError)
 
 
@@ -58,9 +60,14 @@ class TextScan:
         others = self._contexts(set(plan_ids) - found)
         return found | {plan_id for plan_id, links in others if next(self._marked(links), None)}
 
-    def _contexts(self, plan_ids: Collection[str]) -> Iterator[tuple[str, list[StoredContext]]]:
-        for plan_id, links in groupby(self._store.texts.contexts(plan_ids), attrgetter("plan_id")):
-            yield plan_id, list(links)
+    def _contexts(self, plan_ids: Collection[str]) -> list[tuple[str, list[StoredContext]]]:
+        stored = self._store.texts.contexts(plan_ids)
+        plans = [(plan_id, list(links)) for plan_id, links in groupby(stored, attrgetter("plan_id"))]
+        # Most plans have chunks only in their first context, so one statement serves them all.
+        openings = [links[0] for _, links in plans if len(links[0].context_delta) < _SHORT_OPENING]
+        with suppress(*_DAMAGE):  # The walk meets the same damage, and knows whose it is.
+            self._load_chunks({key for link in openings for key in delta.unpack(link.context_delta).keys})
+        return plans
 
     def _is_in_fields(self, row: StoredFields) -> bool:
         try:
@@ -88,7 +95,7 @@ class TextScan:
     def _is_in_large_data(self, kind: int, data: str) -> bool:
         """Data is split between its strings, so a match lies within one piece."""
         keys, fetch = large_values.keys_in(data), self._store.values.get
-        if unseen := set(keys) - self._value_may_hold.keys():
+        if unseen := {key for key in keys if key not in self._value_may_hold}:
             self._value_may_hold |= {key: self._may_be_in(value) for key, value in fetch(unseen).items()}
         if any(self._value_may_hold[key] for key in keys) or any(map(self._may_be_in, large_values.around(data))):
             return self._is_in_data(kind, large_values.joined(data, fetch))
@@ -132,14 +139,17 @@ class TextScan:
                 raise damaged_entry(decision_id) from None
         return [step.decision_id for step in first.values()]
 
-    def _read_chunks(self, keys: Sequence[bytes]) -> tuple[bytes, list[Span]]:
+    def _load_chunks(self, keys: Collection[bytes]) -> None:
         if self._chunk_bytes > _CHUNK_BYTES_KEPT:
             self._chunks, self._chunk_bytes = {}, 0
-        if unseen := set(keys) - self._chunks.keys():
+        if unseen := {key for key in keys if key not in self._chunks}:
             for key, stored in self._store.chunks.get(unseen).items():
                 text = compression.decompress(stored, chunks.LARGEST_CHUNK)
                 self._chunks[key] = text, len(text) < _CHUNK_WORTH_SKIPPING or self._wanted.may_be_in(text)
                 self._chunk_bytes += len(text)
+
+    def _read_chunks(self, keys: Sequence[bytes]) -> tuple[bytes, list[Span]]:
+        self._load_chunks(keys)
         pieces = [self._chunks[key] for key in keys]
         if sum([len(text) for text, _ in pieces]) > LARGEST_VALUE:
             raise ValueError("the chunks do not fit")

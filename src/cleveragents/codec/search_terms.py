@@ -47,9 +47,9 @@ def score(wanted: Sequence[str], decision_id: str, body: str) -> float:
 
 
 def weighted_score(weights: Mapping[str, float], decision_id: str, body: str) -> float:
-    """Each word that is there earns its weight, and up to twice as much again for being prominent."""
+    """Each word that is there earns its weight, and up to six times as much again for being prominent."""
     found = _prominence(weights, decision_id, body)
-    return sum(weights[word] * (1 + 2 * prominence / (prominence + 1)) for word, prominence in sorted(found.items()))
+    return sum(weights[word] * (1 + 6 * prominence / (prominence + 1)) for word, prominence in sorted(found.items()))
 
 
 def _prominence(wanted: Collection[str], decision_id: str, body: str) -> dict[str, float]:
