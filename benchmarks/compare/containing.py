@@ -39,10 +39,10 @@ def _record(svc, run, plan_id):
 
 
 def _texts(runs):
-    """Words of tools' results. LIKE ignores case and has wildcards, so each has one spelling and only letters."""
+    """Words that were said. LIKE ignores case and has wildcards, so each has one spelling and only letters."""
     whole = [repr(run.messages) for run in runs]
-    results = (" ".join(str(each["content"]) for each in run.messages[:-1] if each["role"] == "tool") for run in runs)
-    counts = Counter(word for text in results for word in sorted(set(re.findall(r"\b[A-Za-z]{8,}\b", text))))
+    said = (" ".join(str(each.get("content")) for each in run.messages[1:-1]) for run in runs)
+    counts = Counter(word for text in said for word in sorted(set(re.findall(r"\b[A-Za-z]{8,}\b", text))))
     folded = [text.lower() for text in whole]
 
     def runs_with(word):
