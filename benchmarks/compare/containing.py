@@ -20,13 +20,13 @@ def containing(place, options):
             for run in runs:
                 peer.record(run)
                 _record(svc, run, run.name)
-            yield from _beside(svc, peer, texts, f"{len(runs)} {length} runs")
+            yield from _beside(svc, peer, texts, f"{len(runs)} {length} runs", rounds=5)
             if not options.quick:
                 peer.multiply(LARGER)
                 for copy in range(1, LARGER):
                     for run in runs:
                         _record(svc, run, f"{run.name} {copy}")
-                yield from _beside(svc, peer, texts, f"{LARGER * len(runs)} {length} runs")
+                yield from _beside(svc, peer, texts, f"{LARGER * len(runs)} {length} runs", rounds=1)
         store.drop()
         peer.store.drop()
 
@@ -54,7 +54,7 @@ def _texts(runs):
     return {"a rare text": rare, "a common text": next(filter(runs_with, by_use)), "an absent text": ABSENT}
 
 
-def _beside(svc, peer, texts, size):
+def _beside(svc, peer, texts, size, rounds):
     for kind, text in texts.items():
         searches = {
             "plans": partial(svc.find_plans, containing=text, limit=PAGE),
@@ -63,7 +63,9 @@ def _beside(svc, peer, texts, size):
         }
         found = {name: len(search()) for name, search in searches.items()}
         check(found["plans"] == found[peer.name], f"the two disagree on {text!r}: {found}")
-        seconds = medians({name: lambda _, search=search: timed(search)[0] for name, search in searches.items()}, 5)
+        seconds = medians(
+            {name: lambda _, search=search: timed(search)[0] for name, search in searches.items()}, rounds
+        )
         theirs = peer.name, seconds[peer.name]
         yield ahead(f"{size}, {kind}: {found['plans']} plans", duration, seconds["plans"], *theirs, 2)
         yield ahead(f"{size}, {kind}: {found['decisions']} decisions", duration, seconds["decisions"], *theirs)
