@@ -129,6 +129,43 @@ Feature: Replay an agent, and redo a corrected step
       When I replay the buyer
       Then the buyer answers "Noted: Hello"
 
+  Rule: A re-run loses no correction, and leaves one run standing
+
+    Scenario: A changed prompt stops the re-run until the correction is carried out or withdrawn
+      Given the buyer has ordered
+      And a person corrects the arguments of "get_quote(Acme)" to {"name": "Initech"}
+      When the buyer's system is "You buy more things."
+      And I re-run the buyer with "repeat": ["pick_vendor", "send_email", "get_quote"]
+      Then the block raises a DivergenceError that says "would lose the correction"
+      And the error's diff has "You buy more things.", which its message lacks
+      And that asked no model, ran no tool and wrote nothing
+      When a person corrects the arguments of "get_quote(Initech)" to {"name": "Acme"}
+      And I re-run the buyer with "keep": ["send_email"]
+      Then the buyer answers "Acme asks 100. Rules: recycled only."
+
+    Scenario: A correction that the program does not come to still stands
+      Given the buyer was told "Hello", "Bye"
+      And a person corrects the text of "Noted: Bye" to "Farewell"
+      When I re-run the buyer, telling it "Hello"
+      Then the block raises a DivergenceError that says "did not come to that step"
+      When I re-run the buyer
+      Then the buyer answers "Noted: Hello", "Farewell"
+
+    Scenario: A refused attempt gives way to the recorded run, and the next goes on with it
+      Given the buyer has ordered
+      When the buyer's system is "You buy more things."
+      And I re-run the buyer with "repeat": ["pick_vendor"]
+      Then the block raises a RepeatedEffectError that says "keep={'send_email'}"
+      And that took 2 model call(s) and ran "pick_vendor(Acme)"
+      When the buyer's system is "You buy things."
+      And I replay the buyer
+      Then the buyer answers "Acme asks 100. Rules: recycled only."
+      When the buyer's system is "You buy more things."
+      And I re-run the buyer with "keep": ["send_email"], "repeat": ["pick_vendor"]
+      Then that took 2 model call(s) and ran nothing
+      When I replay the buyer
+      Then the buyer answers "Acme asks 100. Rules: recycled only."
+
   Rule: A replay gives only what is on record
 
     Scenario: A tool that raised raises again without running

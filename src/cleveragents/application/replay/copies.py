@@ -47,7 +47,7 @@ def copy_decision(
     native_reply: Any,
     settings: Settings,
 ) -> Decision:
-    """Record it again, with these links in its metadata, and supersede it if it stands."""
+    """Record it again, with these links in its metadata."""
     history = plan.history(source.decision_id)
     fields = {name: getattr(source, name) for name in DECISION_FIELDS}
     metadata = as_repetition(source.metadata, source) | dict(links)
@@ -63,7 +63,6 @@ def copy_decision(
     context = commands.sharing_context(commands.snapshot_entry(history))
     own = {name: getattr(content, name) for name in ("link", "depends_on", "body", "data", "native")}
     plan.append(RECORDED, copy_id := new_id(), context._replace(**own))
-    supersede(plan, source.decision_id, copy_id)
     return plan.decision(copy_id)
 
 

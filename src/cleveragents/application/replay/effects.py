@@ -61,7 +61,7 @@ class Effects:
         tool, tape = call.name, self._tape
         if found := self.equal(call, secrets, own):
             self.use(found)
-            is_on_path = not has_left_path or (found is own and not own.is_superseded)
+            is_on_path = not has_left_path or (found is own and (not own.is_superseded or tape.was_abandoned(own)))
             if self._was_stopped(found) or (tool in self._repeat and self._is_worth_repeating(found, is_on_path)):
                 return None
             return found

@@ -99,7 +99,12 @@ class Mirror:
                 self._write(rehearsed, fields, real)
         self._retake.finish()
 
-    def mark_unstarted(self, decided: Collection[str]) -> None:
+    def stop(self, decided: Collection[str], open_corrections: Collection[str]) -> None:
+        """End a block that was refused or crashed. `decided` are the calls that were given a result or let run."""
+        self._mark_unstarted(decided)
+        self._retake.abandon(open_corrections)
+
+    def _mark_unstarted(self, decided: Collection[str]) -> None:
         """A call with no outcome is taken to have begun, so those that certainly did not are given one."""
         for decision_id in [each for each in self.placed if each not in decided]:
             rehearsed = self._rehearsal.get_decision(decision_id)

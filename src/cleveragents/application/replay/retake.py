@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from cleveragents.application import guard
 from cleveragents.application.cached_plan import CachedPlan
-from cleveragents.application.conversation.mapping import turn_id
+from cleveragents.application.conversation.mapping import is_prompt, is_subagent, turn_id
 from cleveragents.application.replay import copies
+from cleveragents.application.replay.forks import Forks
 from cleveragents.application.replay.tape import Tape
 from cleveragents.application.replay.tickets import ticket_for
 from cleveragents.domain.journal import STARTED, Content
 from cleveragents.domain.models.core.decision import Decision, DecisionType
 from cleveragents.domain.models.core.turn import TurnMetadata
+from cleveragents.domain.texts import Redacted
 
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
@@ -35,6 +37,7 @@ class Retake:
         self._ends: dict[str, list[str]] = {}  # For a call whose sub-agent was not entered, that agent's last steps.
         self._checked_until = tape.end  # Decisions from here on may be another process's.
         self._written: set[str] = set()
+        self._forks = Forks(tape, self.taken)
 
     @contextmanager
     def together(self) -> Iterator[None]:
@@ -63,11 +66,7 @@ class Retake:
 
     def branches_off(self, parent_id: str | None, depends_on: Collection[str]) -> bool:
         """Whether the recorded run went on from this very point, with a step that this run has not taken."""
-        return any(
-            not (each.is_superseded or each.decision_id in self.taken or self._tape.is_aside(each))
-            and set(depends_on) <= set(each.depends_on)
-            for each in self._tape.children[parent_id]
-        )
+        return bool(self._forks.rivals(parent_id, depends_on))
 
     def write(self, fields: Mapping[str, Any], source: Decision | None) -> Decision:
         """`fields` are for `record_decision`. `source` is the recorded decision that this one repeats."""
@@ -79,8 +78,7 @@ class Retake:
         with self.together():
             self._change(self._check_alone)
             written = self._take(self._svc.record_decision(self._tape.plan_id, **fields))
-            if source:
-                self._change(lambda plan: copies.supersede(plan, source.decision_id, written.decision_id))
+            self._succeed(source, written)
         return written
 
     def renew(self, call: Decision) -> Decision:
@@ -165,7 +163,8 @@ class Retake:
             StorageError: The store failed, or still does not take an outcome.
         """
         self._svc._backend.held_outcomes.flush()
-        tape, last_id = self._tape, next(reversed(self.taken))
+        self._supersede_repeated(but=())
+        tape = self._tape
         unreached = [each for each in tape.decisions.values() if each.decision_id not in self.taken]
         now = {each.decision_id: each for each in self._svc.list_decisions(tape.plan_id)}
         repeated = {each.metadata.get("replayed_from") for each in self.taken.values()}
@@ -173,14 +172,61 @@ class Retake:
         left = [each for each in left if not self._was_tried_again(each)]
         if not left and all(turn.decision_id in repeated for turn in tape.pending_user_turns()):
             return
+        question = "What did the re-run not do again?"
+        self._set_aside([each.decision_id for each in left], question, "(left out of a re-run)", None)
+
+    def abandon(self, spared: Collection[str]) -> None:
+        """After a stop, leave one run standing: the recorded one wherever it is still whole, and else this one."""
+        attempt = self._forks.attempt()
+        self._supersede_repeated(but=attempt)
+        if not self._written:
+            return
+        now = {each.decision_id: each for each in self._svc.list_decisions(self._tape.plan_id)}
+        stood = [each for each in self._tape.decisions.values() if each.decision_id in now and not each.is_superseded]
+        outdated = {each.decision_id for each in stood if now[each.decision_id].superseded_by in self._written}
+        aside = [each for each in self.taken if each in attempt]
+        for step in stood:
+            if step.decision_id not in self.taken and not outdated.isdisjoint(
+                [step.parent_decision_id, *step.depends_on]
+            ):
+                outdated.add(step.decision_id)
+                # What a person said is still needed by the next re-run.
+                is_needed = step.decision_id in spared or (is_prompt(step) and not is_subagent(step))
+                aside += [] if is_needed or now[step.decision_id].is_superseded else [step.decision_id]
+        if aside:
+            self._set_aside(aside, "What did the stopped re-run leave?", "(a re-run that was stopped)", "abandoned")
+
+    def _set_aside(self, ids: Collection[str], question: str, label: str, finish_reason: str | None) -> None:
+        """They are superseded by a mark, which itself gives way to the run that stands."""
+        plan_id, metadata = (
+            self._tape.plan_id,
+            TurnMetadata(event="left_out", finish_reason=finish_reason and Redacted(finish_reason)).to_metadata(),
+        )
+        standing = [each for each in self.taken if each not in ids]
+        standing = standing or [each.decision_id for each in self._forks.rivals(None, ())]
         with self._svc.transaction():
-            question, metadata = "What did the re-run not do again?", TurnMetadata(event="left_out").to_metadata()
             mark = self._svc.record_decision(
-                tape.plan_id, DecisionType.VALIDATION_RESPONSE, question, "(left out of a re-run)", metadata=metadata
+                plan_id, DecisionType.VALIDATION_RESPONSE, question, label, metadata=metadata
             )
-            for decision in left:
-                self._change(lambda plan: copies.supersede(plan, decision.decision_id, mark.decision_id))  # noqa: B023
-            self._svc.mark_superseded(mark.decision_id, last_id)
+            for decision_id in ids:
+                self._supersede(decision_id, mark.decision_id)
+            self._supersede(mark.decision_id, standing[-1])
+
+    def _succeed(self, source: Decision | None, written: Decision) -> None:
+        """Beyond a fork the recorded run is kept whole, in case this one is stopped."""
+        is_beyond_fork = self._forks.note(written, source)
+        if source and is_beyond_fork and source.decision_id not in self.taken:
+            self._forks.successors[source.decision_id] = written.decision_id
+        elif source:
+            self._supersede(source.decision_id, written.decision_id)
+
+    def _supersede_repeated(self, *, but: Collection[str]) -> None:
+        for source_id, successor_id in self._forks.successors.items():
+            if successor_id in self.taken and successor_id not in but:
+                self._supersede(source_id, successor_id)
+
+    def _supersede(self, decision_id: str, successor_id: str) -> None:
+        self._change(lambda plan: copies.supersede(plan, decision_id, successor_id))
 
     def _was_tried_again(self, step: Decision) -> bool:
         """Whether it is a failed try at a request whose reply the run has taken over."""
@@ -243,7 +289,10 @@ class Retake:
             self._check_alone(plan)
             return copies.copy_decision(plan, source, parent_id, depends_on, links, reply, settings)
 
-        return self._take(self._change(copy))
+        with self.together():
+            written = self._take(self._change(copy))
+            self._succeed(source, written)
+        return written
 
     def _check_alone(self, plan: CachedPlan) -> None:
         """Of two re-runs at once the first to write goes on, and a correction stops both."""

@@ -16,6 +16,7 @@ from cleveragents.application.conversation.waiting import pause_holding
 from cleveragents.application.replay.canonical import Canonicaliser
 from cleveragents.application.replay.effects import Effects
 from cleveragents.application.replay.mirror import Mirror, have_same_outcome
+from cleveragents.application.replay.open_corrections import OpenCorrections
 from cleveragents.application.replay.program_steps import ProgramSteps
 from cleveragents.application.replay.replies import Replies
 from cleveragents.application.replay.safeguards import Safeguards
@@ -28,6 +29,11 @@ from cleveragents.domain.models.core.turn import NOT_STARTED, STOPPED, TurnMetad
 
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
+
+_NOT_REACHED = (
+    "the program did not come to that step. Give the agent all of user_turns. If a tool's own code made the call, "
+    "correct that tool's result instead"
+)
 
 
 class Session:
@@ -61,6 +67,7 @@ class Session:
         self._replies = Replies(tape, filter(self._is_reusable, tape.turns), self._canonical, svc.get_context)
         self._effects = Effects(tape, self._canonical, lambda call: bool(pause_holding(svc, call)), keep, repeat)
         self._safeguards = Safeguards(tape, keep)
+        self._corrections = OpenCorrections(tape)
         self._steps = ProgramSteps(tape, self._canonical, self._safeguards)
         self._mirror = Mirror(svc, rehearsal, tape, self._effects.may_have_begun) if may_go_live else None
         self._sources: dict[str, Decision] = {}  # By the rehearsal's id, the recorded decision that it repeats.
@@ -73,8 +80,13 @@ class Session:
             self.failure = self.failure or error
             return self.failure
 
-    def reply_to(self, requests: Sequence[bytes], secrets: RequestSecrets, *, has_history: bool) -> Ticket:
-        """Answer any one of these stored forms of a request, as when several models may be asked."""
+    def reply_to(
+        self, requests: Sequence[bytes], secrets: RequestSecrets, after: Sequence[str], *, has_history: bool
+    ) -> Ticket:
+        """Answer any one of these stored forms of a request, as when several models may be asked.
+
+        `after` are the ids of the rehearsal's decisions on which the reply will rest.
+        """
         with self._deciding():
             for find in (self._replies.exact, self._replies.equal):
                 for at, request in enumerate(requests):
@@ -88,6 +100,12 @@ class Session:
                 raise self._safeguards.old_thread()
             if not self.may_go_live:
                 raise self._replies.divergence(requests[0])
+            if lost := self._correction_after(after):
+                problem = (
+                    "a request before it is not as recorded; see the error's diff. Undo that change, or pass over "
+                    "text such as a clock with ignore="
+                )
+                raise self._corrections.refusal(lost, problem, self._replies.divergence(requests[0]).diff)
             self._safeguards.check_request(requests[0])
             self.svc._backend.held_outcomes.flush()  # A reply that the store cannot take would be paid for twice.
             self._has_gone_live = True
@@ -193,9 +211,12 @@ class Session:
             self._is_over = True
             if self.failure or not is_complete:
                 if self._mirror:
-                    self._mirror.mark_unstarted(self._verdicts)
+                    self._mirror.stop(self._verdicts, self._corrections.ids())
             elif not self.rehearsal.count_decisions(self.plan_id):
                 raise self._safeguards.nothing_ran()
+            elif self._mirror and (lost := self._corrections.ids()):
+                self._mirror.stop(self._verdicts, lost)
+                raise self._corrections.refusal(lost[0], _NOT_REACHED)
             elif self._mirror:
                 self._mirror.finish()
             elif unused := self._replies.unused():
@@ -227,13 +248,32 @@ class Session:
         return not (is_cut or first.redacted_text or any(self.tape.about(part).secrets for part in turn.parts))
 
     def _give(self, turn: Turn, request: int) -> Ticket:
+        if self.may_go_live and (lost := self._corrections.passed_by(turn)):
+            raise self._corrections.refusal(lost, _NOT_REACHED)
         self._replies.use(turn)
         for part in turn.parts:
             self._note_repeated(part)
             self._safeguards.note_reply(turn, part)
         return ticket_for(self.tape, turn, request)
 
+    def _correction_after(self, rehearsed_ids: Sequence[str]) -> str | None:
+        """The id of an open correction that the recorded run came to from this point, and this one has not."""
+        if not self._corrections.ids():
+            return None
+        ahead, seen, recorded = list(rehearsed_ids), set(), []
+        while ahead:
+            if (decision_id := ahead.pop()) in seen:
+                continue
+            seen.add(decision_id)
+            step = self.rehearsal.get_decision(decision_id)
+            if decision_id in self._sources and "event" not in step.metadata:
+                recorded.append(self._sources[decision_id])
+            else:
+                ahead += filter(None, [step.parent_decision_id, *step.depends_on])
+        return self._corrections.resting_on(recorded)
+
     def _note_repeated(self, source: Decision) -> None:
+        self._corrections.reach(source)
         is_open = source.is_correction and not self.tape.was_carried_on_from(source)
         # A refusal is no crash, so the next re-run asks about each tool as the refused one would have.
         was_refused = source.outcome is not None and source.outcome.result in (NOT_STARTED, STOPPED)
@@ -256,6 +296,10 @@ class Session:
 
     def _let_run(self, call: Decision) -> None:
         if self._mirror:
+            if call.decision_id not in self._sources and (lost := self._correction_after([call.decision_id])):
+                raise self._corrections.refusal(
+                    lost, f"a call to {call.metadata['tool']!r} before it is not as recorded"
+                )
             self._safeguards.check_call()
             self._mirror.begin(call)
             self._has_gone_live = True
@@ -263,12 +307,14 @@ class Session:
 
     def _reuse(self, call: Decision, found: Decision) -> None:
         self._effects.use(found)
+        self._corrections.reach(found)
         self._safeguards.note_result(found)
         is_same_call = self._steps.likeness(found) == self._steps.likeness(call)
         for step in self.tape.subagent_steps(found) if is_same_call else ():
             if turn := self.tape.turn_of(step):
                 self._replies.use(turn)
             self._effects.use(step)
+            self._corrections.reach(step)
         if self._mirror:
             self._mirror.reuse(call, found, with_subagent=is_same_call)
 

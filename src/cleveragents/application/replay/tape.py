@@ -36,6 +36,10 @@ class Turn:
         return not any(part.is_superseded for part in self.parts)
 
 
+def _marks_a_stop(decision: Decision) -> bool:
+    return decision.metadata.get("event") == "left_out" and decision.metadata.get("finish_reason") == "abandoned"
+
+
 class Tape:
     """Decisions that the program recorded by hand in the same plan are no part of it.
 
@@ -63,7 +67,9 @@ class Tape:
             if entry.kind in (RECORDED, OUTCOME):
                 self._entries[entry.decision_id, entry.kind] = entry._replace(context_delta=None)
         links = plan.nodes()
-        for decision in plan.decisions():
+        decisions = plan.decisions()
+        self._stops = {each.decision_id for each in decisions if _marks_a_stop(each)}
+        for decision in decisions:
             parent_id = decision.parent_decision_id
             while parent_id and not isinstance(links[parent_id], Decision):
                 parent_id = links[parent_id].parent_decision_id
@@ -80,6 +86,10 @@ class Tape:
 
     def about(self, decision: Decision) -> TurnMetadata:
         return self._about.get(decision.decision_id) or TurnMetadata.from_metadata(decision.metadata)
+
+    def name(self, decision: Decision) -> str:
+        """For a message: its id, and the form that is quickest to type in a command."""
+        return f"decision {decision.decision_id}, {self.plan_id}:{decision.sequence_number}"
 
     def native_reply(self, decision: Decision) -> Any:
         return native.read(self._entries[decision.decision_id, RECORDED])
@@ -98,6 +108,10 @@ class Tape:
         while successor := self._successors.get(decision.decision_id):
             decision = successor
         return decision
+
+    def was_abandoned(self, decision: Decision) -> bool:
+        """Whether it was superseded only because a re-run was stopped, so that the next may go on with it."""
+        return decision.superseded_by in self._stops
 
     def is_aside(self, decision: Decision) -> bool:
         """Whether it tells how a run went wrong or stopped, so that nothing follows from it."""
@@ -186,11 +200,12 @@ class Tape:
         for number in about.waiting_calls or ():
             self._pauses[number].append(decision)
         self.has_holes |= about.event == "gap" or bool(about.erased_tool)
-        if earlier:
+        if earlier and (earlier.superseded_by == decision.decision_id or not self.was_abandoned(decision)):
             earlier = self.latest(earlier) if not about.replayed_from else earlier
             self._successors[earlier.decision_id] = decision
         if about.event == "left_out":
-            self._left_out_until = decision.sequence_number
+            if decision.decision_id not in self._stops:
+                self._left_out_until = decision.sequence_number
         elif decision.decision_type == DecisionType.ERROR_RECOVERY and decision.chosen_option == NO_REPLY:
             self.failed_requests.append(decision)
         elif decision.decision_type in (DecisionType.TOOL_INVOCATION, DecisionType.RESPONSE):

@@ -29,7 +29,9 @@ class ReplayedConversation(RecordedConversation):
     def ticket_for(self, requests: Sequence[Request]) -> Ticket:
         sent = [self._as_recorded(request.context) for request in requests]
         stored, secrets = [*map(self._as_stored, sent)], self._secrets.peek(sent[0])
-        return self.session.reply_to(stored, secrets, has_history=requests[0].has_history)
+        after = [each.decision_id for each in (self._place.under, self._place.prompt) if each]
+        after += self._place.dependencies()
+        return self.session.reply_to(stored, secrets, after, has_history=requests[0].has_history)
 
     @contextmanager
     def repeating(self, ticket: Ticket) -> Iterator[None]:
