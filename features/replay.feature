@@ -47,6 +47,7 @@ Feature: Replay an agent, and redo a corrected step
       And the block's ran lists "pick_vendor(Globex), get_quote(Globex), Globex asks 90. Rules: recycled only."
       And the block's reused lists "send_email(wording 2), delegate(Find the rules)"
       And the buyer's effects are "pick_vendor(Acme), send_email(wording 1), delegate(Find the rules), look_up(paper), get_quote(Acme), pick_vendor(Globex), get_quote(Globex)"
+      And the buyer's calls that got the result of other arguments are "send_email(wording 2)"
       And the plan's history verifies
       When I move the buyer's plan to an empty store as jsonl
       And I replay the buyer
@@ -150,6 +151,16 @@ Feature: Replay an agent, and redo a corrected step
       Then the block raises a DivergenceError that says "did not come to that step"
       When I re-run the buyer
       Then the buyer answers "Noted: Hello", "Farewell"
+
+    Scenario: Leaving out a user's turn, and carrying on past a correction outside a block, are warned of
+      Given the buyer was told "Hello", "Bye"
+      And I watch the library's warnings about re-runs
+      When I re-run the buyer, telling it "Hello"
+      Then the one new warning says "left out these turns of the user" and "[plan:2]"
+      Given the buyer has ordered, and I keep its conversation
+      And a person corrects the arguments of "get_quote(Acme)" to {"name": "Initech"}
+      When the buyer is told "Thanks" in that conversation, outside a block
+      Then the one new warning says "lacks the correction" and "rerun('plan')"
 
     Scenario: A refused attempt gives way to the recorded run, and the next goes on with it
       Given the buyer has ordered
@@ -549,6 +560,11 @@ Feature: Replay an agent, and redo a corrected step
       Then the block raises a BusinessRuleViolation that says "Correct the reply that follows instead"
       And that took 0 model call(s) and ran nothing
 
+    Scenario: A misspelt tool is refused, with the nearest name
+      Given the buyer was told "Hello"
+      When I re-run the buyer with "keep": ["send_emial"], "repeat": ["get_quote"]
+      Then the block raises a ValidationError that says "the nearest is 'send_email'"
+
     Scenario Outline: An option that cannot be used is refused
       Given the buyer was told "Hello"
       When I re-run the buyer with <options>
@@ -566,31 +582,69 @@ Feature: Replay an agent, and redo a corrected step
       Given a service that hides card numbers
 
     @memory @persistent
-    Scenario: A secret is stored nowhere, and a re-run passes no placeholder on unasked
+    Scenario: A secret that the user gave is put back into results and replies, and is stored nowhere
       Given Acme now asks 4111111111111111
       And the buyer was told "Order paper on 4111111111111111"
-      When I replay the buyer, telling it "Order paper on 4111111111111111"
-      Then the buyer answers "Acme asks [card]. Rules: recycled only."
-      When I re-run the buyer, telling it "Order paper on 4111111111111111"
-      Then the block raises a RepeatedEffectError that says "only a redacted or partial result of tool 'get_quote'"
-      And that asked no model, ran no tool and wrote nothing
-      When I re-run the buyer, telling it "Order paper on 4111111111111111", with "repeat": ["get_quote"]
-      Then the buyer answers "Acme asks 4111111111111111. Rules: recycled only."
-      And that took 1 model call(s) and ran "get_quote(Acme)"
+      When I move the buyer's plan to an empty store as jsonl
+      And I re-run the buyer, telling it "Order paper on 4111111111111111", "Bye"
+      Then the buyer answers "Acme asks 4111111111111111. Rules: recycled only.", "Noted: Bye"
+      And that took 1 model call(s) and ran nothing
       And no row, file, context, native value or export of the buyer's has "4111111111111111"
 
-    Scenario: A redacted result goes on as its placeholder with keep
+    Scenario Outline: On <framework>, each of two secrets goes back to its own place in a corrected call
+      Given the buyer moves to <framework>
+      And the buyer's model now goes through these replies
+        | reply                                                        |
+        | send_email {"text": "5555555555554444 for 4111111111111111"} |
+        | Sent to 5555555555554444.                                    |
+        | Sent again.                                                  |
+      And the buyer was told "Swap 4111111111111111 with 5555555555554444"
+      When I re-run the buyer, telling it "Swap 4111111111111111 with 5555555555554444"
+      Then the buyer answers "Sent to 5555555555554444."
+      And that asked no model, ran no tool and wrote nothing
+      When a person corrects the arguments of "send_email([card] for [card])" to {"text": "Keep 4111111111111111"}
+      And I re-run the buyer, telling it "Swap 4111111111111111 with 5555555555554444"
+      Then that took 1 model call(s) and ran "send_email(Keep 4111111111111111)"
+      And no row, file, context, native value or export of the buyer's has "4111111111111111"
+
+      Examples:
+        | framework     |
+        | LangGraph     |
+        | Pydantic AI   |
+        | OpenAI Agents |
+
+    Scenario: A secret that only a tool knew stays a placeholder, which no model gets unasked
       Given Acme now asks 4111111111111111
       And the buyer has ordered
-      When I re-run the buyer with "keep": ["get_quote"]
-      Then the buyer answers "Acme asks [card]. Rules: recycled only."
-      And that took 1 model call(s) and ran nothing
-
-    Scenario: A redacted user's turn must be given in full
-      Given the buyer was told "Use 4111111111111111"
       When I re-run the buyer
-      Then the block raises a BusinessRuleViolation that says "Pass the agent the real text"
+      Then the buyer answers "Acme asks [card]. Rules: recycled only."
       And that asked no model, ran no tool and wrote nothing
+      When I re-run the buyer, telling it "Order paper", "Bye"
+      Then the block raises a RepeatedEffectError that says "only a redacted or partial result of tool 'get_quote'"
+      And that took 0 model call(s) and ran nothing
+      When I re-run the buyer with "repeat": ["get_quote"]
+      Then the buyer answers "Acme asks 4111111111111111. Rules: recycled only."
+      And that took 0 model call(s) and ran "get_quote(Acme)"
+
+    Scenario: A call that keeps its placeholder does not cost a later correction, and goes on with keep
+      Given the buyer's model now goes through these replies
+        | reply                                   |
+        | send_email {"text": "4111111111111111"} |
+        | get_quote {"name": "Acme"}              |
+        | Done.                                   |
+        | Changed.                                |
+      And the buyer has ordered
+      And a person corrects the arguments of "get_quote(Acme)" to {"name": "Initech"}
+      When I re-run the buyer
+      Then the block raises a BusinessRuleViolation that says "keep={'send_email'}"
+      When I re-run the buyer with "keep": ["send_email"]
+      Then that took 1 model call(s) and ran "get_quote(Initech)"
+
+    Scenario: A redacted user's turn must be given in full before anything goes live
+      Given the buyer was told "Use 4111111111111111"
+      When I re-run the buyer, telling it "Use [card]", "Bye"
+      Then the block raises a BusinessRuleViolation that says "Pass the agent the real text"
+      And that took 0 model call(s) and ran nothing
 
     Scenario Outline: Another secret is another request
       Given the buyer's model now goes through these replies

@@ -1,8 +1,10 @@
 """The buyer is the agent of support/replays/vendor.py. Options of a block are JSON, less the outer braces."""
 
 import json
+import logging
 import re
 from contextlib import ExitStack
+from logging.handlers import BufferingHandler
 
 from behave import given, step, then, when
 from support.model_server import Call, Reply, WebSearch
@@ -157,6 +159,33 @@ def run_wrongly(context, method, slip):
 @given("the buyer has ordered, and I keep its conversation")
 def keep_history(context):
     _, context.history = context.buyer.agent(context.svc).say(TASK, [], PLAN)
+
+
+@when('the buyer is told "{text}" in that conversation, outside a block')
+def carry_on(context, text):
+    context.buyer.agent(context.svc).say(text, context.history, PLAN)
+
+
+@given("I watch the library's warnings about re-runs")
+def watch_warnings(context):
+    context.warned, logger = BufferingHandler(100), logging.getLogger("cleveragents")
+    logger.addHandler(context.warned)
+    context.add_cleanup(logger.removeHandler, context.warned)
+
+
+@then('the one new warning says "{first}" and "{second}"')
+def check_warning(context, first, second):
+    said = [record.getMessage() for record in context.warned.buffer]
+    context.warned.flush()
+    assert len(said) == 1 and first in said[0] and second in said[0], said
+
+
+@then("the buyer's calls that got the result of other arguments are {listed}")
+def check_kept(context, listed):
+    for svc in views(context):
+        assert_lists(
+            [short(each) for each in svc.list_active(PLAN) if each.outcome and each.outcome.has_other_arguments], listed
+        )
 
 
 @when("I {method:S} the only plan with the buyer")

@@ -48,7 +48,14 @@ def as_format_1(decision):
     fields = decision.model_dump(mode="json")
     assert fields.pop("is_started") is False
     if fields["outcome"]:
-        added = {"started_at": None, "ended_at": None, "is_altered": False, "reused_from": None, "after_resume": False}
+        added = {
+            "started_at": None,
+            "ended_at": None,
+            "is_altered": False,
+            "reused_from": None,
+            "after_resume": False,
+            "has_other_arguments": False,
+        }
         assert {name: fields["outcome"].pop(name) for name in added} == added
     return fields
 

@@ -8,6 +8,7 @@ from cleveragents.application import commands
 from cleveragents.application.cached_plan import CachedPlan
 from cleveragents.application.conversation.labels import describe_call
 from cleveragents.application.conversation.mapping import turn_id
+from cleveragents.application.originals import text_fingerprints
 from cleveragents.application.redaction import Redactor
 from cleveragents.application.runs.correcting import check_correctable, masked_option
 from cleveragents.application.secrets import Secrets
@@ -121,7 +122,10 @@ def _answer(original: Decision, asked: Correction, settings: Settings) -> _Answe
         is_redacted = stored != asked.chosen_option
         is_step = StepMetadata.from_metadata(original.metadata).fingerprint is not None
         secrets = Secrets(original.plan_id, redactor).of(asked.chosen_option) if is_redacted and not is_step else None
-        return _Answer(stored, TurnMetadata(secrets=secrets), is_redacted=is_redacted)
+        fingerprints = secrets and text_fingerprints(original.plan_id, redactor, said=asked.chosen_option)
+        return _Answer(
+            stored, TurnMetadata(secrets=secrets, text_fingerprints=fingerprints or None), is_redacted=is_redacted
+        )
     if original.decision_type != DecisionType.TOOL_INVOCATION:
         raise ValidationError(
             f"decision {original.decision_id} is a {original.decision_type}, not a tool call; give chosen_option"
@@ -130,10 +134,24 @@ def _answer(original: Decision, asked: Correction, settings: Settings) -> _Answe
         return _with_arguments(original, parse_arguments(asked.arguments), redactor)
     is_altered = redactor.changes(asked.result)
     outcome = encoding.outcome_content(
-        True, redactor.marked(asked.result, "result"), None, settings, is_altered=is_altered
+        True,
+        redactor.marked(asked.result, "result"),
+        None,
+        settings,
+        is_altered=is_altered,
+        text_fingerprints=text_fingerprints(original.plan_id, redactor, outcome=[asked.result, None, None]),
     )
-    call, secrets = original.call, TurnMetadata.from_metadata(original.metadata).secrets
-    kept = TurnMetadata(arguments=call.arguments, corrected="result", secrets=secrets) if call else TurnMetadata()
+    call, about = original.call, TurnMetadata.from_metadata(original.metadata)
+    kept = (
+        TurnMetadata(
+            arguments=call.arguments,
+            corrected="result",
+            secrets=about.secrets,
+            text_fingerprints=about.text_fingerprints,
+        )
+        if call
+        else TurnMetadata()
+    )
     return _Answer(original.chosen_option, kept, outcome)
 
 
@@ -146,7 +164,10 @@ def _with_arguments(original: Decision, arguments: Any, redactor: Redactor) -> _
     stored = redactor.data(arguments, "arguments")
     label = describe_call(ToolCall(Redacted(tool), arguments), redactor)
     secrets = Secrets(original.plan_id, redactor).of(arguments) or None
-    return _Answer(label, TurnMetadata(arguments=stored, corrected="arguments", secrets=secrets))
+    fingerprints = text_fingerprints(original.plan_id, redactor, said=arguments)
+    return _Answer(
+        label, TurnMetadata(arguments=stored, corrected="arguments", secrets=secrets, text_fingerprints=fingerprints)
+    )
 
 
 def _content(original: Decision, answer: _Answer, asked: Correction, settings: Settings) -> Content:

@@ -26,6 +26,11 @@ class Subject(NamedTuple):
         return f"{self.method}(plan_id, {option}={{{self.key!r}}})"
 
 
+def named(decision: Decision) -> str:
+    """For a message: its id, and the short form that commands take."""
+    return f"decision {decision.decision_id} [{decision.plan_id}:{decision.sequence_number}]"
+
+
 def repeat_and_keep(repeat: Collection[str], keep: Collection[str], kind: str) -> tuple[frozenset[str], frozenset[str]]:
     """`kind` is "step" or "tool"."""
     for name, keys in ("repeat", repeat), ("keep", keep):
@@ -60,23 +65,23 @@ def would_repeat(
         is_open = last.outcome is None
         reason = "it was started and has no outcome" if is_open else "its last attempt did not succeed"
         if is_open:
-            ways_on = f"if it took effect, say so with record_outcome(); {ways_on}"
+            ways_on = f"if it took effect, say so with record_outcome() or `cleveragents outcome`; {ways_on}"
     else:
         reason = difference or "it has been superseded"
         ways_on = f"to go on with its earlier result, use {subject.under('keep')}; {ways_on}"
     return RepeatedEffectError(
-        f"{subject.described} would run a second time, because {reason}. Check what decision {decision_id} "
-        f"did; {ways_on}",
+        f"{subject.described} would run a second time, because {reason}. Check what "
+        f"{named(last) if last else f'decision {decision_id}'} did; {ways_on}",
         decision_id,
     )
 
 
-def result_not_whole(subject: Subject, decision_id: str) -> RepeatedEffectError:
+def result_not_whole(subject: Subject, call: Decision) -> RepeatedEffectError:
     return RepeatedEffectError(
-        f"only a redacted or partial result of {subject.described} was kept (decision {decision_id}), and the model "
+        f"only a redacted or partial result of {subject.described} was kept ({named(call)}), and the model "
         f"would be told that. To go on with it, use {subject.under('keep')}; to run the tool again, use "
         f"{subject.under('repeat')}",
-        decision_id,
+        call.decision_id,
     )
 
 
@@ -84,6 +89,14 @@ def may_have_run_unrecorded(subject: Subject, plan_id: str) -> RepeatedEffectErr
     return RepeatedEffectError(
         f"{subject.described} may have run before, since plan {plan_id!r} has a deleted decision or a gap. "
         f"To run it, use {subject.under('repeat')}"
+    )
+
+
+def refused_before(call: Decision) -> RepeatedEffectError:
+    return RepeatedEffectError(
+        f"a re-run stopped before this call ({named(call)}), and outside a block nothing would guard it. "
+        f"Run the agent from its start in rerun({call.plan_id!r})",
+        call.decision_id,
     )
 
 

@@ -56,6 +56,11 @@ class Redactor:
         """The value as it would be read back from the store. An error calls it `name`."""
         return decode(encode(value, name, self._settings, self._settings.max_decision_bytes))
 
+    def unredacted(self, value: Any) -> Any:
+        """The value as it would be read back if there were no redactor."""
+        settings = self._settings.model_copy(update={"redact": None})
+        return decode(encode(value, "value", settings, settings.max_context_bytes))
+
     def changes(self, *values: Any) -> bool:
         """Whether redaction makes a difference to any of these parts of a decision or an outcome."""
         if not self.is_set:

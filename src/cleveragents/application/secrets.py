@@ -1,6 +1,6 @@
 """Fingerprints of the texts that redaction changes. Replay tells by them what looks alike once it is redacted."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from cleveragents.application.fingerprints import salted
@@ -30,8 +30,9 @@ class _Text(NamedTuple):
 class Secrets:
     """Of one conversation. A request repeats the one before it, so only its new texts are redacted."""
 
-    def __init__(self, plan_id: str, redactor: Redactor) -> None:
-        self._plan_id, self._redactor = plan_id, redactor
+    def __init__(self, plan_id: str, redactor: Redactor, learn: Callable[[str, str], None] | None = None) -> None:
+        """`learn` is told each text that redaction changes, and what it becomes."""
+        self._plan_id, self._redactor, self._learn = plan_id, redactor, learn
         self._sent: dict[_Text, int | None] = {}
 
     def of(self, value: Any) -> list[int]:
@@ -53,6 +54,8 @@ class Secrets:
         text, shown = found.text, self._redactor.text(found.text)
         if shown == text:
             return None
+        if self._learn:
+            self._learn(text, shown)
         # The text around a secret is compared as it is stored, where `ignore` applies to it.
         start = shared_length(text, shown)
         end = len(text) - shared_length(text[start:][::-1], shown[start:][::-1])

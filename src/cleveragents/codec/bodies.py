@@ -21,7 +21,17 @@ DECISION_FIELDS = (
     "corrects_decision_id",
     "correction_reason",
 )
-OUTCOME_FIELDS = ("success", "error", "started_at", "ended_at", "is_altered", "reused_from", "after_resume")
+OUTCOME_FIELDS = (
+    "success",
+    "error",
+    "started_at",
+    "ended_at",
+    "is_altered",
+    "reused_from",
+    "after_resume",
+    "has_other_arguments",
+    "text_fingerprints",
+)
 # What the erasure of an irreversible step keeps, so that it does not run again: the fingerprint of its key.
 GUARD_FIELDS = ("irreversible", "key", "erased_key")
 # For these, empty is the default. For an actor or a reason, it is not the same as none.

@@ -169,6 +169,7 @@ def _outcome(body: str, result: str | None, recorded_at: int) -> Outcome:
         "is_altered": fields.get("is_altered") is True,
         "reused_from": fields.get("reused_from"),
         "after_resume": fields.get("after_resume") is True,
+        "has_other_arguments": fields.get("has_other_arguments") is True,
     }
     return trusted(Outcome, values, shared=_is_small(values["result"], result or ""))
 

@@ -160,6 +160,8 @@ def outcome_content(
     is_altered: bool = False,
     reused_from: str | None = None,
     after_resume: bool = False,
+    has_other_arguments: bool = False,
+    text_fingerprints: list[int] | None = None,
 ) -> Content:
     if success is not None and not isinstance(success, bool):
         raise ValidationError(f"success must be True, False or None, not {type(success).__name__}")
@@ -174,6 +176,7 @@ def outcome_content(
         raise json_data.too_large("the outcome", limit)
     fields: dict[str, Any] = {"success": success, "error": orjson.Fragment(message), "reused_from": reused_from}
     fields["after_resume"] = after_resume or None
+    fields["has_other_arguments"], fields["text_fingerprints"] = has_other_arguments or None, text_fingerprints
     if is_altered or (
         data and settings.redact and data != json_data.encode(result, "result", _AS_GIVEN, LARGEST_VALUE)
     ):

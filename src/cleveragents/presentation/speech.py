@@ -97,6 +97,8 @@ def outcome_in_words(decision: Decision) -> str | None:
     """What the success or the absence of an outcome would otherwise misstate."""
     if steps.has_given_result(decision):
         return "a person gave this result; no tool ran"
+    if decision.outcome and decision.outcome.has_other_arguments:
+        return "not run; the result is that of an earlier call, which had other arguments"
     if decision.outcome:
         return f"reused; {'no tool' if decision.call else 'nothing'} ran" if decision.reused_from else None
     if steps.is_held(decision):

@@ -140,6 +140,7 @@ class Scribe:
                 native_result=self._redactor.native(native),
                 is_altered=is_altered or self._redactor.changes(result, error),
                 after_resume=after_resume,
+                text_fingerprints=None if is_altered else self._fingerprints(outcome=[result, error, native]),
             )
 
         try:
@@ -230,6 +231,8 @@ class Scribe:
 
     def _record(self, occasion: Occasion, said: Utterance, metadata: Mapping[str, Any], native: Any = None) -> Decision:
         marked = self._redactor.marked
+        if self._redactor.is_set and said.decision_type == DecisionType.PROMPT_DEFINITION:
+            metadata = {**metadata, **TurnMetadata(under_redaction=True).to_metadata()}
         return self._write(
             {
                 "decision_type": said.decision_type,
@@ -245,6 +248,10 @@ class Scribe:
                 "native": self._redactor.native(native),
             }
         )
+
+    def _fingerprints(self, **values: Any) -> list[int] | None:
+        """Only a framework's run can be replayed, so only its recorder keeps any."""
+        return None
 
     def _write(self, fields: Mapping[str, Any]) -> Decision:
         return self.svc.record_decision(self.plan_id, **fields)

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 from cleveragents.application.erasure.fields import Opened
 from cleveragents.application.erasure.hidden import HiddenText, fingerprint_of
 from cleveragents.application.fingerprints import WIPED
-from cleveragents.domain.journal import ERASED
+from cleveragents.domain.journal import ERASED, OUTCOME
 from cleveragents.domain.models.core.step_metadata import StepMetadata
 from cleveragents.domain.models.core.turn import TurnMetadata
 
-_KEYS = ("fingerprint", "secrets", "request_secrets", "request_fingerprint", "import_fingerprint")
+_KEYS = ("fingerprint", "secrets", "request_secrets", "request_fingerprint", "import_fingerprint", "text_fingerprints")
 
 
 class _Step(NamedTuple):
@@ -42,6 +42,8 @@ class Fingerprints:
         if old.entry.kind == ERASED and old.body and not old.body.get("erased_key"):
             self._guarded_keys.add(old.body["key"])
             return True
+        if old.entry.kind == OUTCOME:
+            return bool(old.body.get("text_fingerprints"))
         if not (old.entry.is_decision and any(f'"{key}":' in (old.data or "") for key in _KEYS)):
             return False
         turn, hidden, plan_id = TurnMetadata.from_metadata(old.metadata), self._hidden, self._plan_id
@@ -90,6 +92,8 @@ class Fingerprints:
         if opened.entry.kind == ERASED:
             key, parts = self._new_keys.get(opened.body["key"], (None, None))
             return opened._replace(body=opened.body | {"key": key, "erased_key": parts}) if parts else opened
+        if opened.entry.kind == OUTCOME:
+            return opened._replace(body=opened.body | {"text_fingerprints": None})
         stored = opened.metadata
         metadata = stored | self._of_step(StepMetadata.from_metadata(stored)) | _of_turn(stored)
         return opened if metadata == stored else opened.with_metadata(metadata)
@@ -121,6 +125,7 @@ def _of_turn(metadata: dict[str, Any]) -> dict[str, Any]:
 
     return TurnMetadata(
         secrets=wiped(turn.secrets),
+        text_fingerprints=wiped(turn.text_fingerprints),
         request_secrets=wiped(turn.request_secrets),
         request_fingerprint=turn.request_fingerprint and WIPED,
         import_fingerprint=turn.import_fingerprint and WIPED,

@@ -12,6 +12,7 @@ from cleveragents.application import guard
 from cleveragents.application.replay import open_blocks
 from cleveragents.application.replay.session import Session
 from cleveragents.application.replay.tape import Tape
+from cleveragents.application.replay.tool_names import check_tool_names
 from cleveragents.domain.arguments import check_plan_id
 from cleveragents.domain.errors import BusinessRuleViolation, ValidationError
 from cleveragents.domain.models.core.decision import Decision
@@ -100,6 +101,7 @@ class Replay:
             backend.held_outcomes.flush()
         tape = backend.read.plan(self.plan_id, Tape)
         rehearsal, options = self._new_rehearsal(), {"keep": self._keep, "repeat": self._repeat}
+        check_tool_names(tape, options, self._svc.get_context)
         return Session(self._svc, rehearsal, tape, self._ignore, may_go_live=self._may_go_live, **options)
 
     def _begin(self, session: Session) -> Self:

@@ -6,7 +6,7 @@ from typing import Any
 from cleveragents.application import commands
 from cleveragents.application.cached_plan import CachedPlan
 from cleveragents.codec import encoding, native
-from cleveragents.codec.bodies import DECISION_FIELDS
+from cleveragents.codec.bodies import DECISION_FIELDS, OUTCOME_FIELDS, read_body
 from cleveragents.domain.ids import new_id
 from cleveragents.domain.journal import OUTCOME, RECORDED, SUPERSEDED, Content
 from cleveragents.domain.models.core.decision import Decision
@@ -23,6 +23,7 @@ def as_repetition(metadata: Mapping[str, Any], source: Decision) -> dict[str, An
         replayed_from=source.decision_id,
         corrected=known.corrected,
         secrets=known.secrets,
+        text_fingerprints=about.text_fingerprints or known.text_fingerprints,
         request_secrets=about.request_secrets or known.request_secrets,
         request_fingerprint=known.request_fingerprint,
         redacted_text=known.redacted_text,
@@ -70,6 +71,8 @@ def copy_outcome(plan: CachedPlan, source: Decision, decision_id: str, settings:
     if not (outcome := source.outcome):
         return plan.decision(decision_id)
     stored = next(entry for entry in plan.history(source.decision_id) if entry.kind == OUTCOME)
+    origin_id, call = outcome.reused_from or source.decision_id, plan.decision(decision_id)
+    origin = plan.node(origin_id)
     content = encoding.outcome_content(
         outcome.success,
         outcome.result,
@@ -77,7 +80,9 @@ def copy_outcome(plan: CachedPlan, source: Decision, decision_id: str, settings:
         _as_it_is(settings),
         native_result=native.read(stored),
         is_altered=outcome.is_altered,
-        reused_from=outcome.reused_from or source.decision_id,
+        reused_from=origin_id,
+        has_other_arguments=_arguments(origin if isinstance(origin, Decision) else source) != _arguments(call),
+        text_fingerprints=read_body(stored.body or "", OUTCOME_FIELDS).get("text_fingerprints"),
     )
     return commands.record_outcome(plan, decision_id, content)
 
@@ -87,6 +92,11 @@ def supersede(plan: CachedPlan, decision_id: str, successor_id: str) -> None:
     node = plan.node(decision_id)
     if isinstance(node, Decision) and not node.is_superseded:
         plan.append(SUPERSEDED, decision_id, Content(link=successor_id))
+
+
+def _arguments(call: Decision) -> tuple[object, ...]:
+    about = TurnMetadata.from_metadata(call.metadata)
+    return (about.arguments, about.secrets) if call.call else ()
 
 
 def _as_it_is(settings: Settings) -> Settings:

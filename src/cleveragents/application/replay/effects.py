@@ -20,10 +20,12 @@ class Effects:
         tape: Tape,
         canonical: Canonicaliser,
         waits: Callable[[Decision], bool],
+        is_whole: Callable[[Decision], bool],
         keep: Collection[str],
         repeat: Collection[str],
     ) -> None:
         self._tape, self._canonical, self._keep, self._repeat = tape, canonical, keep, repeat
+        self._is_whole = is_whole
         self._results: dict[str, dict[tuple[str, bytes], Decision]] = defaultdict(dict)  # By tool, origin and call.
         self._begun: dict[str, list[Decision]] = defaultdict(list)  # By tool, those that may have run but gave nothing.
         self._origins: dict[str, str] = {}  # For each result, the decision under which the tool really ran.
@@ -46,7 +48,7 @@ class Effects:
         where = f"the call to {call.name!r} in plan {self._tape.plan_id!r}"
         if own:
             cause = "was corrected and has not run yet" if own.is_correction else "has no recorded result"
-            raise DivergenceError(f"{where} {cause} (decision {own.decision_id}); use rerun()", own.decision_id)
+            raise DivergenceError(f"{where} {cause} ({guard.named(own)}); use rerun()", own.decision_id)
         others = self._unused(call.name) or list(self._results[call.name].values())
         nearest = others[0] if others else None
         recorded = {"arguments": nearest.metadata.get("arguments")} if nearest else {}
@@ -94,7 +96,7 @@ class Effects:
         if outcome is None or self._tape.about(found).corrected == "result":
             return False
         ended_the_run = outcome.success is False and not self._tape.was_carried_on_from(found)
-        return not is_on_path or outcome.is_altered or ended_the_run
+        return not is_on_path or not self._is_whole(found) or ended_the_run
 
     def _was_stopped(self, call: Decision) -> bool:
         """Whether its sub-agent has more to do."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from cleveragents.application import guard
 from cleveragents.application.replay.tape import Tape, Turn
 from cleveragents.domain.errors import DivergenceError
 from cleveragents.domain.models.core.decision import Decision
@@ -38,7 +39,7 @@ class OpenCorrections:
         return next((cause for cause in causes if cause in self._footings), None)
 
     def refusal(self, correction_id: str, problem: str, diff: str = "") -> DivergenceError:
-        name = self._tape.name(self._tape.decisions[correction_id])
+        name = guard.named(self._tape.decisions[correction_id])
         return DivergenceError(
             f"the re-run was stopped, since it would lose the correction in {name}: {problem}. "
             "To withdraw the correction, correct it back to what it replaced",

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from hashlib import sha256
 from typing import Any
 
+from cleveragents.application import guard
 from cleveragents.application.replay.canonical import Canonical, Canonicaliser
 from cleveragents.application.replay.differences import diff, differences
 from cleveragents.application.replay.tape import Tape, Turn
@@ -24,8 +25,14 @@ class Replies:
     """
 
     def __init__(
-        self, tape: Tape, turns: Iterable[Turn], canonical: Canonicaliser, context_of: Callable[[str], Any]
+        self,
+        tape: Tape,
+        turns: Iterable[Turn],
+        canonical: Canonicaliser,
+        context_of: Callable[[str], Any],
+        may_give: Callable[[Turn], bool],
     ) -> None:
+        self._may_give = may_give
         self._tape, self._canonical, self._context_of = tape, canonical, context_of
         # What stands comes first, and of the rest the latest take.
         self._turns = sorted(turns, key=self._rank)
@@ -66,18 +73,19 @@ class Replies:
         now, plan_id = self._of(request), self._tape.plan_id
         advice = "If that is intended, use rerun(); to pass over text such as a clock, use ignore="
         if failed := self.failure(request):
-            problem = f"a request that got no reply when it was recorded (decision {failed.decision_id})"
+            problem = f"a request that got no reply when it was recorded ({guard.named(failed)})"
             return DivergenceError(f"plan {plan_id!r} ends at {problem}; rerun() carries on", failed.decision_id)
         if not self._turns:
             return DivergenceError(f"plan {plan_id!r} has no reply of a model to give. {advice}")
         nearest = self._nearest(now)
+        name = guard.named(nearest.first)
         decision_id, recorded = nearest.first.decision_id, self._recorded(nearest.first).fields
         if first := next(differences(recorded, now.fields), None):
-            problem = f"differs from the nearest recorded one (decision {decision_id}) at {first.place.split('.')[0]}"
+            problem = f"differs from the nearest recorded one ({name}) at {first.place.split('.')[0]}"
         elif nearest in self._used:
-            problem = f"is made more often than it was recorded (decision {decision_id})"
+            problem = f"is made more often than it was recorded ({name})"
         else:
-            problem = f"differs from the recorded one (decision {decision_id}) in text that was redacted"
+            problem = f"differs from the recorded one ({name}) in text that was redacted"
         if not self.unused():
             problem += ", and every turn that stands is used up"
         message = f"a request in plan {plan_id!r} {problem}; see the error's diff. {advice}"
@@ -106,7 +114,7 @@ class Replies:
         same = [turn for turn, about in unused.items() if about.request_fingerprint == secrets.whole]
         if may_hold_placeholders:
             same += [turn for turn, about in unused.items() if set(secrets.new) <= set(about.request_secrets or ())]
-        return next(iter(same), None)
+        return next(filter(self._may_give, same), None)
 
     def _rank(self, turn: Turn) -> tuple[bool, int, int]:
         causes = (self._tape.decisions.get(part.superseded_by or "") for part in turn.parts)
@@ -129,7 +137,7 @@ class Replies:
         context = self._context_of(decision.decision_id)
         if not isinstance(context, dict):
             raise BusinessRuleViolation(
-                f"plan {self._tape.plan_id!r} cannot be replayed, since the request of decision {decision.decision_id} "
+                f"plan {self._tape.plan_id!r} cannot be replayed, since the request of {guard.named(decision)} "
                 "was removed or was too large to keep; record it anew",
                 decision.decision_id,
             )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
 
 T = TypeVar("T")
+logger = logging.getLogger("cleveragents")
 
 
 class Retake:
@@ -172,6 +174,11 @@ class Retake:
         left = [each for each in left if not self._was_tried_again(each)]
         if not left and all(turn.decision_id in repeated for turn in tape.pending_user_turns()):
             return
+        said = [
+            each for each in tape.standing_user_turns() if each.decision_id not in self.taken
+        ] + tape.pending_user_turns()
+        if dropped := [guard.named(each) for each in said if each.decision_id not in repeated]:
+            logger.warning("The re-run left out these turns of the user, which no longer stand: %s", ", ".join(dropped))
         question = "What did the re-run not do again?"
         self._set_aside([each.decision_id for each in left], question, "(left out of a re-run)", None)
 

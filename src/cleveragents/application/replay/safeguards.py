@@ -17,14 +17,21 @@ class Safeguards:
         self._tape, self._keep = tape, keep
         self._plan = f"plan {tape.plan_id!r}"
         self._objection: Exception | None = None
+        self._redacted: set[str] = set()
         self._corrected_replies: set[str | None] = set()  # By the provider's id.
 
-    def note_reply(self, turn: Turn, part: Decision) -> None:
-        about = self._tape.about(part)
-        if part.is_correction and about.corrected != "result":
+    def note_reply(self, turn: Turn, redacted: Sequence[Decision]) -> None:
+        """`redacted` are its parts that still hold a placeholder."""
+        if any(part.is_correction and self._tape.about(part).corrected != "result" for part in turn.parts):
             self._corrected_replies.add(self._tape.about(turn.first).response_id or "")
-        if about.secrets or (about.redacted_text and not part.is_correction):
-            self._object_to(part, "Correct it to text that is not redacted, or run the agent without a block")
+        advice = "Correct it to text that is not redacted, or run the agent without a block"
+        for part in redacted:
+            self._redacted.add(part.decision_id)
+            if not part.call:
+                self._object_to(part, advice)
+            elif part.call.name not in self._keep:
+                keep = guard.Subject.tool(part.call.name).under("keep")
+                self._object_to(part, f"{advice}. To show the model that call with its placeholder, use {keep}")
 
     def note_prompt(self, source: Decision, secrets: Collection[int]) -> None:
         about = self._tape.about(source)
@@ -32,11 +39,16 @@ class Safeguards:
             self._object_to(source, "Pass the agent the real text in place of the one in user_turns")
 
     def note_result(self, source: Decision) -> None:
+        """For a result that could not be given whole."""
         tool = source.metadata["tool"]
-        if source.outcome and source.outcome.is_altered and tool not in self._keep:
-            self._objection = self._objection or guard.result_not_whole(guard.Subject.tool(tool), source.decision_id)
+        if tool not in self._keep:
+            self._objection = self._objection or guard.result_not_whole(guard.Subject.tool(tool), source)
 
-    def check_call(self) -> None:
+    def check_call(self, source: Decision | None = None) -> None:
+        """`source` is the recorded call that is about to run. No option lets a tool have a placeholder."""
+        if source and source.decision_id in self._redacted and self._tape.about(source).secrets:
+            self._objection = None
+            self._object_to(source, "Correct it to arguments that are not redacted, or run the agent without a block")
         if self._objection:
             raise self._objection
 
@@ -68,7 +80,7 @@ class Safeguards:
 
     def correction_ignored(self, correction: Decision) -> DivergenceError:
         return DivergenceError(
-            f"a person has corrected this step of {self._plan} (decision {correction.decision_id}), but the program "
+            f"a person has corrected this step of {self._plan} ({guard.named(correction)}), but the program "
             "gave the original again. Take a user's turns from user_turns, and give a corrected answer yourself",
             correction.decision_id,
         )
@@ -77,13 +89,13 @@ class Safeguards:
         tool = guard.Subject.tool(call.metadata["tool"])
         problem = (
             f"{tool.described} paused and got another answer than the one that led to its result in {self._plan} "
-            f"(decision {call.decision_id}); to run it again with this answer, use {tool.under('repeat')}"
+            f"({guard.named(call)}); to run it again with this answer, use {tool.under('repeat')}"
         )
         return (RepeatedEffectError if may_go_live else DivergenceError)(problem, call.decision_id)
 
     def result_not_given(self, correction: Decision) -> BusinessRuleViolation:
         return BusinessRuleViolation(
-            f"decision {correction.decision_id} corrects the result of a call for which the program started no tool, "
+            f"{guard.named(correction)} corrects the result of a call for which the program started no tool, "
             "as when the provider runs it or it is rejected. Correct the reply that follows instead",
             correction.decision_id,
         )
@@ -92,8 +104,8 @@ class Safeguards:
         first = unused[0].parts[0]
         shown = json_data.dumps(first.chosen_option[:120]).decode()
         return DivergenceError(
-            f"the run ended with {len(unused)} of the recorded turns of {self._plan} unused, from decision "
-            f"{first.decision_id} on; if that is intended, use rerun()",
+            f"the run ended with {len(unused)} of the recorded turns of {self._plan} unused, from "
+            f"{guard.named(first)} on; if that is intended, use rerun()",
             first.decision_id,
             f"--- recorded (decision {first.decision_id})\n+++ now\n@@ the next turn\n- {shown}",
         )
@@ -112,7 +124,7 @@ class Safeguards:
 
     def _object_to(self, decision: Decision, advice: str) -> None:
         self._objection = self._objection or BusinessRuleViolation(
-            f"only a redacted form of decision {decision.decision_id} was kept, and a model or a tool would get that "
+            f"only a redacted form of {guard.named(decision)} was kept, and a model or a tool would get that "
             f"in place of the real text. {advice}",
             decision.decision_id,
         )

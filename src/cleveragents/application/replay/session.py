@@ -19,9 +19,10 @@ from cleveragents.application.replay.mirror import Mirror, have_same_outcome
 from cleveragents.application.replay.open_corrections import OpenCorrections
 from cleveragents.application.replay.program_steps import ProgramSteps
 from cleveragents.application.replay.replies import Replies
+from cleveragents.application.replay.restoring import Restorer
 from cleveragents.application.replay.safeguards import Safeguards
 from cleveragents.application.replay.tape import Tape, Turn
-from cleveragents.application.replay.tickets import GivenResult, Ticket, result_of, ticket_for
+from cleveragents.application.replay.tickets import GivenResult, Ticket
 from cleveragents.application.secrets import RequestSecrets
 from cleveragents.domain.journal import Content
 from cleveragents.domain.models.core.decision import Decision
@@ -43,6 +44,7 @@ class Session:
         rehearsal: The service that recorders work on.
         may_go_live: Whether this is a re-run.
         repeat: The tools that may run again.
+        originals: The secrets that the running program has shown, which are put back into what is on record.
         lock: Held while it decides or writes.
         failure: The first refusal. Every later request and call gets it too, and it leaves the block.
     """
@@ -64,11 +66,17 @@ class Session:
         self.lock = threading.RLock()
         self._is_over = self._has_left_path = self._has_gone_live = False
         self._canonical = Canonicaliser(ignore)
-        self._replies = Replies(tape, filter(self._is_reusable, tape.turns), self._canonical, svc.get_context)
-        self._effects = Effects(tape, self._canonical, lambda call: bool(pause_holding(svc, call)), keep, repeat)
+        self._restorer = Restorer(tape)
+        self.originals = self._restorer.originals
+        self._replies = Replies(
+            tape, filter(self._is_reusable, tape.turns), self._canonical, svc.get_context, self._may_give
+        )
+        self._effects = Effects(
+            tape, self._canonical, lambda call: bool(pause_holding(svc, call)), self._restorer.is_whole, keep, repeat
+        )
         self._safeguards = Safeguards(tape, keep)
         self._corrections = OpenCorrections(tape)
-        self._steps = ProgramSteps(tape, self._canonical, self._safeguards)
+        self._steps = ProgramSteps(tape, self._canonical, self._safeguards, rehearsal)
         self._mirror = Mirror(svc, rehearsal, tape, self._effects.may_have_begun) if may_go_live else None
         self._sources: dict[str, Decision] = {}  # By the rehearsal's id, the recorded decision that it repeats.
         self._ran: dict[str, bool] = {}  # By the rehearsal's id, whether the model or the tool really ran for it.
@@ -120,7 +128,7 @@ class Session:
                     self._verdicts[call.decision_id] = self._verdict(call)
             found = self._verdicts[call.decision_id]
             self._ran[call.decision_id] = found is None
-            return result_of(self.tape, found) if found else None
+            return self._restorer.result(found) if found else None
 
     def enter_if_paused(self, call: Decision) -> None:
         """Before `result_for`, let a tool run whose sub-agent waited for a person, so that it waits again."""
@@ -240,12 +248,26 @@ class Session:
             raise
 
     def _is_reusable(self, turn: Turn) -> bool:
-        """A re-run asks again for a reply that a crash cut short, or of which only a redacted form was kept."""
+        """A re-run asks again for a reply that a crash cut short."""
         if not self.may_go_live or any(part.is_correction for part in turn.parts):
             return True
         first = self.tape.about(turn.first)
         is_cut = first.finish_reason == "abandoned" and not self.tape.was_carried_on_from(turn.first)
-        return not (is_cut or first.redacted_text or any(self.tape.about(part).secrets for part in turn.parts))
+        return not is_cut
+
+    def _may_give(self, turn: Turn) -> bool:
+        """Nothing may go live after a reply that keeps a placeholder. Where something must, the model is asked anew."""
+        if not (self.may_go_live and (redacted := self._restorer.reply(turn, 0).redacted)):
+            return True
+        if self._corrections.needs(turn) or any(part.is_correction for part in turn.parts):
+            return True
+        if (
+            self._has_gone_live
+            or not turn.stands
+            or any(part.call and part.call.name in self.repeat for part in redacted)
+        ):
+            return False
+        return bool(self._corrections.ids()) or self.tape.has_come_to_an_end()
 
     def _give(self, turn: Turn, request: int) -> Ticket:
         if self.may_go_live and (lost := self._corrections.passed_by(turn)):
@@ -253,8 +275,9 @@ class Session:
         self._replies.use(turn)
         for part in turn.parts:
             self._note_repeated(part)
-            self._safeguards.note_reply(turn, part)
-        return ticket_for(self.tape, turn, request)
+        ticket, redacted = self._restorer.reply(turn, request)
+        self._safeguards.note_reply(turn, redacted)
+        return ticket
 
     def _correction_after(self, rehearsed_ids: Sequence[str]) -> str | None:
         """The id of an open correction that the recorded run came to from this point, and this one has not."""
@@ -300,7 +323,7 @@ class Session:
                 raise self._corrections.refusal(
                     lost, f"a call to {call.metadata['tool']!r} before it is not as recorded"
                 )
-            self._safeguards.check_call()
+            self._safeguards.check_call(self._sources.get(call.decision_id))
             self._mirror.begin(call)
             self._has_gone_live = True
         self._verdicts[call.decision_id], self._ran[call.decision_id] = None, True
@@ -308,7 +331,8 @@ class Session:
     def _reuse(self, call: Decision, found: Decision) -> None:
         self._effects.use(found)
         self._corrections.reach(found)
-        self._safeguards.note_result(found)
+        if not self._restorer.is_whole(found):
+            self._safeguards.note_result(found)
         is_same_call = self._steps.likeness(found) == self._steps.likeness(call)
         for step in self.tape.subagent_steps(found) if is_same_call else ():
             if turn := self.tape.turn_of(step):

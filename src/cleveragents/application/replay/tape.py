@@ -9,6 +9,7 @@ from cleveragents.application.cached_plan import CachedPlan
 from cleveragents.application.conversation.mapping import is_prompt, is_subagent, read_text
 from cleveragents.application.ports import all_entries
 from cleveragents.codec import native
+from cleveragents.codec.bodies import OUTCOME_FIELDS, read_body
 from cleveragents.domain.errors import BusinessRuleViolation, no_plan
 from cleveragents.domain.journal import OUTCOME, RECORDED, Entry
 from cleveragents.domain.models.core.decision import Decision, DecisionType
@@ -87,16 +88,28 @@ class Tape:
     def about(self, decision: Decision) -> TurnMetadata:
         return self._about.get(decision.decision_id) or TurnMetadata.from_metadata(decision.metadata)
 
-    def name(self, decision: Decision) -> str:
-        """For a message: its id, and the form that is quickest to type in a command."""
-        return f"decision {decision.decision_id}, {self.plan_id}:{decision.sequence_number}"
-
     def native_reply(self, decision: Decision) -> Any:
         return native.read(self._entries[decision.decision_id, RECORDED])
 
     def native_result(self, decision: Decision) -> Any:
         entry = self._entries.get((decision.decision_id, OUTCOME))
         return entry and native.read(entry)
+
+    def result_fingerprints(self, call: Decision) -> list[int] | None:
+        found = read_body(self._entries[call.decision_id, OUTCOME].body or "", OUTCOME_FIELDS).get("text_fingerprints")
+        return found if isinstance(found, list) else None
+
+    def has_come_to_an_end(self) -> bool:
+        """Whether the run that stands ends in an answer, with nothing left for a re-run to do."""
+        standing = [each for each in self.decisions.values() if not each.is_superseded]
+        last = standing[-1] if standing else None
+        is_answer = last is not None and last.decision_type == DecisionType.RESPONSE
+        task = self.decisions.get(last.parent_decision_id or "") if last else None
+        return is_answer and not (task and self._is_run_by_a_tool(task)) and not self.pending_user_turns()
+
+    def _is_run_by_a_tool(self, task: Decision) -> bool:
+        above = self.decisions.get(task.parent_decision_id or "")
+        return bool(above and above.call and is_subagent(task) and not self.about(task).thread)
 
     def turn_of(self, decision: Decision) -> Turn | None:
         return self._turn_of.get(decision.decision_id)
@@ -153,8 +166,11 @@ class Tape:
         corrections = (each for each in self.subagent_steps(call) if each.is_correction)
         return any(not ended or self._entries[c.decision_id, RECORDED].position > ended.position for c in corrections)
 
+    def standing_user_turns(self) -> list[Decision]:
+        return [turn for turn in self._user_turns() if not turn.is_superseded]
+
     def user_turns(self) -> list[str]:
-        standing = [turn for turn in self._user_turns() if not turn.is_superseded]
+        standing = self.standing_user_turns()
         standing.sort(key=lambda turn: self._earliest(turn, repetitions=False).sequence_number)
         pending = sorted(self.pending_user_turns(), key=lambda turn: self._earliest(turn).sequence_number)
         return [read_text(turn) for turn in standing + pending]

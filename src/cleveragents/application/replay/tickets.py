@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from cleveragents.application import guard
 from cleveragents.application.conversation.mapping import read_text
 from cleveragents.application.replay.canonical import ARGUMENT_KEYS
 from cleveragents.application.replay.tape import Tape, Turn
@@ -54,14 +55,15 @@ class GivenResult(NamedTuple):
     decision_id: str
 
 
-def ticket_for(tape: Tape, turn: Turn, request: int) -> Ticket:
-    native, text = tape.native_reply(turn.first), None
+def ticket_for(tape: Tape, turn: Turn, request: int, native: Any = None) -> Ticket:
+    """`native` is a form to use in place of the stored one."""
+    native, text = tape.native_reply(turn.first) if native is None else native, None
     for at, (given, part) in enumerate(zip(turn.given, turn.parts, strict=True)):
         if part.decision_type == DecisionType.RESPONSE:
             text = read_text(part) if native is None or read_text(part) != read_text(given) else None
         elif part.call is None:
             raise BusinessRuleViolation(
-                f"decision {part.decision_id} corrects a tool call in words, which an agent cannot carry out; "
+                f"{guard.named(part)} corrects a tool call in words, which an agent cannot carry out; "
                 "correct it with arguments=",
                 part.decision_id,
             )
@@ -72,7 +74,7 @@ def ticket_for(tape: Tape, turn: Turn, request: int) -> Ticket:
             )
             if not _replace_arguments(native, given.call, part.call.arguments, twins):
                 raise BusinessRuleViolation(
-                    f"decision {part.decision_id} corrects a call whose arguments the native reply does not hold "
+                    f"{guard.named(part)} corrects a call whose arguments the native reply does not hold "
                     "as data, so a re-run cannot change them; correct its result instead",
                     part.decision_id,
                 )

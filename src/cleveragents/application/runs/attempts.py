@@ -214,6 +214,7 @@ class Attempt(ABC):
         }
         if kind is not DecisionType.TOOL_INVOCATION and fields["chosen_option"] != choice.option:
             step_keys["choice_redacted"] = True
+        step_keys["under_redaction"] = self.redactor.is_set or None
         settings = self.state.settings
         draft = encoding.draft(
             fields,

@@ -56,10 +56,10 @@ class ReplayingMethods:
 
         Raises:
             RepeatedEffectError: From the block, if a tool would run again that is in neither `keep` nor `repeat`.
-            DivergenceError: From the block, if a request or a tool would escape it.
+            DivergenceError: From the block, if a request or a tool would escape it, or a correction be lost.
             ResourceNotFoundError: From the block, if there is no such plan.
             BusinessRuleViolation: From the block, if the plan lacks what replay needs.
-            ValidationError: An argument cannot be used as given.
+            ValidationError: An argument cannot be used as given, such as a name that is no tool of the plan.
         """
         return self._block(plan_id, keep, repeat, ignore, may_go_live=True)
 

@@ -10,6 +10,7 @@ from cleveragents.application.conversation.events import Event
 from cleveragents.application.conversation.mapping import Utterance
 from cleveragents.application.conversation.resuming import LeftOff
 from cleveragents.application.conversation.scribe import Occasion
+from cleveragents.application.originals import text_fingerprints
 from cleveragents.application.secrets import Secrets
 from cleveragents.domain.errors import StorageError
 from cleveragents.domain.models.core.decision import Decision, DecisionType
@@ -30,6 +31,13 @@ class RecordedConversation(Conversation):
     @property
     def thread(self) -> str | None:
         return self._place.thread
+
+    def last_steps(self) -> list[Decision]:
+        """What the next decision would rest on: the last turn and its sub-agents' ends, or else the prompt."""
+        place = self._place
+        own = {each.decision_id: each for each in place.turn}
+        steps = [own.get(each) or self.svc.get_decision(each) for each in place.previous]
+        return steps + ([place.prompt] if place.prompt and not place.answered else [])
 
     def record_in(self, lanes: Lanes) -> None:
         lanes.apply_to(self._place)
@@ -67,6 +75,9 @@ class RecordedConversation(Conversation):
     def _secrets(self) -> Secrets:
         return Secrets(self.plan_id, self._redactor)
 
+    def _fingerprints(self, **values: Any) -> list[int] | None:
+        return text_fingerprints(self.plan_id, self._redactor, **values)
+
     def _record_turn(
         self, messages: Any, model: str | None, request: Mapping[str, Any], reply: Reply, metadata: Any
     ) -> list[Decision]:
@@ -88,5 +99,8 @@ class RecordedConversation(Conversation):
             metadata = {**metadata, **TurnMetadata(recorder=Redacted(self.framework)).to_metadata()}
         if self._redactor.is_set:
             own = said.metadata.get("arguments") if "tool" in said.metadata else said.chosen_option
-            metadata = {**metadata, **TurnMetadata(secrets=self._secrets.of(own) or None).to_metadata()}
+            is_reply = said.decision_type in (DecisionType.TOOL_INVOCATION, DecisionType.RESPONSE)
+            fingerprints = self._fingerprints(said=own, native=native) if is_reply else None
+            marks = TurnMetadata(secrets=self._secrets.of(own) or None, text_fingerprints=fingerprints)
+            metadata = {**metadata, **marks.to_metadata()}
         return super()._record(occasion, said, metadata, native)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, Self, TypeVar
 
 from cleveragents.application.conversation.mending import Mender
 from cleveragents.application.replay.session import Session
 from cleveragents.application.replay.tickets import Ticket
+from cleveragents.application.secrets import Secrets
 from cleveragents.codec import encoding
 from cleveragents.codec.clients import request_keywords
 from cleveragents.domain.errors import ValidationError
@@ -41,6 +43,10 @@ class ReplayedConversation(RecordedConversation):
             yield
         finally:
             self._sources = None
+
+    @cached_property
+    def _secrets(self) -> Secrets:
+        return Secrets(self.plan_id, self._redactor, self.session.originals.learn)
 
     def _as_recorded(self, context: Mapping[str, Any]) -> dict[str, Any]:
         rest = {name: value for name, value in context.items() if name not in ("model", "messages")}

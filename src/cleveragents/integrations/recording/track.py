@@ -17,6 +17,7 @@ from cleveragents.codec.storable import storable
 from cleveragents.domain.errors import StorageError
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import BLOCKED_BY, EDITED, REJECTED, Reply, Timing, ToolCall
+from cleveragents.integrations.recording import outside_blocks
 from cleveragents.integrations.recording.calls import Call, Calls, handed_over
 from cleveragents.integrations.recording.conversation import RecordedConversation
 from cleveragents.integrations.recording.exchange import LastSent, Request, Result, Results, now
@@ -178,6 +179,8 @@ class Track:
                 else:
                     call.made, call.is_exact = made, True
                     return self._start(call)
+            if made.id and not (call or self.run.session):
+                outside_blocks.check_not_refused(conversation, made)
             self._before_more_effects()
             if not self._greeted:
                 self._greet(Request({}, None, task(), has_history=True))
@@ -351,6 +354,8 @@ class Track:
         self._may_resume = self._lasting or request.has_history
         conversation, text = self.conversation, request.user_text
         conversation.actor = request.actor
+        if not self.run.session:
+            outside_blocks.warn_of_open_correction(conversation, request)
         outer = self._parent.conversation.prompt if self._parent else None
         if not conversation.prompt:
             repeats_outer = outer and self._says(outer, text)

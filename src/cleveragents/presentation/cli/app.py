@@ -14,7 +14,7 @@ _COMMANDS: list[Callable[..., None]] = [
     *(browse.log, browse.tree, browse.show, browse.search),
     *(explain.why, explain.impact, explain.context, explain.diff),
     *(questions.waiting, questions.answer),
-    *(correcting.correct, change.delete, change.erase, change.prune, change.compact),
+    *(correcting.correct, correcting.outcome, change.delete, change.erase, change.prune, change.compact),
     *(audit.head, audit.verify),
     *(files.report, files.export, files.import_),
 ]

@@ -1,4 +1,4 @@
-"""The command that corrects a decision. It shows what that supersedes and what it cannot undo, then asks."""
+"""The commands that put a decision right: one corrects it, after a preview, and one gives it its missing outcome."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from cleveragents.presentation.cli import output
 from cleveragents.presentation.cli.effects import effect_lines, effects_behind
 from cleveragents.presentation.cli.lookup import find_decision, login_name, open_service
 from cleveragents.presentation.cli.options import Database, DecisionName, Json, Yes
+from cleveragents.presentation.cli.redacting import AsTyped, Redact, check_redacted, load_redactor
 from cleveragents.presentation.speech import speech_of
 from cleveragents.presentation.steps import as_shown, is_step, is_waiting
 from cleveragents.presentation.terminal.outline import compact_json
@@ -49,6 +50,8 @@ def correct(
         Mode, Option(case_sensitive=False, help="Supersede it and its impact, or only append.")
     ] = Mode.revert,
     actor: Annotated[str | None, Option(metavar="NAME", help="Who corrects it (default: your login name).")] = None,
+    redact: Redact = None,
+    as_typed: AsTyped = False,
     yes: Yes = False,
     db: Database = None,
     as_json: Json = False,
@@ -57,9 +60,10 @@ def correct(
     change = _read_change(option, arguments, result)
     if not reason.strip() or (option is not None and not option.strip()):
         raise output.CommandError("neither OPTION nor --reason may be blank")
-    with open_service(db) as svc:
+    with open_service(db, load_redactor(redact, as_typed)) as svc:
         original = find_decision(svc, name)
         _check_correctable(original, change)
+        check_redacted(svc, original.plan_id, as_typed)
 
         def affected() -> list[Decision]:
             reached = [original, *svc.get_impact(original.decision_id)] if mode is Mode.revert else []
@@ -97,6 +101,29 @@ def correct(
         output.say(f"Recorded the correction as {reference(correction)}.")
         if can_rerun:
             output.write(_rerun_hint(original.plan_id, effects, screen))
+
+
+def outcome(
+    name: DecisionName,
+    result: Annotated[str | None, Option(metavar="JSON|TEXT", help="It worked, and gave this.")] = None,
+    error: Annotated[str | None, Option(metavar="TEXT", help="It failed, in this way.")] = None,
+    redact: Redact = None,
+    as_typed: AsTyped = False,
+    db: Database = None,
+) -> None:
+    """Say what came of a call or a step that a crash left without an outcome."""
+    if (result is None) == (error is None):
+        raise output.CommandError("give exactly one of --result and --error")
+    value = None if result is None else _read_change(None, None, result).value
+    with open_service(db, load_redactor(redact, as_typed)) as svc:
+        decision = find_decision(svc, name)
+        if decision.outcome:
+            raise output.CommandError(f"{reference(decision)} has an outcome; `cleveragents correct` changes a result")
+        if is_waiting(decision):
+            raise output.CommandError(f"{reference(decision)} is a question; use `cleveragents answer`")
+        check_redacted(svc, decision.plan_id, as_typed)
+        svc.record_outcome(decision.decision_id, success=error is None, result=value, error=error)
+    output.say(f"Recorded the outcome of {reference(decision)}.")
 
 
 def _read_change(option: str | None, arguments: str | None, result: str | None) -> _Change:

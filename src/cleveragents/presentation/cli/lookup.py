@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 import cleveragents
@@ -17,9 +17,10 @@ _PAGE = 20
 _MOST_MATCHES = 5
 
 
-def open_service(db: str | None) -> DecisionService:
+def open_service(db: str | None, redact: Callable[[str], str] | None = None) -> DecisionService:
     """On an existing database. The agent that recorded there may have had higher limits than the defaults."""
-    return cleveragents.DecisionService(cleveragents.Settings.widest(), cleveragents.UnitOfWork(db, create=False))
+    settings = cleveragents.Settings.widest().model_copy(update={"redact": redact})
+    return cleveragents.DecisionService(settings, cleveragents.UnitOfWork(db, create=False))
 
 
 def export_limits(max_expansion: int | None) -> Settings:

@@ -11,6 +11,7 @@ import cleveragents
 from cleveragents.presentation.cli import output
 from cleveragents.presentation.cli.lookup import find_decision, login_name, open_service, require_plan
 from cleveragents.presentation.cli.options import Database, DecisionName, Json, Wide
+from cleveragents.presentation.cli.redacting import AsTyped, Redact, check_redacted, load_redactor
 from cleveragents.presentation.steps import is_question
 from cleveragents.presentation.terminal.details import question_lines, waiting_call_lines
 from cleveragents.presentation.terminal.rows import reference
@@ -56,14 +57,18 @@ def answer(
     option: Annotated[str, Argument(metavar="OPTION", help="The answer: one of the options, if there are any.")],
     reason: Annotated[str, Option("--reason", "-r", metavar="TEXT", help="Why.")] = "",
     actor: Annotated[str | None, Option(metavar="NAME", help="Who answers (default: your login name).")] = None,
+    redact: Redact = None,
+    as_typed: AsTyped = False,
     db: Database = None,
     as_json: Json = False,
 ) -> None:
     """Answer a question that waits."""
     if not option.strip():
         raise output.CommandError("OPTION may not be blank")
-    with open_service(db) as svc:
+    with open_service(db, load_redactor(redact, as_typed)) as svc:
         question = find_decision(svc, name)
+        if reason or not question.alternatives_considered:  # An option is stored as the question has it.
+            check_redacted(svc, question.plan_id, as_typed)
         try:
             given = svc.answer(question.decision_id, option, actor=actor or login_name(), reason=reason)
         except cleveragents.BusinessRuleViolation:

@@ -80,7 +80,9 @@ def marks(number_of: NumberOf, decision: Decision, *, is_rejected: bool = False)
         found.append(Mark("irreversible", "yellow"))
     if effect := steps.lasting_effect(decision):
         found.append(Mark(effect, "yellow"))
-    if origin := decision.reused_from:
+    if (origin := decision.reused_from) and decision.outcome and decision.outcome.has_other_arguments:
+        found.append(Mark(f"not run; result of {_named(number_of(origin))}, which had other arguments", "yellow"))
+    elif origin:
         found.append(Mark(f"reused from {_named(number_of(origin))}", "dim"))
     if decision.corrects_decision_id and steps.is_marked_correction(decision):
         found.append(Mark(f"corrects {_named(number_of(decision.corrects_decision_id))}", "green"))

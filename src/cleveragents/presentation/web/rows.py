@@ -184,7 +184,10 @@ def _public_metadata(decision: Decision) -> dict[str, Any]:
     metadata = copy.deepcopy(decision.metadata)
     turn = TurnMetadata.from_metadata(metadata)
     of_turn = TurnMetadata(
-        import_fingerprint=turn.import_fingerprint, secrets=turn.secrets, request_secrets=turn.request_secrets
+        import_fingerprint=turn.import_fingerprint,
+        secrets=turn.secrets,
+        request_secrets=turn.request_secrets,
+        text_fingerprints=turn.text_fingerprints,
     )
     step = StepMetadata.from_metadata(metadata)
     hashes = (

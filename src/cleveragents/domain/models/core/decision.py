@@ -107,6 +107,10 @@ class Outcome(FrozenModel, Shareable):
     reused_from: str | None = Field(
         default=None, description="The call whose result a re-run gave to this one, for which no tool ran."
     )
+    has_other_arguments: bool = Field(
+        default=False,
+        description="Whether the call in `reused_from` had other arguments, so that this one was never made.",
+    )
     after_resume: bool = Field(
         default=False,
         description="Whether it came to a resumed `Conversation` that did not see the tool start, "

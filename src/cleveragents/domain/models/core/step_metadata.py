@@ -79,6 +79,7 @@ class StepMetadata(MetadataModel):
     option_number: StrictInt | None = Field(
         default=None, description="Which of such a question's options this answer is, from 0."
     )
+    under_redaction: StrictBool | None = Field(default=None, description="True if it was recorded with a redactor.")
     choice_redacted: StrictBool | None = Field(
         default=None, description="True if redaction changed the choice, so that it must not be passed on."
     )

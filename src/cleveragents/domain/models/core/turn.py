@@ -219,6 +219,12 @@ class TurnMetadata(MetadataModel):
     request_fingerprint: StrictInt | None = Field(
         default=None, description="One fingerprint for all that redaction changed in its request."
     )
+    text_fingerprints: InstanceOf[list[Any]] | None = Field(
+        default=None, description="Fingerprints by which replay checks what it puts back into a redacted reply."
+    )
+    under_redaction: StrictBool | None = Field(
+        default=None, description="On a task, True if it was recorded with `Settings.redact`."
+    )
     redacted_text: StrictBool | None = Field(
         default=None, description="True if redaction changed the reply's reasoning, or its text beside the calls."
     )
@@ -307,6 +313,7 @@ class TurnMetadata(MetadataModel):
             altered=self.altered,
             replayed_from=self.replayed_from,
             secrets=self.secrets,
+            text_fingerprints=self.text_fingerprints,
             redacted_text=self.redacted_text,
             unanswered_messages=self.unanswered_messages,
         )
