@@ -194,6 +194,25 @@ Feature: A LangChain or LangGraph run is replayed, and a corrected step is redon
       | nothing |
       | reject  |
 
+  Scenario: A call that a re-run refused does not run when the thread is resumed outside a block
+    Given a LangChain agent that runs errands over chat
+    And it was sent on the errand "pay acme"
+    When the errand's wish "pay acme" is corrected to "pay zeta"
+    And the errands are re-run
+    Then the errands are stopped by a RepeatedEffectError that says "[plan:1] did"
+    When the errands' thread is resumed outside a block
+    Then the errands are stopped by a RepeatedEffectError that says "a re-run stopped before this call"
+    And that took 0 requests to the model, and ran nothing
+
+  Scenario: The approval of a corrected call is a new answer
+    Given a LangChain reviewed agent that runs errands over chat
+    And at the errands' pauses a person says: approve
+    And it was sent on the errand "pay acme"
+    When the errand's call "pay acme" is corrected to "zeta"
+    And the errands are re-run
+    Then the errands end in "pay:zeta"
+    And the errands' standing approval is not marked as reused
+
   Scenario: A re-run that changes nothing leaves a waiting thread ready for its approval
     Given a LangChain reviewed agent that runs errands over chat
     And it was sent on the errand "pay shop"

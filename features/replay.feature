@@ -377,6 +377,16 @@ Feature: Replay an agent, and redo a corrected step
       And that took 1 model call(s) and ran nothing
 
     @sqlite
+    Scenario: The command line says what came of a call in which the process was killed
+      Given another process records the buyer, and is inside "get_quote(Acme)"
+      And that process is killed
+      When I type: cleveragents outcome plan:7 --result "Acme asks 99"
+      And I type: cleveragents outcome plan:7 --error Lost
+      Then the command fails, saying "plan:7 has an outcome"
+      When I re-run the buyer
+      Then the buyer answers "Acme asks 99. Rules: recycled only."
+
+    @sqlite
     Scenario: A process that was killed inside a sub-agent is resumed there
       Given the buyer's model now goes through these replies
         | reply                       |
@@ -645,6 +655,19 @@ Feature: Replay an agent, and redo a corrected step
       When I re-run the buyer, telling it "Use [card]", "Bye"
       Then the block raises a BusinessRuleViolation that says "Pass the agent the real text"
       And that took 0 model call(s) and ran nothing
+
+    @sqlite
+    Scenario: The command line stores what is typed only through the redactor, or when told to
+      Given the buyer was told "Hello"
+      When I type: cleveragents correct plan:1 "Use 4111111111111111" --reason Wrong --yes
+      Then the command fails, saying "was recorded with a redactor"
+      When I type: cleveragents correct plan:1 Hi --reason Wrong --yes --redact support.cards:missing
+      Then the command fails, saying "--redact cannot load"
+      When I type: cleveragents correct plan:1 Hi --reason 4111111111111111 --yes --redact support.cards:hide_cards
+      Then no row, file, context, native value or export of the buyer's has "4111111111111111"
+      When I type: cleveragents correct plan:2 "Use 5555555555554444" --reason Wrong --yes --as-typed
+      And I replay the buyer
+      Then the buyer answers "Use 5555555555554444"
 
     Scenario Outline: Another secret is another request
       Given the buyer's model now goes through these replies

@@ -344,3 +344,19 @@ def step_review_afterwards(context, answer):
     context.person_says = [answer]
     state = context.errands.run(Command(resume=ANSWERS[answer]), config_for(context.svc), "invoke")
     context.said = state["messages"][-1].text
+
+
+@when("the errands' thread is resumed outside a block")
+def step_resumed_outside(context):
+    count_anew(context)
+    context.refusal = None
+    try:
+        context.errands.run(None, config_for(context.svc), "invoke")
+    except CleverAgentsError as error:
+        context.refusal = error
+
+
+@then("the errands' standing approval is not marked as reused")
+def step_new_approval(context):
+    reviews = [each for each in context.svc.list_active("plan") if each.metadata.get("event") == "review"]
+    assert_same([each.reused_from for each in reviews], [None])

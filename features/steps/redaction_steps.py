@@ -9,13 +9,13 @@ from hypothesis import example, settings
 from hypothesis import given as for_all
 from hypothesis import strategies as st
 from support import frameworks
+from support.cards import CARD, hide_cards
 from support.leaks import SOURCES, stored_texts
 
 from cleveragents import DecisionService, Settings
 from cleveragents.application.conversation.conversation import Conversation
 from cleveragents.domain.models.core.turn import Reply, ToolCall
 
-CARD = re.compile(r"\d{16}")
 # Each is spoilt by another rewriting: a cut, collapsed spaces, escaped letters and escaped quotes.
 SECRETS = ["7391826450917364", "QZXJ  WVKQ\tJZQX  KWVZ", "žQüXéJñZøKçW", 'QZ"XJWVKQ\\JZQXKW']
 
@@ -26,7 +26,7 @@ def redact_with(context, redact):
 
 @given("a service that hides card numbers")
 def hides_cards(context):
-    redact_with(context, lambda text: CARD.sub("[card]", text))
+    redact_with(context, hide_cards)
 
 
 @given("a service that hides any text that begins with sk-")

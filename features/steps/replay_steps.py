@@ -204,7 +204,7 @@ def record_plain_loop(context):
 def move_plan(context, form):
     cleveragents.export_plan(context.svc, PLAN, context.tmp / "exported", format=form)
     context.backend = context.backend.another()
-    context.svc = context.backend.svc
+    context.svc = context.backend.open(context.svc.settings)
     cleveragents.import_file(context.svc, context.tmp / "exported")
 
 

@@ -193,6 +193,8 @@ def _event(decision: Decision, actor: str | None) -> Speech | None:
             return Speech("event", f"{actor or 'the run'} paused for {awaited}", decision.rationale)
         case "resumed":
             return Speech("prompt", f"{actor or 'user'} resumed the run", said)
+        case "left_out" if decision.metadata.get("finish_reason") == "abandoned":
+            return Speech("event", "a re-run was stopped", "the next may reuse the steps that this supersedes")
         case "left_out":
             return Speech("event", "a re-run ended", "it left out the steps that this supersedes")
         case "gap":
