@@ -633,8 +633,8 @@ Feature: Replay an agent, and redo a corrected step
       Then the block raises a RepeatedEffectError that says "only a redacted or partial result of tool 'get_quote'"
       And that took 0 model call(s) and ran nothing
       When I re-run the buyer with "repeat": ["get_quote"]
-      Then the buyer answers "Acme asks 4111111111111111. Rules: recycled only."
-      And that took 0 model call(s) and ran "get_quote(Acme)"
+      Then the buyer answers "Acme asks 4111111111111111. Rules: recycled only.", "Noted: Bye"
+      And that took 1 model call(s) and ran "get_quote(Acme)"
 
     Scenario: A call that keeps its placeholder does not cost a later correction, and goes on with keep
       Given the buyer's model now goes through these replies
