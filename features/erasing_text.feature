@@ -159,20 +159,20 @@ Feature: Erase a text wherever it is stored
       And that took <calls> model call(s) and ran nothing
 
       Examples:
-        | part                  | text        | how                        | error                 | words                        | calls |
-        | the user's turn       | Order       | , telling it "Order paper" | RepeatedEffectError   | would run a second time      | 2     |
-        | an argument           | wording     |                            | RepeatedEffectError   | would run a second time      | 1     |
-        | a result              | asks 100    |                            | RepeatedEffectError   | redacted or partial result   | 0     |
-        | a tool's name         | pick_vendor |                            | RepeatedEffectError   | may have run before          | 1     |
+        | part            | text        | how                               | error                 | words                      | calls |
+        | the user's turn | Order       | , telling it "Order paper"        | RepeatedEffectError   | would run a second time    | 2     |
+        | an argument     | wording     | , telling it "Order paper", "Bye" | BusinessRuleViolation | only a redacted form       | 0     |
+        | a result        | asks 100    | , telling it "Order paper", "Bye" | RepeatedEffectError   | redacted or partial result | 0     |
+        | a tool's name   | pick_vendor |                                   | RepeatedEffectError   | may have run before        | 1     |
 
     @memory @slow
     Scenario: An erased user's turn is not sent to the model
       Given a buyer on Pydantic AI
       And the buyer was told "Call ada"
       When I erase the text "ada"
-      And I re-run the buyer
+      And I re-run the buyer, telling it "Call [erased]", "Bye"
       Then the block raises a BusinessRuleViolation that says "Pass the agent the real text"
-      And that asked no model, ran no tool and wrote nothing
+      And that took 0 model call(s) and ran nothing
 
     @memory @slow
     Scenario: A text that redaction kept out loses its fingerprints, and no other does
