@@ -111,6 +111,8 @@ class PostgresSearchRepository:
             # Until a vacuum, every search would wade through the queue's dead rows.
             tables = ", ".join(self._sql.qualified(table.name) for table in (unindexed, search_terms))
             self._sql.command(f"VACUUM (ANALYZE, SKIP_LOCKED, TRUNCATE false) {tables}")
+            # Without statistics on a freshly loaded journal, each match would read its whole plan to see if it stands.
+            self._sql.command(f"ANALYZE (SKIP_LOCKED) {self._sql.qualified(entries.name)}")
 
     def matches(self, terms: Sequence[str], include_superseded: bool, limit: int) -> list[Match]:
         rows = self._sql.rows(_MATCHES, terms=_all_of(terms), include_superseded=include_superseded, limit=limit)
