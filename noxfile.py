@@ -31,6 +31,19 @@ def behave(session, *arguments):
     session.run("python", "-m", "features.support.parallel", *reports, *arguments, *session.posargs)
 
 
+def wheelhouse(session, pip, folder):
+    """Fetch what building and installing need, and return the variables that make pip look only there.
+
+    Reading the index takes most of an installation's time, and the Robot suites install several times.
+    """
+    project = PROJECT["project"]
+    # Hatchling asks for editables when it builds in editable mode.
+    to_build = [*PROJECT["build-system"]["requires"], "editables"]
+    to_run = [*project["dependencies"], *project["optional-dependencies"]["postgres"]]
+    session.run(pip, "wheel", "--wheel-dir", folder, *to_build, *to_run, external=True, silent=True)
+    return {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": folder.as_uri()}
+
+
 @nox.session(allow_parallel=True)
 def unit_tests(session):
     """Run the Behave scenarios on each back end. Takes feature files and Behave's options."""
@@ -75,16 +88,18 @@ def integration_tests(session):
     with tempfile.TemporaryDirectory(prefix="cleveragents-installed-") as folder:
         dist, venv = Path(folder, "dist"), Path(folder, "venv")
         programs = venv / Path(session.bin).name
-        session.run("python", "-m", "build", "--outdir", dist, silent=True)
         session.run("python", "-m", "venv", venv)
+        offline = wheelhouse(session, programs / "pip", Path(folder, "wheels"))
+        session.run("python", "-m", "build", "--outdir", dist, env=offline, silent=True)
         wheel = next(dist.glob("*.whl"))
-        session.run(programs / "pip", "install", "--no-compile", f"{wheel}[postgres]", external=True, silent=True)
+        install = (programs / "pip", "install", "--no-compile", f"{wheel}[postgres]")
+        session.run(*install, env=offline, external=True, silent=True)
         suites = [ROOT / suite for suite in session.posargs or ["robot"]]
         # Not session.run, which would put the session's own programs first on PATH.
         robot = subprocess.run(
             [Path(session.bin, "robot"), "--outputdir", reports, "--xunit", "TESTS-robot.xml", *suites],
             cwd=folder,
-            env={**os.environ, "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}", "DIST": str(dist)},
+            env={**os.environ, **offline, "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}", "DIST": str(dist)},
         )
     if robot.returncode:
         session.error(f"Robot failed; see {reports / 'log.html'}")
