@@ -77,12 +77,26 @@ Feature: A context costs only what is new in it
     Then the store has grown by under 50 KB
     And the context of "b" is <question>
 
-  @persistent
-  Scenario: The work to read one context does not grow with the plan
-    Given a run of 5000 steps that each saw a sliding window of 20 messages
+  Scenario Outline: The work to read one context does not grow with the plan
+    Given a run of <steps> steps that each saw a sliding window of 20 messages
     When new services read contexts from the 500 steps before step 500
-    And new services read contexts from the 500 steps before step 5000
-    Then the hardest read before step 5000 made at most 3 times the function calls of the hardest before step 500
+    And new services read contexts from the 500 steps before step <steps>
+    Then the hardest read before step <steps> made at most 3 times the function calls of the hardest before step 500
+
+    @sqlite
+    Examples:
+      | steps |
+      | 5000  |
+
+    @postgres
+    Examples: Fewer, where recording is slower
+      | steps |
+      | 2500  |
+
+    @postgres @soak
+    Examples: As many
+      | steps |
+      | 5000  |
 
   @persistent
   Scenario: Cached context data is bounded in bytes

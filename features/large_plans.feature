@@ -14,8 +14,13 @@ Feature: Very large plans
       | size  | memory |
       | 12000 | 240    |
 
-    @persistent
-    Examples: More decisions than either database allows parameters in a statement
+    @sqlite
+    Examples: More decisions than SQLite allows parameters in a statement by default
+      | size  | memory |
+      | 33000 | 660    |
+
+    @postgres
+    Examples: More than PostgreSQL allows
       | size  | memory |
       | 66000 | 1024   |
 
