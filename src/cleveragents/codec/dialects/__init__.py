@@ -14,6 +14,7 @@ from cleveragents.codec.dialects.any_dialect import (
     since_last_reply,
 )
 from cleveragents.codec.dialects.chat import CHAT
+from cleveragents.codec.dialects.genai import GENAI
 from cleveragents.codec.dialects.langchain import LANGCHAIN
 from cleveragents.codec.dialects.model import Answer, Approval, Dialect, Message, ToolResult, match_results
 from cleveragents.codec.dialects.parts import MessageParts, Part, is_message, read_parts
@@ -23,6 +24,7 @@ from cleveragents.codec.dialects.responses import RESPONSES
 __all__ = [
     "ANTHROPIC",
     "CHAT",
+    "GENAI",
     "LANGCHAIN",
     "PYDANTIC_AI",
     "RESPONSES",

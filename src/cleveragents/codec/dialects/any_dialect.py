@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from cleveragents.codec.dialects.anthropic import ANTHROPIC
 from cleveragents.codec.dialects.chat import CHAT
 from cleveragents.codec.dialects.fields import mapping
+from cleveragents.codec.dialects.genai import GENAI
 from cleveragents.codec.dialects.langchain import LANGCHAIN
 from cleveragents.codec.dialects.model import Answer, Dialect, Message
 from cleveragents.codec.dialects.pydantic_ai import PYDANTIC_AI
@@ -12,7 +13,7 @@ from cleveragents.codec.dialects.responses import RESPONSES
 from cleveragents.domain.errors import ValidationError
 
 # The frameworks come first, because their messages hold their providers' blocks.
-_DIALECTS = (PYDANTIC_AI, LANGCHAIN, ANTHROPIC, CHAT, RESPONSES)
+_DIALECTS = (PYDANTIC_AI, GENAI, LANGCHAIN, ANTHROPIC, CHAT, RESPONSES)
 
 
 def dialect_of_reply(data: object) -> Dialect | None:

@@ -191,6 +191,7 @@ _ROLES: dict[str, Role] = {
     "human": "user",
     "assistant": "assistant",
     "ai": "assistant",
+    "model": "assistant",
     "AIMessageChunk": "assistant",
     "tool": "tool",
     "function": "tool",

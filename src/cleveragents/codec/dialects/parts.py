@@ -65,7 +65,7 @@ def read_parts(item: Any) -> MessageParts | None:
         return None
     message = unwrapped(given)
     whole, word = dialect.read_message(message), string(message.get("role"))
-    role = "assistant" if word == "model" else whole.role
+    role = whole.role
     name = string(message.get("name")) or None
     if word in ("tool", "function") or kind(message) in ("tool", "function"):
         failed = any(result.success is False for result in whole.results)
