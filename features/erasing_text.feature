@@ -55,6 +55,13 @@ Feature: Erase a text wherever it is stored
       And the history verifies against <head>, and reports "a, b, c, d" as rewritten
       And an export of the erased plan verifies against <head> in another store
 
+    Scenario: An erasure that was cut short is finished by running it again
+      Given I record "later" with plan_id "second" and question "Is it ada@example.com?"
+      When the erasure of "ada@example.com" is interrupted after its first plan
+      And I erase the text "ada@example.com"
+      Then the erasure names "later"
+      And "ada@example.com" is stored nowhere
+
     Scenario: What is recorded while the plan is being searched is erased too
       When "late" is recorded with "ada@example.com" just before the erasure of that text takes its lock
       Then the erasure names "a, b, c, d, late"

@@ -109,6 +109,12 @@ def check_moved(context, head):
     assert_same(decisions_of(other), decisions_of(context.svc))
 
 
+@when("the erasure of {text:Name} is interrupted after its first plan")
+def interrupt(context, text):
+    with raises(InterruptedError):
+        context.svc.erase_text(text, progress=mock.Mock(side_effect=InterruptedError))
+
+
 @when("{name:Name} is recorded with {text:Name} just before the erasure of that text takes its lock")
 def record_meanwhile(context, name, text):
     writer = context.svc._backend.write

@@ -1,6 +1,7 @@
 """Erases a text from one entry's fields, metadata, result and native value, and leaves the library's own alone."""
 
 import json
+import re
 from typing import Any, NamedTuple, Self
 
 import orjson
@@ -31,6 +32,7 @@ _NUMBERS = (
     "request_fingerprint", "import_fingerprint", "fingerprint", "function_fingerprint", "step_worker",
     "option_fingerprints", "option_number", "text_fingerprints",
 )  # fmt: skip
+_NAMES_A_COUNT = re.compile(r"[a-z_]*(?:tokens|details|requests|cost|audio|reasoning|cache_read|cache_creation)")
 # With nothing else to show that a line was cut inside the text, a shorter start of it may be there by chance.
 _TELLING_START = 8
 
@@ -209,17 +211,21 @@ def _is_own(key: str, value: Any) -> bool:
     if key in _IDS:
         return isinstance(value, str) and bool(is_id(value))
     if key in _NUMBERS:
-        return _holds_no_text(value)
+        return _holds_no_text(value) and _is_read_back(key, value)
     if key == "timestamp":
         return TurnFacts.from_metadata({key: value}).started_at is not None
     if key in ("event", "corrected"):
-        return bool(TurnMetadata.from_metadata({key: value}).to_metadata())
+        return _is_read_back(key, value)
     return value in _FIXED_VALUES.get(key, ())
+
+
+def _is_read_back(key: str, value: Any) -> bool:
+    return any(model.from_metadata({key: value}).to_metadata() for model in (TurnMetadata, StepMetadata))
 
 
 def _holds_no_text(value: Any) -> bool:
     if isinstance(value, dict):
-        return all(key.isidentifier() and _holds_no_text(item) for key, item in value.items())
+        return all(_NAMES_A_COUNT.fullmatch(key) and _holds_no_text(item) for key, item in value.items())
     return all(map(_holds_no_text, value)) if isinstance(value, list) else not isinstance(value, str)
 
 
