@@ -47,6 +47,17 @@ Feature: What a run cost
     Given "p" has an Anthropic reply from "claude-haiku-4-5" that wrote 100000 tokens to the cache for an hour
     Then the cost of "p" is 0.2
 
+  @frameworks @memory
+  Scenario Outline: The <framework> recorder keeps what was read from the cache and written to it
+    Given <framework> records "p", in which "claude-haiku-4-5" is sent 100000 tokens, 20000 from its cache and 40000 into it
+    Then the cost of "p" is 0.092
+
+    Examples:
+      | framework     |
+      | LangChain     |
+      | Pydantic AI   |
+      | OpenAI Agents |
+
   @sqlite
   Scenario: The commands show it
     Given "p" has these model calls:

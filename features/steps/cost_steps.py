@@ -1,7 +1,9 @@
+import asyncio
 import json
 from datetime import datetime
 
 from behave import given, then
+from support import model_server
 
 from cleveragents import Conversation
 
@@ -37,3 +39,43 @@ def plan_cost(context, plan_id, cost):
 def model_costs(context, costs):
     found = ", ".join(f"{row.key} {in_words(row.cost)}" for row in context.svc.get_stats("model"))
     assert found == costs, found
+
+
+def ask_langchain(server, svc, plan_id):
+    from cleveragents.integrations.langchain import DecisionRecorder
+
+    model_server.clients.langchain_model(server, "messages").invoke(
+        "Hi", {"callbacks": [DecisionRecorder(svc, plan_id)]}
+    )
+
+
+def ask_pydantic_ai(server, svc, plan_id):
+    from pydantic_ai import Agent
+
+    from cleveragents.integrations.pydantic_ai import DecisionRecorder
+
+    model = model_server.clients.pydantic_ai_model(server, "messages")
+    asyncio.run(Agent(model, capabilities=[DecisionRecorder(svc, plan_id)]).run("Hi"))
+
+
+def ask_openai_agents(server, svc, plan_id):
+    from agents import Agent, RunConfig, Runner
+
+    from cleveragents.integrations.openai_agents import DecisionRecorder
+
+    agent = Agent("clerk", model=model_server.clients.openai_agents_model(server, "responses"))
+    config = RunConfig(tracing_disabled=True)
+    asyncio.run(Runner.run(agent, "Hi", run_config=config, hooks=DecisionRecorder(svc, plan_id)))
+
+
+ASK = {"LangChain": ask_langchain, "Pydantic AI": ask_pydantic_ai, "OpenAI Agents": ask_openai_agents}
+
+
+@given(
+    '{framework} records "{plan_id}", in which "{model}" is sent {sent:d} tokens, '
+    "{read:d} from its cache and {written:d} into it"
+)
+def recorded_with_cache(context, framework, plan_id, model, sent, read, written):
+    usage = model_server.Usage(input=sent, output=0, cached=read, cache_written=written)
+    with model_server.ModelServer([model_server.Reply("Hi", usage=usage, model=model)]) as server:
+        ASK[framework](server, context.svc, plan_id)
