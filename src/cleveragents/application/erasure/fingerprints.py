@@ -78,7 +78,7 @@ class Fingerprints:
                 self.masked_in.add(old.entry.decision_id)
         # What is bound to a function is in its fingerprint, and is stored nowhere.
         work = step.function_fingerprint and step.function_fingerprint.work
-        if work and work != fingerprint_of(plan_id, [new.body["chosen_option"]]):
+        if work and work != fingerprint_of(plan_id, ["act", new.body["chosen_option"]]):
             unexplained.append(work)
 
     def settle(self, changed: Container[str]) -> None:
