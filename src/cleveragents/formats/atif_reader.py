@@ -14,6 +14,7 @@ from cleveragents.domain.models.core.turn import Reply, ToolCall
 from cleveragents.formats.atif_content import as_text
 from cleveragents.formats.atif_schema import MAX_DEPTH, USAGE_NAMES, Reference, Result, Step, Trajectory
 from cleveragents.formats.documents import at, read_documents
+from cleveragents.formats.format import ValueFormat
 from cleveragents.formats.transcript import Action, Delegation, Message, Run, Transcript, Turn
 
 # Token ids are left out: they repeat the whole context at every step, in a form that redaction cannot see.
@@ -27,6 +28,13 @@ def read_atif(place: str, document: Any, path: Path) -> Run:
     transcript = reader.transcribe(root, depth=0)
     name = root.trajectory.session_id or root.trajectory.trajectory_id
     return Run("atif", name, transcript, reader.read, reader.warnings)
+
+
+ATIF = ValueFormat(
+    'an ATIF trajectory with "steps"',
+    lambda value: isinstance(value, dict) and not value.keys().isdisjoint(("steps", "schema_version")),
+    lambda document, source: read_atif(document.place, document.value, source.path),
+)
 
 
 @dataclass(eq=False)

@@ -8,7 +8,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, model_validator
 from cleveragents.codec.dialects import ANTHROPIC, CHAT, dialect_of_messages
 from cleveragents.domain.errors import ValidationError
 from cleveragents.domain.models.core.turn import Reply
-from cleveragents.formats.documents import at, keyword, utc_time
+from cleveragents.formats.documents import Document, at, keyword, utc_time
+from cleveragents.formats.format import FileFormat, Source, ValueFormat
 from cleveragents.formats.transcript import Message, Run, Transcript, Turn
 
 _NAME_KEYS = ("name", "id", "session_id", "conversation_id", "thread_id")
@@ -112,3 +113,27 @@ def _time_of(message: Message) -> str | None:
         with suppress(ValueError):
             return utc_time(message["timestamp"])
     return None
+
+
+def _is_chat(value: Any) -> bool:
+    return isinstance(value, list) or (isinstance(value, dict) and "messages" in value)
+
+
+def _read_value(document: Document, _: Source) -> Run:
+    place, value = document
+    return read_chat(place, {"messages": value} if isinstance(value, list) else value)
+
+
+def _has_message_lines(head: list[Any]) -> bool:
+    first = head[0]
+    return (
+        isinstance(first, dict) and "role" in first and first.keys().isdisjoint(("messages", "steps", "schema_version"))
+    )
+
+
+def _read_lines(source: Source) -> list[Run]:
+    return [read_chat(str(source.path), {"messages": [message for _, message in source.documents()]})]
+
+
+MESSAGE_LINES = FileFormat("a list of messages", _has_message_lines, _read_lines)
+CHAT_VALUE = ValueFormat('an object with "messages"', _is_chat, _read_value)

@@ -23,11 +23,14 @@ class Document(NamedTuple):
     value: Any
 
 
-def read_documents(path: Path) -> Iterator[Document]:
-    """Yield each value of a JSON Lines file as it is read, or the one of a JSON file, with its place."""
+def read_documents(path: Path, warnings: list[str] | None = None, *, lenient: bool = False) -> Iterator[Document]:
+    """Yield each value of a JSON Lines file as it is read, or the one of a JSON file, with its place.
+
+    If `lenient`, the values end quietly at a broken line after the first, which is for telling a file's format.
+    """
     with reading(path), path.open("rb") as raw, TextIOWrapper(raw, encoding="utf-8-sig") as stream:
         try:
-            yield from _documents(path, stream)
+            yield from _documents(path, stream, lenient)
         except UnicodeDecodeError as error:
             byte = raw.tell() - len(error.object) + error.start + 1
             raise ValidationError(
@@ -72,7 +75,7 @@ def utc_time(value: Any) -> str:
         raise ValueError("is not a time that can be read in one way; write it as 2026-01-31T09:30:00Z") from None
 
 
-def _documents(path: Path, stream: TextIO) -> Iterator[Document]:
+def _documents(path: Path, stream: TextIO, lenient: bool) -> Iterator[Document]:
     lines = ((number, line) for number, line in enumerate(stream, 1) if line.strip())
     number, line = next(lines, (0, ""))
     if not line:
@@ -84,7 +87,13 @@ def _documents(path: Path, stream: TextIO) -> Iterator[Document]:
         return
     yield Document(f"{path}, line {number}", first)
     for number, line in lines:
-        yield Document(f"{path}, line {number}", _parse(path, number, line))
+        try:
+            value = _parse(path, number, line)
+        except ValidationError:
+            if lenient:
+                return
+            raise
+        yield Document(f"{path}, line {number}", value)
 
 
 def _parse(path: Path, first_line: int, text: str) -> Any:

@@ -8,22 +8,21 @@ import stat
 import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from cleveragents.application.conversation.conversation import ExactConversation
 from cleveragents.application.redaction import Redactor
 from cleveragents.application.services.decision_service import DecisionService
 from cleveragents.domain.errors import BusinessRuleViolation, ValidationError
 from cleveragents.domain.json_walk import map_json
 from cleveragents.domain.models.core.turn import TurnMetadata
 from cleveragents.formats.archive import Progress, is_archive, read_archive
-from cleveragents.formats.atif_reader import read_atif
 from cleveragents.formats.atif_schema import Node
-from cleveragents.formats.chat_reader import read_chat
-from cleveragents.formats.documents import read_documents, reading
+from cleveragents.formats.documents import reading
+from cleveragents.formats.format import Source
 from cleveragents.formats.private_file import is_database
+from cleveragents.formats.recording import record_run
+from cleveragents.formats.registry import read_runs
 from cleveragents.formats.transcript import Run
 
 
@@ -103,41 +102,11 @@ def _import_archive(svc: DecisionService, path: Path, plan_id: str | None, progr
 
 
 def _read_runs(path: Path) -> Iterator[Run]:
-    documents = read_documents(path)
-    place, first = next(documents)
-    if _is_message(first):
-        yield read_chat(str(path), {"messages": [first, *(message for _, message in documents)]})
-        return
-    for place, document in chain([(place, first)], documents):  # noqa: B020
-        if isinstance(document, list) and document and (isinstance(document[0], list) or _is_run(document[0])):
-            yield from (_read_run(f"{place}: [{index}]", item, path) for index, item in enumerate(document))
-        else:
-            yield _read_run(place, document, path)
-
-
-def _is_message(value: Any) -> bool:
-    return isinstance(value, dict) and "role" in value and not _is_run(value)
-
-
-def _is_run(value: Any) -> bool:
-    return isinstance(value, dict) and not value.keys().isdisjoint(("messages", "steps", "schema_version"))
-
-
-def _read_run(place: str, value: Any, path: Path) -> Run:
-    match value:
-        case {"format": "cleveragents"} | [{"format": "cleveragents"}, *_]:
-            raise ValidationError(
-                f"{place}: this export has been reformatted or joined to another file; "
-                "it needs a file of its own, one record a line, with LF or CRLF line ends"
-            )
-    if isinstance(value, list):
-        return read_chat(place, {"messages": value})
-    if not _is_run(value):
-        raise ValidationError(
-            f'{place}: this is not a run; expected a list of messages, an object with "messages", '
-            'an ATIF trajectory with "steps", or an export with its first line'
-        )
-    return read_chat(place, value) if "messages" in value else read_atif(place, value, path)
+    source = Source(path)
+    for run in read_runs(source):
+        run.warnings += source.warnings
+        source.warnings.clear()
+        yield run
 
 
 def _import_run(svc: DecisionService, run: Run, plan_id: str | None, progress: Progress | None) -> ImportedRun:
@@ -146,7 +115,7 @@ def _import_run(svc: DecisionService, run: Run, plan_id: str | None, progress: P
     limit = svc.settings.max_plan_id_length
     names = [plan_id] if plan_id else _names(redactor.text(run.name or ""), run.format, fingerprint, limit)
     # The fingerprint is stored as a number, since redaction may rewrite any text.
-    run.transcript.fingerprint = fingerprint
+    run.transcript.metadata |= TurnMetadata(import_fingerprint=fingerprint).to_metadata()
     while True:
         free = [name for name in names if svc.get_next_sequence(name) == 0]
         for name in names:
@@ -181,12 +150,10 @@ def _holds(svc: DecisionService, plan_id: str, fingerprint: int) -> bool:
 
 def _record(svc: DecisionService, run: Run, plan_id: str, progress: Progress | None) -> int:
     with svc.transaction():
-        conversation = ExactConversation(svc, plan_id, actor=run.transcript.actor, resume=False)
-        task = run.transcript.record_task(conversation)
+        task = record_run(svc, run, plan_id, progress or (lambda _: None))
         # From its first write the transaction holds the plan, so nobody can slip in after this check.
         if task.sequence_number != 0:
             raise _NameTaken
-        run.transcript.record_turns(conversation, task, progress or (lambda _: None))
         return svc.count_decisions(plan_id)
 
 

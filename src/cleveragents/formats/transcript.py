@@ -1,52 +1,94 @@
-"""A run as read from a file of any foreign format, and its recording through the mapping of turns."""
+"""A run as read from a file of any foreign format."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, NamedTuple
 
-from cleveragents.application.conversation.conversation import Conversation
 from cleveragents.codec.dialects import ToolResult, last_user_text
-from cleveragents.domain.models.core.decision import Decision
-from cleveragents.domain.models.core.turn import Reply, TurnMetadata
-from cleveragents.formats.documents import at
+from cleveragents.domain.models.core.turn import Reply
+from cleveragents.domain.sequences import shared_length
 
 Message = dict[str, Any]
 
 
 class ActionResult(NamedTuple):
-    """What came of an action. `success` is None where the source does not say."""
+    """What came of an action. `success` is None where the source does not say. The times are the tool's own."""
 
     content: Any
     success: bool | None
+    error: str | None = None
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
 
 
-@dataclass(eq=False, kw_only=True)
-class Turn:
-    """One reply of the model.
+@dataclass(eq=False, kw_only=True, repr=False)
+class Event:
+    """Something that happened after the task. A reader gives the first three fields, and `Transcript` the rest.
 
     Attributes:
         place: Where it is in the source, for errors.
-        reply: What the model answered.
-        request: What the model was sent besides the messages, as keywords for `Conversation.turn`.
         timestamp: The source's time for it, in ISO 8601.
         metadata: What else the source says of it.
-        actor: The agent's name.
-        history: The messages, shared with the other turns so that memory is linear.
-        seen: How many of those messages this turn saw.
-        results: By the position of the action that each answers.
+        after: The event before it on its branch.
     """
 
     place: str
-    reply: Reply
-    request: dict[str, Any]
     timestamp: str | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
+    after: Event | None = None
+
+
+@dataclass(eq=False, kw_only=True, repr=False)
+class Turn(Event):
+    """One request to the model.
+
+    Attributes:
+        reply: What the model answered. Its `timing` has the request's start and end.
+        request: What the model was sent besides the messages, as keywords for `Conversation.turn`.
+        actor: The agent's name.
+        error: Why the request failed, if it did. The reply is then what had arrived.
+        partial: Why the context is not all that the model saw. The default is the transcript's reason.
+        history: The messages, shared with the other turns so that memory is linear.
+        seen: How many of those messages this turn saw.
+        extends: The latest turn whose messages are the start of this one's.
+        results: By the position of the action that each answers.
+    """
+
+    reply: Reply
+    request: dict[str, Any]
     actor: str | None = None
+    error: str | None = None
+    partial: str | None = None
     history: list[Message] = field(default_factory=list)
     seen: int = 0
+    extends: Turn | None = None
     results: dict[int, ActionResult] = field(default_factory=dict)
+
+
+@dataclass(eq=False, kw_only=True, repr=False)
+class Prompt(Event):
+    """What a person said after the first turn."""
+
+    text: str
+
+
+@dataclass(eq=False, kw_only=True, repr=False)
+class Compaction(Event):
+    """The point at which the context was replaced, and the summary that stood for it, if the source has one."""
+
+    summary: str = ""
+
+
+class Point(NamedTuple):
+    """Where a transcript stood, for `Transcript.rewind`."""
+
+    history: list[Message]
+    length: int
+    extends: Turn | None
+    last: Event | None
 
 
 class Action(NamedTuple):
@@ -56,7 +98,7 @@ class Action(NamedTuple):
     position: int = 0
 
 
-@dataclass
+@dataclass(eq=False)
 class Delegation:
     """A sub-agent's side of the run, and the call that started it, if one did."""
 
@@ -64,7 +106,7 @@ class Delegation:
     call: Action | None
 
 
-@dataclass
+@dataclass(eq=False)
 class Transcript:
     """One agent's side of a run, built message by message.
 
@@ -73,35 +115,77 @@ class Transcript:
         metadata: What the source says of the whole, which is kept on the task.
         actor: The agent's name.
         timestamp: The source's time for the task, in ISO 8601.
-        fingerprint: The hash by which a second import of the run is recognised. A sub-agent has none.
-        events: The turns and sub-agents, in order.
+        partial: Why the contexts of the turns added from now on are not all that the model saw, such as
+            "the log lacks the system prompt".
+        events: The turns, prompts, compactions and sub-agents, in order.
     """
 
     place: str
     metadata: dict[str, Any]
     actor: str | None = None
     timestamp: str | None = None
-    fingerprint: int | None = None
-    events: list[Turn | Delegation] = field(default_factory=list)
+    partial: str | None = None
+    events: list[Event | Delegation] = field(default_factory=list)
     _history: list[Message] = field(default_factory=list)
+    _extends: Turn | None = None
+    _last: Event | None = None
     _opening: list[Message] | None = None
+    _task: str | None = None
     _unanswered: list[Message] = field(default_factory=list)
     _unseen: list[Message] = field(default_factory=list)
     _waiting: dict[str | None, list[Action]] = field(default_factory=dict)
+
+    @property
+    def opening(self) -> list[Message]:
+        """The messages before the first event."""
+        return self._history if self._opening is None else self._opening
+
+    @property
+    def task(self) -> str:
+        """The last thing that the user said before the first event."""
+        return last_user_text(self.opening) if self._task is None else self._task
+
+    @property
+    def unanswered(self) -> list[Message]:
+        """The messages that no context holds, since no turn followed them."""
+        return self._unseen if self._opening is None else self._unseen + self._unanswered
 
     def hear(self, message: Message) -> None:
         """Add a message that is neither a turn of this agent's nor the result of one."""
         self._history.append(message)
         self._unanswered.append(message)
 
-    def say(self, message: Message, turn: Turn) -> None:
-        """Add a turn of this agent's, and the message as which later turns see it."""
-        turn.history, turn.seen = self._history, len(self._history)
+    def ask(self, message: Message | None, prompt: Prompt) -> None:
+        """Add what the source says that a person said. Before the first turn it is the task, and later a decision.
+
+        The message is None if it reaches the context in another way, as through `send`.
+        """
         if self._opening is None:
-            self._opening = self._history[:]
-        self._history.append(message)
-        self._unanswered = []
-        self.events.append(turn)
+            self._task, self.timestamp = prompt.text, prompt.timestamp or self.timestamp
+        else:
+            self._add(prompt)
+        if message is not None:
+            self.hear(message)
+
+    def send(self, messages: Sequence[Message]) -> None:
+        """Make these the whole context of the next turn, for a source that gives each request in full."""
+        shared = shared_length(messages, self._history)
+        while self._extends and self._extends.seen > shared:
+            self._extends = self._extends.extends
+        if shared == len(self._history):
+            self._history += messages[shared:]
+        else:
+            self._history = self._history[:shared] + list(messages[shared:])
+
+    def say(self, message: Message | Sequence[Message] | None, turn: Turn) -> None:
+        """Add a turn of this agent's, and the message or messages as which later turns see it, if they do."""
+        turn.history, turn.seen, turn.extends = self._history, len(self._history), self._extends
+        turn.partial = turn.partial or self.partial
+        self._add(turn)
+        self._history += [message] if isinstance(message, dict) else message or ()
+        self._extends, self._unanswered = turn, []
+        if turn.error is not None:
+            return
         # Call ids repeat in real runs; a result belongs to the latest turn that used its id.
         calls: dict[str | None, list[Action]] = {}
         for position, call in enumerate(turn.reply.calls):
@@ -125,6 +209,10 @@ class Transcript:
         call.turn.results[call.position] = ActionResult(message.get("content"), success)
         self._history.append(message)
 
+    def finish(self, call: Action, result: ActionResult) -> None:
+        """Give a call its result, with any error and times. The message that holds it goes to `pass_on`."""
+        call.turn.results[call.position] = result
+
     def settle(self, results: Iterable[ToolResult]) -> bool:
         """Give each result to the call that waits for it, and tell whether every one had such a call."""
         claimed = [(self.claim(result.call_id, result.name), result) for result in results]
@@ -138,36 +226,34 @@ class Transcript:
         self._history.append(message)
 
     def forget(self) -> None:
-        """Start the context afresh, as after a compaction."""
+        """Start the context afresh."""
         self._unseen += self._unanswered
-        self._history, self._unanswered = [], []
+        self._history, self._unanswered, self._extends = [], [], None
 
-    def record_task(self, conversation: Conversation) -> Decision:
-        """Record the task: the last thing that the user said before the first turn."""
-        opening, unseen = self._opening, self._unseen
-        if opening is None:
-            opening = self._history
-        else:
-            unseen = unseen + self._unanswered
-        own = TurnMetadata(
-            timestamp=self.timestamp, import_fingerprint=self.fingerprint, unanswered_messages=unseen or None
-        )
-        metadata = self.metadata | own.to_metadata()
-        with at(self.place):
-            return conversation.user(last_user_text(opening), context={"messages": opening}, metadata=metadata)
+    def compact(self, compaction: Compaction) -> None:
+        """Record a boundary and start the context afresh. Pass what the model still saw to `hear` afterwards."""
+        if self._opening is not None:
+            self._add(compaction)
+        self.forget()
 
-    def record_turns(self, conversation: Conversation, task: Decision, progress: Callable[[int], object]) -> None:
-        """Record the turns and sub-agents under the task. `progress` is told each number of decisions done."""
-        progress(1)
-        recorded: dict[Turn, list[Decision]] = {}
-        for event in self.events:
-            if isinstance(event, Turn):
-                recorded[event] = _record_turn(conversation, event)
-                progress(len(recorded[event]))
-            else:
-                under = recorded[event.call.turn][event.call.position] if event.call else task
-                inner = conversation.subagent(under, actor=event.subagent.actor)
-                event.subagent.record_turns(inner, event.subagent.record_task(inner), progress)
+    def point(self) -> Point:
+        """Where the transcript stands. It is cheap enough to take after every line."""
+        return Point(self._history, len(self._history), self._extends, self._last)
+
+    def rewind(self, to: Point) -> None:
+        """Go on from an earlier point. Whatever is not on the last event's branch is recorded as superseded."""
+        if to.history is self._history and to.length == len(self._history) and to.last is self._last:
+            return
+        dropped = {id(message) for message in self._history[to.length if to.history is self._history else 0 :]}
+        self._unseen += [message for message in self._unanswered if id(message) in dropped]
+        self._unanswered = [message for message in self._unanswered if id(message) not in dropped]
+        self._history, self._extends, self._last = to.history[: to.length], to.extends, to.last
+
+    def _add(self, event: Event) -> None:
+        if self._opening is None:
+            self._opening = self._history[:]
+        event.after, self._last = self._last, event
+        self.events.append(event)
 
 
 @dataclass
@@ -180,6 +266,7 @@ class Run:
         transcript: The main agent's side of it.
         source: All that was read, with keywords and times in one spelling. Two runs are the same if this is.
         warnings: What could not be taken over.
+        labels: The plan's labels.
     """
 
     format: str
@@ -187,13 +274,4 @@ class Run:
     transcript: Transcript
     source: Any
     warnings: list[str] = field(default_factory=list)
-
-
-def _record_turn(conversation: Conversation, turn: Turn) -> list[Decision]:
-    conversation.actor = turn.actor
-    metadata = TurnMetadata(timestamp=turn.timestamp).to_metadata() | turn.metadata
-    with at(turn.place):
-        decisions = conversation.turn(turn.history[: turn.seen], turn.reply, metadata=metadata, **turn.request)
-        for position, result in sorted(turn.results.items()):
-            conversation.result(decisions[position], result.content, success=result.success)
-    return decisions
+    labels: dict[str, str] = field(default_factory=dict)

@@ -232,6 +232,9 @@ class TurnMetadata(MetadataModel):
     unanswered_messages: InstanceOf[list[Any]] | None = Field(
         default=None, description="On an imported task, the messages that no turn followed, and so no context holds."
     )
+    partial_context: Text | None = Field(
+        default=None, description="On an imported turn, why its context is not all that the model saw."
+    )
     import_fingerprint: StrictInt | None = Field(
         default=None, description="On an imported task, the hash of the whole run."
     )

@@ -1,0 +1,79 @@
+"""The foreign formats that can be imported. A new one is a module and a line in `FORMATS`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from cleveragents.domain.errors import ValidationError
+from cleveragents.formats import atif_reader, chat_reader
+from cleveragents.formats.documents import Document
+from cleveragents.formats.format import FileFormat, Source, ValueFormat
+from cleveragents.formats.transcript import Run
+
+# File formats are asked before value formats, and within each kind the first to recognise its input reads it.
+FORMATS: tuple[FileFormat | ValueFormat, ...] = (
+    chat_reader.MESSAGE_LINES,
+    chat_reader.CHAT_VALUE,
+    atif_reader.ATIF,
+)
+
+
+def read_runs(source: Source) -> Iterator[Run]:
+    """Yield a file's runs, each as soon as it has been read."""
+    if whole := _file_format(source):
+        yield from whole.read(source)
+        return
+    for document in _values(source):
+        _refuse_export(document)
+        if not (found := _value_format(document.value)):
+            raise ValidationError(f"{document.place}: {_not_a_run(document.value)}")
+        yield found.read(document, source)
+
+
+def is_recognised(source: Source) -> bool:
+    """Whether some format takes the start of the file for its own."""
+    return bool(_file_format(source) or _value_format(source.head[0]) or _holds_runs(source.head[0]))
+
+
+def related_files(source: Source) -> Iterator[Path]:
+    """The other files that are read as part of this one's runs."""
+    if whole := _file_format(source):
+        yield from whole.related(source)
+        return
+    for document in _values(source):
+        if found := _value_format(document.value):
+            yield from found.related(document, source)
+
+
+def _file_format(source: Source) -> FileFormat | None:
+    return next((each for each in FORMATS if isinstance(each, FileFormat) and each.recognises(source.head)), None)
+
+
+def _value_format(value: Any) -> ValueFormat | None:
+    return next((each for each in FORMATS if isinstance(each, ValueFormat) and each.recognises(value)), None)
+
+
+def _holds_runs(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and (isinstance(value[0], list) or bool(_value_format(value[0])))
+
+
+def _values(source: Source) -> Iterator[Document]:
+    for place, value in source.documents():
+        if _holds_runs(value):
+            yield from (Document(f"{place}: [{index}]", item) for index, item in enumerate(value))
+        else:
+            yield Document(place, value)
+
+
+def _refuse_export(document: Document) -> None:
+    match document.value:
+        case {"format": "cleveragents"} | [{"format": "cleveragents"}, *_]:
+            raise ValidationError(
+                f"{document.place}: this export has been reformatted or joined to another file; "
+                "it needs a file of its own, one record a line, with LF or CRLF line ends"
+            )
+
+
+def _not_a_run(value: Any) -> str:
+    expected = ", ".join(each.description for each in FORMATS)
+    return f"this is not a run; expected {expected}, or an export with its first line"
