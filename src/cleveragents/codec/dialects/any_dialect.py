@@ -2,18 +2,22 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from cleveragents.codec.dialects.ai_sdk import AI_SDK
 from cleveragents.codec.dialects.anthropic import ANTHROPIC
+from cleveragents.codec.dialects.bedrock import BEDROCK
 from cleveragents.codec.dialects.chat import CHAT
 from cleveragents.codec.dialects.fields import mapping
+from cleveragents.codec.dialects.gemini import GEMINI
 from cleveragents.codec.dialects.genai import GENAI
 from cleveragents.codec.dialects.langchain import LANGCHAIN
+from cleveragents.codec.dialects.llama_factory import LLAMA_FACTORY
 from cleveragents.codec.dialects.model import Answer, Dialect, Message
 from cleveragents.codec.dialects.pydantic_ai import PYDANTIC_AI
 from cleveragents.codec.dialects.responses import RESPONSES
 from cleveragents.domain.errors import ValidationError
 
-# The frameworks come first, because their messages hold their providers' blocks.
-_DIALECTS = (PYDANTIC_AI, GENAI, LANGCHAIN, ANTHROPIC, CHAT, RESPONSES)
+# LangChain comes before the providers whose blocks it holds, and after the dialects whose blocks look like its own.
+_DIALECTS = (PYDANTIC_AI, GENAI, GEMINI, AI_SDK, BEDROCK, LLAMA_FACTORY, LANGCHAIN, ANTHROPIC, CHAT, RESPONSES)
 
 
 def dialect_of_reply(data: object) -> Dialect | None:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, Self
 
 from cleveragents.codec.dialects.fields import Data, string
@@ -78,6 +78,13 @@ class Message:
             any(piece.refused for piece in pieces),
         )
 
+    @classmethod
+    def spoken_by(cls, speaker: object, pieces: Iterable["Message"]) -> "Message":
+        """Join the pieces of anyone's message. `speaker` is the dialect's word for the role."""
+        role = role_named(speaker)
+        whole = cls.from_pieces(pieces, "" if role == "assistant" else "\n")
+        return replace(whole, role="tool" if role != "assistant" and whole.results and not whole.text else role)
+
 
 class Answer(NamedTuple):
     """A whole reply.
@@ -146,6 +153,16 @@ class Dialect:
     read_reply: Callable[[Data], Answer]
     marks: Callable[[Data], bool]
     read_message: Callable[[Data], Message]
+
+    @classmethod
+    def of_messages(cls, name: str, marks: Callable[[Data], bool], read_message: Callable[[Data], Message]) -> Self:
+        """A dialect that has no form for a whole reply, so that a reply is just the model's message."""
+
+        def read_reply(data: Data) -> Answer:
+            said = read_message(data)
+            return Answer.from_message(said, data, usage=None, ending=None, served_by=None, response_id=None)
+
+        return cls(name, lambda _: False, read_reply, marks, read_message)
 
 
 def match_results(

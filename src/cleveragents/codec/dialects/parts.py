@@ -7,9 +7,11 @@ at a time, and a block in which they find nothing stays as data.
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
+from cleveragents.codec.dialects.anthropic import ANTHROPIC
 from cleveragents.codec.dialects.any_dialect import dialect_of_messages
+from cleveragents.codec.dialects.chat import CHAT
 from cleveragents.codec.dialects.fields import Data, first, kind, mapping, mappings, string
-from cleveragents.codec.dialects.langchain import unwrapped
+from cleveragents.codec.dialects.langchain import LANGCHAIN, unwrapped
 from cleveragents.codec.dialects.model import Dialect, Message, Role, role_named
 from cleveragents.codec.dialects.responses import RESPONSES
 
@@ -67,7 +69,8 @@ def read_parts(item: Any) -> MessageParts | None:
     whole, word = dialect.read_message(message), string(message.get("role"))
     role = whole.role
     name = string(message.get("name")) or None
-    if word in ("tool", "function") or kind(message) in ("tool", "function"):
+    is_result = word in ("tool", "function") or kind(message) in ("tool", "function")
+    if is_result and dialect in (CHAT, LANGCHAIN, ANTHROPIC):
         failed = any(result.success is False for result in whole.results)
         content = _content(message.get("content"))
         parts = [Part("error", inner=content)] if failed else content
@@ -113,7 +116,7 @@ def _found(read: Message, block: Data) -> list[Part]:
     if read.text and read.text in block.values():
         is_prompt = block.get("part_kind") == "system-prompt"
         parts.append(Part("refusal" if read.refused else "system" if is_prompt else "text", read.text))
-    return [*parts, *_calls_and_results(read, block)] or [_gemini_part(block) or Part("data", block)]
+    return [*parts, *_calls_and_results(read, block)] or [Part("data", block)]
 
 
 def _calls_and_results(read: Message, source: Data) -> Iterator[Part]:
@@ -126,15 +129,6 @@ def _calls_and_results(read: Message, source: Data) -> Iterator[Part]:
     for result in read.results:
         inner = _content(result.value) if result.value is not None else [Part("data", result.error or source)]
         yield Part("error" if result.success is False else "result", name=result.name, inner=inner)
-
-
-def _gemini_part(block: Data) -> Part | None:
-    """No recorder speaks Gemini's dialect, but a context that is recorded by hand may."""
-    if call := mapping(block.get("functionCall")):
-        return Part("call", call.get("args"), string(call.get("name")))
-    if result := mapping(block.get("functionResponse")):
-        return Part("result", name=string(result.get("name")) or None, inner=_content(result.get("response")))
-    return None
 
 
 def _content(value: Any) -> list[Part]:
