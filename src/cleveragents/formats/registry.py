@@ -5,15 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from cleveragents.domain.errors import ValidationError
-from cleveragents.formats import atif_reader, chat_reader
+from cleveragents.formats import atif_reader, chats
+from cleveragents.formats.chats.unread import described
 from cleveragents.formats.documents import Document
 from cleveragents.formats.format import FileFormat, Source, ValueFormat
 from cleveragents.formats.transcript import Run
 
 # File formats are asked before value formats, and within each kind the first to recognise its input reads it.
 FORMATS: tuple[FileFormat | ValueFormat, ...] = (
-    chat_reader.MESSAGE_LINES,
-    chat_reader.CHAT_VALUE,
+    chats.EXCHANGES,
+    chats.MESSAGE_LINES,
+    chats.CHAT_VALUE,
     atif_reader.ATIF,
 )
 
@@ -76,4 +78,4 @@ def _refuse_export(document: Document) -> None:
 
 def _not_a_run(value: Any) -> str:
     expected = ", ".join(each.description for each in FORMATS)
-    return f"this is not a run; expected {expected}, or an export with its first line"
+    return f"this is not a run, but {described(value)}; expected {expected}, or an export with its first line"

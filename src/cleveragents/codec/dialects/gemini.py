@@ -15,13 +15,14 @@ def _get(data: Data, name: str) -> Any:
 
 
 def _is_reply(data: Data) -> bool:
-    return "parts" in mapping(_candidate(data).get("content"))
+    candidate = _candidate(data)
+    return "parts" in mapping(candidate.get("content")) or bool(_get(candidate, "finish_reason"))
 
 
 def _read_reply(data: Data) -> Answer:
     candidate = _candidate(data)
     return Answer.from_message(
-        _read_message({**candidate["content"], "role": "model"}),
+        _read_message({**mapping(candidate.get("content")), "role": "model"}),
         data,
         usage=_usage(mapping(_get(data, "usage_metadata"))),
         ending=_get(candidate, "finish_reason"),

@@ -4,6 +4,7 @@ The content of the model's message is in LangChain's standard blocks, or in thos
 """
 
 from cleveragents.codec.dialects import anthropic, responses
+from cleveragents.codec.dialects.chat import CHAT
 from cleveragents.codec.dialects.fields import (
     Data,
     blocks,
@@ -27,7 +28,13 @@ _REPEATED_CALLS = ("tool_call", "tool_call_chunk", "invalid_tool_call", "tool_us
 def unwrapped(message: Data) -> Data:
     """The message inside what `messages_to_dict` or `dumpd` gives. Any other stays as it is."""
     inner = mapping(first(message, "data", "kwargs"))
-    return {"type": message.get("type"), **inner} if "content" in inner and "content" not in message else message
+    if "content" not in inner or "content" in message:
+        return message
+    match message:
+        # LangChain.js and early versions of `dumpd` tell the type only by the name of the class.
+        case {"type": "constructor", "id": [*_, str(class_name)]}:
+            return {"type": class_name.removesuffix("Chunk").removesuffix("Message").lower(), **inner}
+    return {"type": message.get("type"), **inner}
 
 
 def _is_reply(data: Data) -> bool:
@@ -44,7 +51,7 @@ def _read_reply(data: Data) -> Answer:
     return Answer.from_message(
         anthropic.with_explanation(_read_assistant(message), about),
         data,
-        usage=message.get("usage_metadata"),
+        usage=message.get("usage_metadata") or first(about, "token_usage", "usage"),
         ending="refusal" if is_refusal else ending,
         served_by=first(about, "model_name", "model"),
         response_id=about.get("id") or _providers_id(string(message.get("id"))),
@@ -110,6 +117,9 @@ def _read_assistant(message: Data) -> Message:
     # A computer call may be both an item of the content and a listed call.
     pieces = [piece for piece in pieces if piece.results or not any(call.id in listed for call in piece.calls)]
     unlisted = [_read_block(block) for key, block in repeats.items() if not calls and key]
+    if not calls and not unlisted and (extra.get("tool_calls") or extra.get("function_call")):
+        # Early versions have the calls only as OpenAI sent them.
+        calls = list(CHAT.read_message({**extra, "role": "assistant"}).calls)
     return Message.from_pieces([*pieces, *unlisted, Message("assistant", calls=calls)])
 
 

@@ -1,0 +1,42 @@
+"""The times that saved messages carry."""
+
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+import pydantic
+
+from cleveragents.codec.dialects.fields import Data, mapping, mappings
+from cleveragents.codec.dialects.langchain import unwrapped
+from cleveragents.domain.models.core.turn import Timing
+from cleveragents.formats.documents import utc_time
+
+_TIME_KEYS = ("request_timestamp", "timestamp", "created_at", "createdAt", "created", "create_time", "createTime")
+_DURATION = pydantic.TypeAdapter(timedelta)
+
+
+def time_in(fields: Data, *keys: str) -> str | None:
+    """The first of these fields that can be read as a time. Any other stays the producer's own data."""
+    for key in keys:
+        if fields.get(key) is not None:
+            with suppress(ValueError):
+                return utc_time(fields[key])
+    return None
+
+
+def time_of(given: Data) -> str | None:
+    """When a message was written, or a reply was asked for."""
+    message = unwrapped(given)
+    holders = (message, *(mapping(message.get(key)) for key in ("response_metadata", "additional_kwargs", "extra")))
+    times = (time_in(each, *_TIME_KEYS) for each in (*holders, *mappings(message.get("parts"))[-1:]))
+    return next(filter(None, times), None)
+
+
+def timing_of(reply: Data) -> Timing | None:
+    """The start and end of a request, where its reply tells both."""
+    start, end = time_in(reply, "request_timestamp", "created_at"), time_in(reply, "completed_at")
+    with suppress(ValueError, OverflowError):
+        if start and (end or reply.get("duration") is not None):
+            began = datetime.fromisoformat(start)
+            ended = datetime.fromisoformat(end) if end else began + _DURATION.validate_python(reply["duration"])
+            return Timing(started_at=began, ended_at=ended)
+    return None
