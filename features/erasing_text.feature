@@ -55,6 +55,16 @@ Feature: Erase a text wherever it is stored
       And the history verifies against <head>, and reports "a, b, c, d" as rewritten
       And an export of the erased plan verifies against <head> in another store
 
+    Scenario: A replacement is on record until it is erased in turn
+      When I erase the text "ada@example.com" with replacement "eve@example.com"
+      Then verifying against <head> leaves "a, b, c, d" uncovered, with the replacements ["eve@example.com"]
+      When I keep the plan's head as "later"
+      Then verifying against <later> leaves "" uncovered, with the replacements ["eve@example.com"]
+      When I erase the text "eve" with replacement "x"
+      Then "eve@" is stored nowhere
+      And verifying against <later> leaves "a, b, c, d" uncovered, with the replacements ["x@example.com", "x"]
+      And an export of the erased plan verifies against <head> in another store
+
     Scenario: An erasure that was cut short is finished by running it again
       Given I record "later" with plan_id "second" and question "Is it ada@example.com?"
       When the erasure of "ada@example.com" is interrupted after its first plan
@@ -156,6 +166,12 @@ Feature: Erase a text wherever it is stored
       And I run the plan
       Then the shop has just called "email"
 
+    Scenario: A plain function with the text only in its result is still known for the same work
+      Given an irreversible step has fetched the address "ada@example.com"
+      When I erase the text "ada@example.com"
+      Then that step keeps its fingerprints
+      And running it again reuses it and fetches nothing
+
     @memory @slow
     Scenario Outline: A re-run after <part> is erased
       Given a buyer on Pydantic AI
@@ -205,10 +221,41 @@ Feature: Erase a text wherever it is stored
       Then its output has "Erased it from 2 decisions in 1 plan."
       And the database's files no longer hold "Acme"
       When I type: cleveragents verify shop
-      Then its output has "Text was erased from 2 decisions"
+      Then its output has "An erasure is on record as putting '[erased]' into 2 decisions"
 
     @sqlite
     Scenario: The text can come from standard input
       When I answer "Globex" to: cleveragents erase --yes --json
       Then its output has "01ARZ3NDEKTSV4RRFFQ69G5BAV"
       And the database's files no longer hold "Globex"
+
+    @sqlite
+    Scenario: A verdict says what an older head no longer covers
+      Given I save the output of "cleveragents head --all" as "heads.json"
+      When I type: cleveragents verify --heads heads.json
+      Then its output has "1 as at the saved head, 0 with content erased since, 0 failed."
+      When I type: cleveragents erase Acme --replacement Initech --yes
+      And I type: cleveragents verify --heads heads.json
+      Then its output has "but NOT all that the given head"
+      And its output has "That head does not cover the present content of 2 decisions: #1, #2."
+      And its output has "An erasure is on record as putting 'Initech' into 2 decisions: #1, #2."
+      When I type: cleveragents delete shop:0 --yes
+      And I type: cleveragents verify --heads heads.json
+      Then its output has "Since that head, the content or context was deleted of 1 decision"
+      When I type: cleveragents delete --plan shop --yes
+      And I type: cleveragents verify --heads heads.json
+      Then its output has "Plan 'shop' FAILED verification"
+      And its exit status is 1
+
+    @sqlite
+    Scenario Outline: A rewritten decision is marked by <command>
+      When I type: cleveragents erase Acme --replacement Initech --yes
+      And I type: cleveragents <command>
+      Then its output has "[rewritten by erasure]"
+
+      Examples:
+        | command     |
+        | tree shop   |
+        | log shop    |
+        | why shop:1  |
+        | show shop:1 |

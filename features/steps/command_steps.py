@@ -54,6 +54,12 @@ def type_command(context, line, answer=""):
     context.command = run_command(context, *shlex.split(line), answer=answer)
 
 
+@given('I save the output of "cleveragents {line}" as "{name}"')
+def save_output(context, line, name):
+    type_command(context, line)
+    (context.tmp / name).write_bytes(context.command.data)
+
+
 @when("the agent builds on the vendor before I agree to: cleveragents {line}")
 def agree_late(context, line):
     def answer():

@@ -4,6 +4,7 @@ import json
 import logging
 import re
 from logging.handlers import BufferingHandler
+from pathlib import Path
 from unittest import mock
 
 from behave import given, then, when
@@ -287,3 +288,41 @@ def check_charges(context, erased, other):
     with raises(RepeatedEffectError):
         charge(context.svc, erased)
     assert charge(context.svc, other).reused
+
+
+@then("verifying against {head:Value} leaves {names:Name} uncovered, with the replacements {replacements:Value}")
+def check_uncovered(context, head, names, replacements):
+    report = context.svc.verify(PLAN, head=head(context))
+    assert report.ok, report.problems
+    assert_same(sorted(report.rewritten_since_head), sorted(ids(context, names)))
+    marked = [each.decision_id for each in context.svc.list_decisions(PLAN) if each.is_rewritten]
+    assert_same(dict(sorted(report.replacements.items())), dict.fromkeys(sorted(marked), replacements(context)))
+
+
+def take_letter(path):
+    letter = Path(path).read_text()
+    Path(path).unlink()
+    return letter
+
+
+@given("an irreversible step has fetched the address {address:Name}")
+def fetch_address(context, address):
+    context.letter = context.tmp / "letter"
+    context.letter.write_text(address)
+    context.fetch = lambda: context.svc.run(PLAN).act("fetch", take_letter, str(context.letter), irreversible=True)
+    context.fetch()
+
+
+@then("that step keeps its fingerprints")
+def check_prints_kept(context):
+    (before,), (after,) = context.before_erasure, decisions_of(context.svc)
+    assert_same(after.outcome.result, "[erased]")
+    for name in ("fingerprint", "function_fingerprint"):
+        assert_same(after.metadata[name], before.metadata[name], name)
+
+
+@then("running it again reuses it and fetches nothing")
+def check_not_fetched(context):
+    context.letter.write_text("another")
+    assert context.fetch().reused
+    assert context.letter.exists()

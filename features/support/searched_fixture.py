@@ -47,6 +47,7 @@ def as_format_1(decision):
     """Its fields as release 0.1.0 gave them. Decisions and outcomes have gained fields since, which old ones lack."""
     fields = decision.model_dump(mode="json")
     assert fields.pop("is_started") is False
+    assert fields.pop("is_rewritten") is False
     if fields["outcome"]:
         added = {
             "started_at": None,

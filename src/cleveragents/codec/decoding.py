@@ -51,7 +51,7 @@ def fold(nodes: dict[str, Node], plan_id: str, changes: Iterable[Change], fetch:
     weight = 0
     for change in changes:
         # In the order of `Change`. Reading a database row's fields by name makes a listing half as slow again.
-        kind, decision_id, recorded, created_at, link, depends_on, body, data, context_hash, snapshot = change
+        kind, decision_id, recorded, created_at, link, depends_on, body, data, context_hash, snapshot, sealed = change
         try:
             if kind != RECORDED and decision_id not in nodes:
                 continue
@@ -80,6 +80,8 @@ def fold(nodes: dict[str, Node], plan_id: str, changes: Iterable[Change], fetch:
             values["parent_decision_id"] = link
             values["depends_on"] = dependencies
             values["context_snapshot"] = _snapshot(context_hash, snapshot)
+            if sealed is not None:
+                values["is_rewritten"] = True
             items = _add_body(values, body) + len(dependencies)
             weight += (len(body) if body.isascii() else 4 * len(body)) + _LISTED_WEIGHT * items
             # Every reader can be given the same object only if its lists and dicts are cheap to copy at each access.
@@ -143,6 +145,7 @@ def _changed(node: Node, change: Change, result: str | None) -> Node:
     if kind == ERASED:
         return Gap(*(vars(node)[field] for field in Gap._fields))
     values = vars(node).copy()
+    values["is_rewritten"] |= change.original_seal is not None
     if kind == SUPERSEDED:
         values["superseded_by"] = change.link
     elif kind == SNAPSHOT:

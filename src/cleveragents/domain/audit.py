@@ -1,6 +1,6 @@
 """Checks a journal, entry by entry, against its hash chain and against the rules that wrote it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from cleveragents.domain.ids import is_id
@@ -17,11 +17,11 @@ from cleveragents.domain.journal import (
     Entry,
     Head,
     Kind,
+    Rewrite,
     content_hash,
     digest_of,
     head_of,
     parse_head,
-    rewritten_hashes,
 )
 from cleveragents.domain.models.core.results import VerificationReport
 
@@ -41,16 +41,38 @@ class Rewrites:
     def __init__(self) -> None:
         self._found: dict[int, _Rewritten] = {}
         self._promised: dict[int, bytes] = {}
+        self._erasures: dict[int, Rewrite] = {}  # By position, in order.
 
     def note(self, entry: Entry) -> None:
         """Raises ValueError or TypeError if the entry is damaged."""
         if entry.original_seal is not None:
             self._found[entry.position] = _Rewritten(_place(entry), entry.decision_id, content_hash(entry))
         if entry.kind == REWRITTEN:
-            self._promised |= rewritten_hashes(entry)
+            self._erasures[entry.position] = erasure = Rewrite.of(entry)
+            self._promised |= erasure.hashes
 
     def decision_ids(self) -> list[str]:
-        return list(dict.fromkeys(str(each.decision_id) for each in self._found.values()))
+        return self._decisions_at(self._found)
+
+    def replacements(self) -> dict[str, list[str]]:
+        found: dict[str, dict[str, None]] = {decision_id: {} for decision_id in self.decision_ids()}
+        for erasure in self._erasures.values():
+            for decision_id in self._decisions_at(erasure.hashes):
+                found[decision_id][erasure.replacement] = None
+        return {decision_id: list(each) for decision_id, each in found.items()}
+
+    def since(self, head: int) -> list[str]:
+        """The decisions whose entries up to that position no longer have the content that it commits to."""
+        uncovered: set[int] = set()
+        for position, erasure in reversed(self._erasures.items()):
+            # An erasure's record that was itself rewritten since no longer vouches for what it names.
+            if position > head or position in uncovered:
+                uncovered.update(erasure.hashes)
+        return self._decisions_at(position for position in sorted(uncovered) if position <= head)
+
+    def _decisions_at(self, positions: Iterable[int]) -> list[str]:
+        found = (self._found[at] for at in positions if at in self._found and at not in self._erasures)
+        return list(dict.fromkeys(str(each.decision_id) for each in found))
 
     def problems(self) -> Iterator[str]:
         for position, found in self._found.items():
@@ -66,6 +88,9 @@ class Audit:
     def __init__(self, saved_head: str | None, is_readable: Callable[[Entry], bool]) -> None:
         self._is_readable = is_readable
         self._saved = None if saved_head is None else parse_head(saved_head)
+        self._saved_position = self._saved[0] if self._saved else EMPTY.position
+        self._in_saved_head: set[str] = set()
+        self._deleted_since: dict[str, None] = {}
         self._head: Head = EMPTY
         self._entries = 0
         self._problems: list[str] = []
@@ -80,6 +105,7 @@ class Audit:
             for problem in (*self._chain_problems(entry), *self._rule_problems(entry)):
                 self.complain(entry, problem)
             self._rewrites.note(entry)
+            self._note_deletion(entry)
         except (TypeError, AttributeError, ValueError):
             self.complain(entry, "holds a value of the wrong type")
             head = self._head
@@ -110,7 +136,16 @@ class Audit:
             head=head,
             entries=self._entries,
             rewritten=self._rewrites.decision_ids(),
+            replacements=self._rewrites.replacements(),
+            rewritten_since_head=self._rewrites.since(self._saved_position),
+            deleted_since_head=list(self._deleted_since),
         )
+
+    def _note_deletion(self, entry: Entry) -> None:
+        if entry.position <= self._saved_position:
+            self._in_saved_head.add(entry.decision_id)
+        elif entry.kind in (SNAPSHOT, ERASED) and entry.decision_id in self._in_saved_head:
+            self._deleted_since[entry.decision_id] = None
 
     def _chain_problems(self, entry: Entry) -> Iterator[str]:
         head = self._head
@@ -174,7 +209,7 @@ def _place(entry: Entry) -> str:
 def _has_unsealed_content(entry: Entry) -> bool:
     if "" in (entry.link, entry.depends_on, entry.data, entry.snapshot):
         return True  # Hashed like a null, but not read like one.
-    if entry.original_seal is not None and (len(entry.original_seal) != HASH_SIZE or entry.kind == REWRITTEN):
+    if entry.original_seal is not None and len(entry.original_seal) != HASH_SIZE:
         return True
     if entry.context_hash is not None:
         # Fixed lengths keep bytes from moving between fields that are hashed side by side.

@@ -20,7 +20,7 @@ from datetime import UTC, datetime, timedelta
 from enum import IntEnum
 from hashlib import sha256
 from operator import attrgetter
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from cleveragents.domain.errors import ValidationError
 
@@ -85,6 +85,7 @@ class Change(NamedTuple):
     data: str | None
     context_hash: bytes | None
     snapshot: str | None
+    original_seal: bytes | None
 
 
 def change_of(entry: Entry) -> Change:
@@ -181,17 +182,27 @@ def resealed(old: Entry, new: Entry) -> Entry:
     return new._replace(seal=os.urandom(len(old.seal)), original_seal=old.original_seal or content_hash(old))
 
 
-def rewritten_body(hashes: Mapping[int, bytes]) -> str:
-    """The body of a `REWRITTEN` entry, from the new `content_hash` at each position."""
-    return json.dumps([[position, each.hex()] for position, each in hashes.items()], separators=(",", ":"))
+class Rewrite(NamedTuple):
+    """What a `REWRITTEN` entry says."""
 
+    replacement: str
+    hashes: Mapping[int, bytes]  # The new `content_hash` at each position.
 
-def rewritten_hashes(entry: Entry) -> dict[int, bytes]:
-    """What `rewritten_body` was given. Raises ValueError or TypeError if the entry is damaged."""
-    hashes = {position: bytes.fromhex(each) for position, each in json.loads(entry.body or "")}
-    if not all(0 <= position < entry.position for position in hashes):
-        raise ValueError("it names an entry that is not before it")
-    return hashes
+    @classmethod
+    def of(cls, entry: Entry) -> Self:
+        """Raises ValueError or TypeError if the entry is damaged."""
+        body = json.loads(entry.body or "")
+        if not (isinstance(body, dict) and isinstance(body.get("replacement"), str) and "entries" in body):
+            raise ValueError("it is not the record of an erasure")
+        hashes = {position: bytes.fromhex(each) for position, each in body["entries"]}
+        if not all(0 <= position < entry.position for position in hashes):
+            raise ValueError("it names an entry that is not before it")
+        return cls(body["replacement"], hashes)
+
+    @property
+    def body(self) -> str:
+        entries = [[position, each.hex()] for position, each in self.hashes.items()]
+        return json.dumps({"replacement": self.replacement, "entries": entries}, separators=(",", ":"))
 
 
 def without_snapshot(entry: Entry) -> Entry:

@@ -122,6 +122,8 @@ def _without_outcome(decision: Decision) -> str | None:
 
 def caveats(decision: Decision) -> Iterator[str]:
     """The ways in which the text or result is not a whole, fresh answer."""
+    if decision.is_rewritten:
+        yield "rewritten by erasure"
     if not {"finish_reason", "from_cache", "altered"}.isdisjoint(decision.metadata):
         turn = _turn(decision)
         if turn.finish_reason in _ENDINGS:

@@ -23,10 +23,10 @@ from cleveragents.domain.journal import (
     SNAPSHOT,
     Content,
     Entry,
+    Rewrite,
     content_hash,
     head_of,
     resealed,
-    rewritten_body,
 )
 from cleveragents.domain.labels import LONGEST_NAME, LONGEST_VALUE, USER, Label
 
@@ -109,13 +109,16 @@ class PlanErasure:
         if plan.head != EMPTY:
             hashes = sorted(self._hashes.items())
             for at in range(0, len(hashes) or 1, _NAMED_IN_ONE_ENTRY):
-                body = rewritten_body(dict(hashes[at : at + _NAMED_IN_ONE_ENTRY]))
+                body = Rewrite(self._eraser.replacement, dict(hashes[at : at + _NAMED_IN_ONE_ENTRY])).body
                 plan.append(REWRITTEN, new_id(), Content(body=body))
         plan.reset(plan.head)
 
     def _read(self, store: Transaction, entry: Entry) -> None:
         self._earlier_erasures.note(entry)
-        if entry.kind == REWRITTEN or (entry.body is None and entry.context_hash is None):
+        if entry.kind == REWRITTEN:
+            self._read_erasure(entry)
+            return
+        if entry.body is None and entry.context_hash is None:
             return
         if entry.kind == RECORDED:
             self._numbers[entry.decision_id] = entry.recorded
@@ -125,6 +128,13 @@ class PlanErasure:
             self._with_prints[entry.position] = old, new
         if self._stage(old, new) and entry.kind != ERASED:
             self._changed.add(entry.decision_id)
+
+    def _read_erasure(self, entry: Entry) -> None:
+        """An earlier erasure's replacement may hold the text."""
+        old = Rewrite.of(entry)
+        if (new := old._replace(replacement=self._eraser.text(old.replacement))) != old:
+            self._entries[entry.position] = rewritten = resealed(entry, entry._replace(body=new.body))
+            self._hashes[entry.position] = content_hash(rewritten)
 
     def _stage(self, old: Opened, new: Opened) -> bool:
         """Returns whether the content changes."""

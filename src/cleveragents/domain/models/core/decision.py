@@ -165,6 +165,9 @@ class Decision(FrozenModel, Shareable):
     is_started: bool = Field(
         default=False, description="For a call that was corrected or had to wait, whether a re-run has begun it."
     )
+    is_rewritten: bool = Field(
+        default=False, description="Whether `erase_text` has changed it, its outcome or its context."
+    )
     outcome: Outcome | None = Field(default=None, description="How it turned out, or None until that is recorded.")
 
     @computed_field  # type: ignore[prop-decorator]

@@ -72,6 +72,15 @@ class VerificationReport(FrozenModel):
     rewritten: list[str] = Field(
         default=[], description="The decisions that `erase_text` has changed. No head proves what they said before."
     )
+    replacements: dict[str, list[str]] = Field(
+        default={}, description="For each of those, what its erasures are on record as having put in, oldest first."
+    )
+    rewritten_since_head: list[str] = Field(
+        default=[], description="Those changed after the given head, which therefore does not cover their content."
+    )
+    deleted_since_head: list[str] = Field(
+        default=[], description="The given head's decisions that were deleted after it, or lost their context."
+    )
 
 
 class Links(NamedTuple):
