@@ -106,11 +106,32 @@ Feature: Erase a text wherever it is stored
         | zoë@x.io   | "https://x.io/?to=zo%C3%AB%40x.io&a=1"       | "https://x.io/?to=[erased]&a=1"                |
         | zoë@x.io   | "dG8gem/Dq0B4Lmlv"                           | "dG8gW2VyYXNlZF0="                             |
         | O'Neil     | "{'name': 'O\\'Neil'}"                       | "{'name': '[erased]'}"                         |
+        | zoë@x.io   | "<b>zo&euml;&#64;x.io</b> zo&#xEB;&commat;x&#046;io" | "<b>[erased]</b> [erased]" |
+        | A&B        | "A&amp;B, A&amp;amp;B, A&#38;B, A&amp;C"     | "[erased], [erased], [erased], A&amp;C"        |
+        | O'Neil     | "O&#39;Neil O&amp;#x27;Neil O&#390;Neil"     | "[erased] [erased] O&#390;Neil"                |
         | 5550123    | {"phone": 5550123, "n": 555}                 | {"phone": "[erased]", "n": 555}                |
         | 5550123    | "{\"phone\": 5550123}"                       | "{\"phone\": \"[erased]\"}"                    |
         | nick       | "[\"a\\nick\"]"                              | "[\"a\\nick\"]"                                |
         | true       | {"ok": true, "said": "true"}                 | {"ok": true, "said": "[erased]"}               |
         | ,          | ["a,b", "[1, 2]"]                            | ["a[erased]b", "[1, 2]"]                       |
+
+    @memory
+    Scenario: Whole words
+      Then erasing whole words from a result gives:
+        | text    | result                                  | becomes                                           |
+        | Mia     | "Mia, Miami, LaMia, Mia's, Mia_Li"      | "[erased], Miami, LaMia, [erased]'s, [erased]_Li" |
+        | Mia     | "Hi\\nMia ?q=to%20Mia &quot;Mia&quot;"  | "Hi\\n[erased] ?q=to%20[erased] &quot;[erased]&quot;" |
+        | Zo      | "Zoë Zo\\u00eb Zo%C3%AB Zo&euml; Zo"    | "Zoë Zo\\u00eb Zo%C3%AB Zo&euml; [erased]"        |
+        | 5550123 | [5550123, 15550123]                     | ["[erased]", 15550123]                            |
+
+    Scenario: A name is erased only from the plans with a label
+      Given I record "hers" with question "Fly Mia to Miami?"
+      And the plan has the label "user" with the value "li" to erase
+      And I record "other" with plan_id "second" and question "Is it Mia.Kim@x.io?"
+      Then a preview of erasing "Mia" finds the words [["Mia", "Miami"], ["Mia.Kim@x.io"]]
+      When I erase the text "Mia" with labels {"user": "li"} and whole_word true
+      Then the erasure names "hers"
+      And "hers" has question "Fly [erased] to Miami?"
 
     @memory
     Scenario Outline: Nothing is left of it in what <source> wrote, wherever a label cuts it
@@ -222,6 +243,16 @@ Feature: Erase a text wherever it is stored
       And the database's files no longer hold "Acme"
       When I type: cleveragents verify shop
       Then its output has "An erasure is on record as putting '[erased]' into 2 decisions"
+
+    @sqlite
+    Scenario: The prompt shows the words that would be spoiled
+      When I answer "n" to: cleveragents erase Acm
+      Then its output has "- 'Acme': 1 plan"
+      When I type: cleveragents erase Acm --whole-word --yes
+      Then its output has "No decision or label holds that text."
+      When I type: cleveragents erase Acme --label user=nobody --yes
+      Then its exit status is 1
+      And the shop plan is as it was
 
     @sqlite
     Scenario: The text can come from standard input

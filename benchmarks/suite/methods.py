@@ -152,6 +152,7 @@ METHODS = {
     "run, a reused act": Case(lambda t: t.svc.run(PLAN).act("kept", str.upper, "text"), WRITES, _stored_step),
     "correct_decision of the root": Case(lambda t: t.svc.correct_decision(t.plan.first, "b", "c"), ERASES),
     "delete_plan": Case(lambda t: t.svc.delete_plan(PLAN), ERASES),
+    "preview_erasure": Case(lambda t: t.svc.preview_erasure("Which")),
     "erase_text": Case(lambda t: t.svc.erase_text("Which"), ERASES),
     "prune": Case(lambda t: t.svc.prune(timedelta(microseconds=1)), ERASES),
     "load_journal": Case(lambda t: t.svc.load_journal(t.given), Effect.IMPORTS, _journal),

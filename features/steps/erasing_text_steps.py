@@ -138,13 +138,23 @@ def check_no_cover(context, text):
 
 
 @then("erasing from a result gives:")
-def check_spellings(context):
+def check_spellings(context, whole_word=False):
     for row in context.table:
         call = record(context.svc).decision_id
         context.svc.record_outcome(call, success=True, result=json.loads(row["result"]))
-        context.svc.erase_text(row["text"])
+        context.svc.erase_text(row["text"], whole_word=whole_word)
         assert_same(context.svc.get_decision(call).outcome.result, json.loads(row["becomes"]), row["text"])
         context.svc.delete_plan(PLAN)
+
+
+@then("erasing whole words from a result gives:")
+def check_whole_words(context):
+    check_spellings(context, whole_word=True)
+
+
+@then("a preview of erasing {text:Name} finds the words {words:Value}")
+def check_preview(context, text, words):
+    assert_same(sorted(plan.words for plan in context.svc.preview_erasure(text)), words(context))
 
 
 @then("erasing a secret from what {source} wrote leaves no piece of it")

@@ -34,6 +34,7 @@ from .domain.models.core.results import Native as Native
 from .domain.models.core.results import PlanSummary as PlanSummary
 from .domain.models.core.results import Source as Source
 from .domain.models.core.results import StatsRow as StatsRow
+from .domain.models.core.results import TextInPlan as TextInPlan
 from .domain.models.core.results import VerificationReport as VerificationReport
 from .domain.models.core.steps import Choice as Choice
 from .domain.models.core.steps import Step as Step

@@ -11,6 +11,9 @@ from cleveragents.application.erasure.plan import PlanErasure
 from cleveragents.application.erasure.texts import TextEraser
 from cleveragents.application.ports import Transaction
 from cleveragents.domain.errors import CorruptRecordError
+from cleveragents.domain.labels import values_of
+from cleveragents.domain.models.core.filters import Filters
+from cleveragents.domain.models.core.results import TextInPlan
 
 logger = logging.getLogger("cleveragents")
 
@@ -24,17 +27,20 @@ def erase_text(
     backend: Backend,
     eraser: TextEraser,
     hidden: HiddenText,
-    only: str | None,
+    among: Filters,
     *,
     dry_run: bool,
     progress: Callable[[str, list[str] | None], object] | None,
-) -> list[str]:
-    changed: list[str] = []
+) -> list[TextInPlan]:
+    """Of the filters, the plan and the labels count."""
+    changed: list[TextInPlan] = []
     damaged: list[str] = []
-    has_erased = False
     if not dry_run and not backend.blocks.current():
         backend.held_outcomes.flush()  # A result that waits for the store may hold the text.
-    for plan_id in _plan_ids(backend) if only is None else [only]:
+    for plan_id in _plan_ids(backend) if among.plan_id is None else [among.plan_id]:
+        if among.labels and not among.labels.items() <= _labels_of(backend, plan_id).items():
+            continue
+        eraser.words.clear()
         try:
             erasure = _Job(backend, plan_id, partial(PlanErasure, plan_id, eraser, hidden)).run(dry_run=dry_run)
         except CorruptRecordError:
@@ -43,12 +49,12 @@ def erase_text(
             damaged.append(plan_id)
             continue
         found = erasure.decision_ids
-        changed += found or ()
-        has_erased |= found is not None and not dry_run
+        if found is not None:
+            changed.append(TextInPlan(plan_id=plan_id, decision_ids=found, words=sorted(eraser.words)))
         _warn_of_what_stays(erasure, eraser)
         if progress:
             progress(plan_id, found)
-    if has_erased and not backend.blocks.current():
+    if changed and not dry_run and not backend.blocks.current():
         backend.store.tidy()
     if damaged:
         names = ", ".join(repr(eraser.text(plan_id)) for plan_id in damaged[:_MOST_NAMED])
@@ -92,6 +98,10 @@ class _Job:
         if erasure.decision_ids is not None:
             erasure.store(plan)
         return erasure
+
+
+def _labels_of(backend: Backend, plan_id: str) -> dict[str, str]:
+    return values_of(backend.read.lookup(lambda store: store.labels.of(plan_id)))
 
 
 def _plan_ids(backend: Backend) -> Iterator[str]:

@@ -4,9 +4,12 @@ import json
 import re
 import unicodedata
 from base64 import urlsafe_b64decode
+from collections.abc import Iterator
+from html.entities import html5
 from itertools import count
 from typing import Any
 
+from cleveragents.application.erasure.words import Surroundings
 from cleveragents.application.redaction import apply_within
 from cleveragents.codec import json_data
 from cleveragents.codec.native_phrases import COMMON_PHRASES
@@ -20,12 +23,14 @@ _BEGINS_AS_JSON = re.compile(r'\s*+[\[{"]')
 # Each level of nesting doubles them. The bound keeps the time for a long run of backslashes linear.
 _BACKSLASHES = r"\\{1,256}+"
 _SHORT_ESCAPES = {"\b": "b", "\f": "f", "\n": "n", "\r": "r", "\t": "t", '"': '"', "'": "'", "/": "/"}
+# HTML may be escaped again, and some writers of JSON escape the ampersand.
+_AMPERSAND = rf"(?:&|{_BACKSLASHES}u0026)(?:amp;){{0,8}}"
 # Fewer digits than this are in many a number by chance.
 _DIGITS_FOUND_INSIDE_A_NUMBER = 6
 _MOST_ROUNDS = 8
 _LONGEST_LINE = 256
 _CUT_ESCAPE = re.compile(
-    r"(?:\\++u[dD][89abAB]\w\w|\\++x\w\w|%\w\w){0,3}(?:\\++(?:[uUx][0-9a-fA-F]{0,7})?|%\w?)?", re.ASCII
+    r"(?:\\++u[dD][89abAB]\w\w|\\++x\w\w|%\w\w){0,3}(?:\\++(?:[uUx][0-9a-fA-F]{0,7})?|%\w?|&(?:amp;)*#?\w*)?", re.ASCII
 )
 _BASE64_RUN = re.compile(rf"(?P<data>[\w+/-]{{12,}}+={{0,2}})(?P<cut>{ELLIPSIS}?)", re.ASCII)
 _TELLING_IN_BASE64 = 3
@@ -50,11 +55,16 @@ _NAMES_A_MEASURE = re.compile(r'"(?:\w+_tokens|index|created|created_at)"')
 class TextEraser:
     """One text and its replacement.
 
+    Attributes:
+        words: Each word in which the text has been replaced since this was last cleared.
+
     Raises:
         ValidationError: The replacement contains the text.
     """
 
-    def __init__(self, text: str, replacement: str) -> None:
+    def __init__(self, text: str, replacement: str, *, whole_word: bool = False) -> None:
+        self._is_whole_word = whole_word
+        self.words: set[str] = set()
         self.sought, self.replacement = text, replacement
         forms = dict.fromkeys([text, unicodedata.normalize("NFC", text), unicodedata.normalize("NFD", text)])
         self._forms = list(forms)
@@ -63,7 +73,7 @@ class TextEraser:
         units = [_run_of(each) if each.isspace() else _spellings_of(each) for each in re.findall(r"\s+|\S", text)]
         self._units, self._on_one_line = list(map(re.compile, units)), re.compile("".join(units))
         self.keys_changed = 0  # So far. Whoever sees it rise must pass the JSON through `with_distinct_keys`.
-        if self._spellings.search(replacement):
+        if any(self._matches(self._spellings, replacement)):
             raise ValidationError("replacement contains the text to erase; choose another replacement")
 
     def text(self, text: str) -> str:
@@ -80,13 +90,13 @@ class TextEraser:
             return text
         text = _BASE64_RUN.sub(self._without_encoded, text)
         if re.search(r"\s\s|[^\S ]", self.sought):
-            text = self._on_one_line.sub(lambda _: self.replacement, text)
+            text = self.replacement.join(self._split(self._on_one_line, text))
         *cut, rest = text.split(ELLIPSIS)
         return ELLIPSIS.join([*(self._without_start(each, shortest_start) for each in cut), rest])
 
     def parts_around(self, text: str) -> list[str]:
         """What is left of `text` between the places that hold it. Two empty parts if it is in there encoded."""
-        parts = self._spellings.split(text)
+        parts = self._split(self._spellings, text)
         return parts if all(self.text(part) == part for part in parts) else ["", ""]
 
     def value(self, value: Any) -> Any:
@@ -120,7 +130,7 @@ class TextEraser:
             is_inside = len(self.sought) >= _DIGITS_FOUND_INSIDE_A_NUMBER and self.sought in token
             if not (is_inside or self.sought in (token, token.removeprefix("-").removesuffix(".0"))):
                 return token
-            return json.dumps(self._replaced(token))
+            return token if (erased := self._replaced(token)) == token else json.dumps(erased)
         plain = json.loads(token) if "\\" in token else token[1:-1]
         if (erased := self.text(plain)) == plain:
             return token
@@ -128,14 +138,32 @@ class TextEraser:
         return json.dumps(erased, ensure_ascii=False).encode(errors="backslashreplace").decode()
 
     def _replaced(self, text: str) -> str:
-        if not ("\\" in text or "%" in text or "+" in text or any(form in text for form in self._forms)):
+        if not ("\\" in text or "%" in text or "+" in text or "&" in text or any(form in text for form in self._forms)):
             return text
         # The replacement and its neighbours may spell the text anew.
         for _ in range(_MOST_ROUNDS):
-            text, found = self._spellings.subn(lambda _: self.replacement, text)
-            if not found:
+            if len(parts := self._split(self._spellings, text)) == 1:
                 return text
+            text = self.replacement.join(parts)
         raise ValidationError("replacement and what stands beside it spell the text again; choose another replacement")
+
+    def _split(self, pattern: re.Pattern[str], text: str) -> list[str]:
+        parts, start = [], 0
+        for match in self._matches(pattern, text):
+            parts.append(text[start : match.start()])
+            start = match.end()
+        return [*parts, text[start:]]
+
+    def _matches(self, pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
+        at = 0
+        while match := pattern.search(text, at):
+            around = Surroundings.of(match)
+            if self._is_whole_word and around.continue_word(self.sought):
+                at = match.start() + 1
+                continue
+            self.words.add(around.word(self.sought))
+            at = match.end()
+            yield match
 
     def _without_start(self, cut: str, shortest: int) -> str:
         if cut.endswith(self.replacement or ELLIPSIS):
@@ -144,6 +172,8 @@ class TextEraser:
             at = start
             for matched, unit in enumerate(self._units, 1):
                 if not (found := unit.match(cut, at)):
+                    break
+                if matched == 1 and self._is_whole_word and Surroundings.of(found).continue_before(self.sought):
                     break
                 at = found.end()
                 if matched >= shortest and _CUT_ESCAPE.fullmatch(cut, at):
@@ -197,12 +227,13 @@ def _run_of(white_space: str) -> str:
 
 
 def _spellings_of(character: str) -> str:
-    """A pattern for the character as it is, and as JSON, Python and URLs escape it, at any depth."""
+    """A pattern for the character as it is, and as JSON, Python, URLs and HTML escape it, at any depth."""
     utf8, utf16, number = character.encode(), character.encode("utf-16-be"), ord(character)
     spellings = [
         "".join(f"{_BACKSLASHES}u(?i:{utf16[at : at + 2].hex()})" for at in range(0, len(utf16), 2)),
         "".join(f"{_BACKSLASHES}x(?i:{byte:02x})" for byte in utf8),
         "".join(f"%(?:25)*(?i:{byte:02x})" for byte in utf8),
+        f"{_AMPERSAND}(?:{'|'.join(_references_to(character))})",
     ]
     if 0x80 <= number <= 0xFF:
         spellings.append(f"{_BACKSLASHES}x(?i:{number:02x})")
@@ -214,3 +245,11 @@ def _spellings_of(character: str) -> str:
         spellings.append(r"\+")
     spellings.append(r"\\{1,16}" if character == "\\" else re.escape(character))
     return f"(?:{'|'.join(spellings)})"
+
+
+def _references_to(character: str) -> list[str]:
+    """What may follow the ampersand. A number needs no semicolon."""
+    number = ord(character)
+    names = [name for name, named in html5.items() if named == character and name.endswith(";")]
+    numbers = [f"#0*{number}(?:;|(?![0-9]))", f"(?i:#x0*{number:x}(?:;|(?![0-9a-f])))"]
+    return [*numbers, *names, *(["nbsp;", "#160;"] if character == " " else [])]

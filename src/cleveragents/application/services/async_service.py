@@ -233,6 +233,7 @@ class AsyncDecisionService:
     label_plan = _awaitable(DecisionService.label_plan, keeps_data=True)
     delete_decision = _awaitable(DecisionService.delete_decision)
     delete_plan = _awaitable(DecisionService.delete_plan)
+    preview_erasure = _awaitable(DecisionService.preview_erasure)
     erase_text = _awaitable(DecisionService.erase_text)
     prune = _awaitable(DecisionService.prune)
     load_journal = _awaitable(DecisionService.load_journal)

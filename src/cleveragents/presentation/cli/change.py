@@ -4,26 +4,30 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import closing
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from datetime import timedelta
 from getpass import getpass
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
 import cleveragents
+from cleveragents.domain.labels import USER
 from cleveragents.domain.times import parse_age
 from cleveragents.presentation.cli import output
+from cleveragents.presentation.cli.filters import parse_labels
 from cleveragents.presentation.cli.lookup import find_decision, open_service, require_plan
 from cleveragents.presentation.cli.options import Database, Json, Yes
 from cleveragents.presentation.terminal.rows import numbered_rows, reference
 from cleveragents.presentation.terminal.text import counted, escape
 
 if TYPE_CHECKING:
-    from cleveragents import DecisionService
+    from cleveragents import DecisionService, TextInPlan
 
 _NOWHERE = "No decision or label holds that text."
+_WORDS_OF_A_PLAN = 5
 
 
 def delete(
@@ -49,6 +53,10 @@ def erase(
     ] = None,
     replacement: Annotated[str, Option(metavar="TEXT", help="What takes its place.")] = "[erased]",
     plan: Annotated[str | None, Option("--plan", metavar="PLAN", help="Only in this plan.")] = None,
+    label: Annotated[
+        list[str] | None, Option("--label", metavar="NAME[=VALUE]", help="Only in plans with this label or tag.")
+    ] = None,
+    whole_word: Annotated[bool, Option("--whole-word", help="Not inside a longer word.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only say where it is.")] = False,
     yes: Yes = False,
     db: Database = None,
@@ -58,33 +66,44 @@ def erase(
     with open_service(db) as svc:
         if plan is not None and not svc.get_labels(plan):
             require_plan(svc, plan)
+        labels = parse_labels(label or [])
         wanted = _unseen_text() if text is None else text
-        found: dict[str, list[str]] = {}
+        how: dict[str, Any] = {"replacement": replacement, "plan_id": plan, "labels": labels, "whole_word": whole_word}
+        searched: dict[str, list[str] | None] = {}
 
-        def look(description: str, *, only_look: bool) -> list[str]:
-            found.clear()
+        @contextmanager
+        def searching(description: str) -> Iterator[Callable[[str, list[str] | None], None]]:
+            searched.clear()
             with output.working(description, "plans") as advance:
 
                 def note(plan_id: str, changed: list[str] | None) -> None:
                     advance(1)
-                    if changed is not None:
-                        found[plan_id] = changed
+                    searched[plan_id] = changed
 
-                return svc.erase_text(wanted, replacement=replacement, plan_id=plan, dry_run=only_look, progress=note)
+                yield note
+            if labels and not searched:
+                raise output.CommandError("no plan has those labels, so none was searched; `plans` shows the labels")
 
-        changed = []
+        preview: list[TextInPlan] = []
         if dry_run or not yes:
-            changed = look("Searching", only_look=True)
-            for line in _erasure_preview(found):
+            with searching("Searching") as note:
+                preview = svc.preview_erasure(wanted, progress=note, **how)
+            for line in _erasure_preview(svc, preview):
                 (output.note if as_json else output.say)(line)
-            if found and not dry_run:
+            if preview and not dry_run:
                 output.confirm("Erase it?")
-        if not dry_run and (yes or found):
-            changed = look("Erasing", only_look=False)
-            if not as_json:
-                output.say(f"Erased it from {_extent(found)}." if found else _NOWHERE)
+        erases = not dry_run and (yes or bool(preview))
+        if erases:
+            with searching("Erasing") as note:
+                svc.erase_text(wanted, progress=note, **how)
+        found = {plan_id: changed for plan_id, changed in searched.items() if changed is not None}
         if as_json:
-            output.write_json({"dry_run": dry_run, "plan_ids": list(found), "decision_ids": changed})
+            changed = [decision_id for each in found.values() for decision_id in each]
+            # The record of a real erasure must not hold the text.
+            words = {"words": _plans_by_word(preview)} if dry_run else {}
+            output.write_json({"dry_run": dry_run, "plan_ids": list(found), "decision_ids": changed} | words)
+        elif erases:
+            output.say(f"Erased it from {_extent(list(found.values()))}." if found else _NOWHERE)
         with output.working("Clearing the files"):
             svc.close()
 
@@ -94,14 +113,27 @@ def _unseen_text() -> str:
     return getpass("Text to erase (not shown): ") if sys.stdin.isatty() else sys.stdin.readline().rstrip("\r\n")
 
 
-def _erasure_preview(found: dict[str, list[str]]) -> Iterator[str]:
-    yield f"This erases it for good from {_extent(found)}:" if found else _NOWHERE
-    for plan_id, changed in found.items():
-        yield f"- {plan_id!r}: {counted(len(changed), 'decision') if changed else 'its labels'}"
+def _erasure_preview(svc: DecisionService, found: list[TextInPlan]) -> Iterator[str]:
+    yield f"This erases it for good from {_extent([each.decision_ids for each in found])}:" if found else _NOWHERE
+    for plan in found:
+        user = svc.get_labels(plan.plan_id).get(USER)
+        extent = counted(len(plan.decision_ids), "decision") if plan.decision_ids else "its labels or past erasures"
+        words = [*map(repr, plan.words[:_WORDS_OF_A_PLAN]), *(["…"] if len(plan.words) > _WORDS_OF_A_PLAN else [])]
+        owner = f" of user {user!r}" if user else ""
+        yield f"- {plan.plan_id!r}{owner}: {extent}{', in ' if words else ''}{', '.join(words)}"
+    if plans_by_word := _plans_by_word(found):
+        yield f"It is in {counted(len(plans_by_word), 'distinct word')}:"
+        yield from (f"- {word!r}: {counted(plans, 'plan')}" for word, plans in plans_by_word.items())
+    if len(plans_by_word) > 1:
+        yield "To erase less, give a longer text, --whole-word, --label or --plan."
 
 
-def _extent(found: dict[str, list[str]]) -> str:
-    return f"{counted(sum(map(len, found.values())), 'decision')} in {counted(len(found), 'plan')}"
+def _plans_by_word(found: list[TextInPlan]) -> dict[str, int]:
+    return dict(Counter(word for plan in found for word in plan.words).most_common())
+
+
+def _extent(by_plan: list[list[str]]) -> str:
+    return f"{counted(sum(map(len, by_plan)), 'decision')} in {counted(len(by_plan), 'plan')}"
 
 
 def _age(text: str) -> timedelta:

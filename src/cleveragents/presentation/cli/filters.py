@@ -41,12 +41,18 @@ def _filters(
         raise BadParameter(str(error)) from None
     if start and end and start >= end:
         raise BadParameter(f"--since ({moment(start)} UTC) must be before --until ({moment(end)} UTC)")
-    given = {"since": start, "until": end, "labels": _labels(label) if label else None, "tool": tool, "model": model}
+    given = {
+        "since": start,
+        "until": end,
+        "labels": parse_labels(label) if label else None,
+        "tool": tool,
+        "model": model,
+    }
     others = {"actor": actor, "decision_type": decision_type, "failed": failed, "containing": containing}
     return {name: value for name, value in {**given, **others}.items() if value is not None}
 
 
-def _labels(written: list[str]) -> dict[str, str]:
+def parse_labels(written: list[str]) -> dict[str, str]:
     labels: dict[str, str] = {}
     for each in written:
         name, _, value = each.partition("=")

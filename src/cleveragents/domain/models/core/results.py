@@ -83,6 +83,14 @@ class VerificationReport(FrozenModel):
     )
 
 
+class TextInPlan(FrozenModel):
+    """What erasing a text would change in one plan."""
+
+    plan_id: str = Field(description="The plan's name.")
+    decision_ids: list[str] = Field(description="The decisions that hold it, in order. Labels may hold it too.")
+    words: list[str] = Field(description='The distinct words, ids and addresses that it is part of, such as "Miami".')
+
+
 class Links(NamedTuple):
     """What a decision directly rests on, with deleted decisions bridged.
 
