@@ -48,6 +48,7 @@ from .formats.archive import read_archive as read_archive
 from .formats.archive import verify_archive as verify_archive
 from .formats.archive import write_archive as write_archive
 from .formats.exporting import export_plan as export_plan
+from .formats.folders import SkippedFile as SkippedFile
 from .formats.importing import ImportedRun as ImportedRun
 from .formats.importing import import_file as import_file
 from .infrastructure.database.repositories import DecisionRepository as DecisionRepository

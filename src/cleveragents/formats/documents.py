@@ -1,10 +1,10 @@
 """Read JSON and JSON Lines files, and say where in them something is wrong."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from io import TextIOWrapper
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
@@ -14,6 +14,13 @@ from cleveragents.domain.errors import ValidationError
 from cleveragents.domain.times import parse_time
 
 _EPOCH_TIME = pydantic.TypeAdapter(datetime)
+_UNDECODED = re.compile("[\udc80-\udcff]")
+# The first two or three bytes of an emoji, or a surrogate that was encoded by itself.
+_HALF_IN_BYTES = re.compile("(?P<half>\udcf0\udc9f[\udc80-\udcbf]?|\udced[\udca0-\udcbf][\udc80-\udcbf])")
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+# An escaped backslash and a whole pair are matched too, so that no part of them is taken for a half.
+_HALF_IN_ESCAPES = re.compile(r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(?P<half>\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
+_START_OF_TOKEN = re.compile(r"[\w.+\\-]*")
 
 
 class Document(NamedTuple):
@@ -26,16 +33,12 @@ class Document(NamedTuple):
 def read_documents(path: Path, warnings: list[str] | None = None, *, lenient: bool = False) -> Iterator[Document]:
     """Yield each value of a JSON Lines file as it is read, or the one of a JSON file, with its place.
 
+    Given `warnings`, it leaves out what a crash or a careless cut has damaged, and says so there.
     If `lenient`, the values end quietly at a broken line after the first, which is for telling a file's format.
     """
-    with reading(path), path.open("rb") as raw, TextIOWrapper(raw, encoding="utf-8-sig") as stream:
-        try:
-            yield from _documents(path, stream, lenient)
-        except UnicodeDecodeError as error:
-            byte = raw.tell() - len(error.object) + error.start + 1
-            raise ValidationError(
-                f"{path}, byte {byte}: this is not UTF-8 text; decompress the file, or save it as UTF-8"
-            ) from None
+    # Bytes that are not UTF-8 are let through here, so that a torn last line costs no other.
+    with reading(path), path.open(encoding="utf-8", errors="surrogateescape", newline="") as stream:
+        yield from _documents(_Text(path, warnings), stream, lenient)
 
 
 @contextmanager
@@ -75,25 +78,96 @@ def utc_time(value: Any) -> str:
         raise ValueError("is not a time that can be read in one way; write it as 2026-01-31T09:30:00Z") from None
 
 
-def _documents(path: Path, stream: TextIO, lenient: bool) -> Iterator[Document]:
-    lines = ((number, line) for number, line in enumerate(stream, 1) if line.strip())
-    number, line = next(lines, (0, ""))
-    if not line:
+class _Line(NamedTuple):
+    number: int
+    offset: int  # In bytes.
+    text: str
+
+
+class _Text:
+    """Reads the text of one file, and mends it if there is somewhere to say so."""
+
+    def __init__(self, path: Path, warnings: list[str] | None) -> None:
+        self.path, self._warnings = path, warnings
+
+    def lines(self, stream: TextIO) -> Iterator[_Line]:
+        offset = 0
+        for number, text in enumerate(stream, 1):
+            line = _Line(number, offset, text)
+            offset += len(text) if text.isascii() else len(_bytes_of(text))
+            if "\0" in text and (kept := text.strip("\0\r\n")) != text.strip("\r\n") and "\0" not in kept:
+                is_mended = self.warn(number, "NUL bytes were left out; a crash leaves them behind")
+                line = line._replace(text=kept + "\n" * text.endswith("\n")) if is_mended else line
+            yield line
+
+    def value(self, line: _Line) -> Any:
+        text = line.text
+        if not text.isascii() and _UNDECODED.search(text):
+            text = self._without_halves(line.number, text, _HALF_IN_BYTES)
+            if bad := _UNDECODED.search(text):
+                byte = line.offset + len(_bytes_of(text[: bad.start()])) + 1
+                raise ValidationError(
+                    f"{self.path}, byte {byte}: this is not UTF-8 text; decompress the file, or save it as UTF-8"
+                )
+        if _SURROGATE_ESCAPE.search(text):
+            text = self._without_halves(line.number, text, _HALF_IN_ESCAPES)
+        return _parse(self.path, line.number, text)
+
+    def warn(self, number: int, what: str) -> bool:
+        """Tell whether the damage may be passed over."""
+        if self._warnings is not None:
+            self._warnings.append(f"{self.path}, line {number}: {what}")
+        return self._warnings is not None
+
+    def _without_halves(self, number: int, text: str, pattern: re.Pattern[str]) -> str:
+        first = next((found for found in pattern.finditer(text) if found["half"]), None)
+        if first and self.warn(number + text.count("\n", 0, first.start()), "half a character became U+FFFD"):
+            return pattern.sub(lambda found: "\ufffd" if found["half"] else found[0], text)
+        return text
+
+
+def _bytes_of(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def _documents(text: _Text, stream: TextIO, lenient: bool) -> Iterator[Document]:
+    path, all_lines = text.path, text.lines(stream)
+    lines = (line for line in all_lines if line.text.removeprefix("\ufeff").strip())
+    if not (first := next(lines, None)):
         raise ValidationError(f"{path} is empty; save the run again")
     try:
-        first = _parse(path, number, line)
+        value = text.value(first)
     except ValidationError:
-        yield Document(str(path), _parse(path, number, line + stream.read()))
+        # A large file that is no JSON is refused without reading it all.
+        if not first.text.lstrip("\ufeff \t").startswith(("{", "[")):
+            raise
+        yield Document(
+            str(path), text.value(first._replace(text=first.text + "".join(each.text for each in all_lines)))
+        )
         return
-    yield Document(f"{path}, line {number}", first)
-    for number, line in lines:
+    yield Document(f"{path}, line {first.number}", value)
+    for line in lines:
         try:
-            value = _parse(path, number, line)
+            value = text.value(line)
         except ValidationError:
-            if lenient:
+            is_torn = _is_cut_short(line.text) and next(lines, None) is None
+            if lenient or (is_torn and text.warn(line.number, "the last line is cut short, and was left out")):
                 return
             raise
-        yield Document(f"{path}, line {number}", value)
+        yield Document(f"{path}, line {line.number}", value)
+
+
+def _is_cut_short(text: str) -> bool:
+    """Whether it is the start of an object or an array, and nothing else is wrong with it."""
+    text = text.strip()
+    try:
+        json.loads(text)
+    except json.JSONDecodeError as error:
+        is_at_end = error.msg.startswith("Unterminated") or _START_OF_TOKEN.fullmatch(text, error.pos)
+        return text.startswith(("{", "[")) and error.msg != "Extra data" and bool(is_at_end)
+    except (RecursionError, ValueError):
+        return False
+    return False
 
 
 def _parse(path: Path, first_line: int, text: str) -> Any:

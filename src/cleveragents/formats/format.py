@@ -34,6 +34,12 @@ class Source:
         """Each JSON value of this file, or of a related one, as it is read."""
         return read_documents(path or self.path, self.warnings)
 
+    def take_warnings(self) -> list[str]:
+        """The warnings since the last call, each once."""
+        taken = list(dict.fromkeys(self.warnings))
+        self.warnings.clear()
+        return taken
+
 
 def _no_files(*_: object) -> Iterable[Path]:
     return ()

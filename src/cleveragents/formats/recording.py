@@ -1,53 +1,181 @@
-"""Record a transcript through the mapping of turns."""
+"""Record a run's steps, as a live conversation would have recorded them."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
+from typing import Any
 
-from cleveragents.application.conversation.conversation import Conversation, ExactConversation
+from cleveragents.application.conversation import labels
+from cleveragents.application.conversation.mapping import NO_TEXT, Utterance, utterance_of_text, utterances_of_reply
+from cleveragents.application.conversation.scribe import Occasion, Scribe
 from cleveragents.application.services.decision_service import DecisionService
-from cleveragents.domain.models.core.decision import Decision
-from cleveragents.domain.models.core.turn import TurnMetadata
+from cleveragents.codec.clients import request_keywords
+from cleveragents.codec.dialects import last_user_text
+from cleveragents.domain.models.core.continued import Continued
+from cleveragents.domain.models.core.decision import Decision, DecisionType
+from cleveragents.domain.models.core.turn import NO_REPLY, TurnMetadata
+from cleveragents.domain.texts import Redacted
+from cleveragents.formats import digests
 from cleveragents.formats.documents import at
-from cleveragents.formats.transcript import Delegation, Prompt, Run, Transcript, Turn
+from cleveragents.formats.steps import Step
+from cleveragents.formats.stored_run import StoredRun
+from cleveragents.formats.transcript import ActionResult, Compaction, Prompt, Turn
 
 
-def record_run(svc: DecisionService, run: Run, plan_id: str, progress: Callable[[int], object]) -> Decision:
-    """Record a run, and return its task."""
-    conversation = ExactConversation(svc, plan_id, actor=run.transcript.actor, resume=False)
-    return _record(run.transcript, conversation, progress)
+class StepRecorder(Scribe):
+    """Adds what a plan lacks of a step. Each step says where it belongs, so recording can start at any of them."""
 
+    _mends = False  # Nothing is lost by refusing a file.
 
-def _record(transcript: Transcript, conversation: Conversation, progress: Callable[[int], object]) -> Decision:
-    own = TurnMetadata(timestamp=transcript.timestamp, unanswered_messages=transcript.unanswered or None)
-    with at(transcript.place):
-        task = conversation.user(
-            transcript.task, context={"messages": transcript.opening}, metadata=transcript.metadata | own.to_metadata()
-        )
-    progress(1)
-    recorded: dict[Turn, list[Decision]] = {}
-    for event in transcript.events:
-        if isinstance(event, Delegation):
-            under = recorded[event.call.turn][event.call.position] if event.call else task
-            _record(event.subagent, conversation.subagent(under, actor=event.subagent.actor), progress)
-        elif isinstance(event, Turn):
-            recorded[event] = _record_turn(conversation, event)
-            progress(len(recorded[event]))
-        elif isinstance(event, Prompt):
-            with at(event.place):
-                conversation.user(event.text, metadata=TurnMetadata(timestamp=event.timestamp).to_metadata())
-            progress(1)
-    return task
+    def __init__(self, svc: DecisionService, plan_id: str, steps: list[Step], stored: StoredRun, run_hash: int) -> None:
+        super().__init__(svc, plan_id, actor=None, thread=None)
+        self._stored, self._root, self._run_hash = stored, steps[0], run_hash
+        self._steps = {step.event: step for step in steps}
 
+    def add(self, step: Step) -> int:
+        """Record what is missing, and return how many decisions that took."""
+        event = step.event
+        with at(step.place):
+            if isinstance(event, Turn):
+                return self._add_turn(step, event)
+            made = self._add_compaction(step, event) if isinstance(event, Compaction) else self._add_prompt(step)
+        self._stored.decisions[step] = [made]
+        return 1
 
-def _record_turn(conversation: Conversation, turn: Turn) -> list[Decision]:
-    conversation.actor = turn.actor
-    metadata = TurnMetadata(timestamp=turn.timestamp, partial_context=turn.partial).to_metadata() | turn.metadata
-    messages = turn.history[: turn.seen]
-    with at(turn.place):
-        if turn.error is not None:
-            return [conversation.failure(messages, turn.error, partial=turn.reply, **turn.request)]
-        decisions = conversation.turn(messages, turn.reply, metadata=metadata, **turn.request)
-        for position, (content, success, error, start, end) in sorted(turn.results.items()):
-            conversation.result(
-                decisions[position], content, success=success, error=error, started_at=start, ended_at=end
+    def supersede(self, step: Step) -> int:
+        """Mark an abandoned step."""
+        decisions = self._stored.decisions
+        for decision in decisions[step]:
+            if step.replaced_by and not decision.is_superseded:
+                self.svc.mark_superseded(decision.decision_id, decisions[step.replaced_by][0].decision_id)
+        return 0
+
+    def _add_prompt(self, step: Step) -> Decision:
+        transcript, context = step.transcript, None
+        if step.task:
+            kind, question, actor = DecisionType.USER_INTERVENTION, "What did the user say?", "user"
+        elif step.parent:
+            kind, question, actor = DecisionType.SUBPLAN_SPAWN, "What is the sub-agent's task?", transcript.actor or ""
+        else:
+            kind, question, actor = DecisionType.PROMPT_DEFINITION, "What is the task?", "user"
+        metadata = _own_metadata(step)
+        if step.event is None:
+            context = {"messages": transcript.opening}
+            own = TurnMetadata(
+                unanswered_messages=transcript.unanswered or None,
+                import_fingerprint=self._run_hash if step is self._root else None,
             )
-    return decisions
+            metadata |= own.to_metadata()
+        said = utterance_of_text(kind, _text_of(step))
+        return self._record(self._occasion(step, question, actor or None, context), said, metadata)
+
+    def _add_compaction(self, step: Step, compaction: Compaction) -> Decision:
+        said = Utterance(DecisionType.STRATEGY_CHOICE, "(context compacted)", rationale=compaction.summary)
+        occasion = self._occasion(step, "What became of the context?", step.transcript.actor, None)
+        return self._record(occasion, said, _own_metadata(step) | TurnMetadata(event="compaction").to_metadata())
+
+    def _add_turn(self, step: Step, turn: Turn) -> int:
+        stored, reply = self._stored, turn.reply
+        decisions = stored.decisions.setdefault(step, [])
+        before = len(decisions)
+        late_tokens = _late_tokens(stored.uncounted(step)) if step in stored.counted else None
+        if before < len(step.keys):
+            if step.has_failed:
+                utterances = [Utterance(DecisionType.ERROR_RECOVERY, NO_REPLY, {}, reply.text, reply.reasoning)]
+            else:
+                utterances = utterances_of_reply(reply, self._redactor)
+            occasion = self._occasion(step, self._question(step, turn), turn.actor, self._context(turn))
+            for key, said in list(zip(step.keys, utterances, strict=True))[before:]:
+                if decisions:
+                    link = Redacted(decisions[0].decision_id)
+                    metadata = TurnMetadata(
+                        same_turn_as=link, partial_context=turn.partial, import_key=key
+                    ).to_metadata()
+                else:
+                    metadata = _about_turn(step, turn, said)
+                if late_tokens is not None:
+                    metadata.pop("usage", None)
+                    metadata |= late_tokens if len(decisions) == before else {}
+                decisions.append(self._record(occasion, said, metadata, None if decisions else reply.native))
+            if unfinished := stored.unfinished.get(step):
+                self.svc.mark_superseded(unfinished.decision_id, decisions[0].decision_id)
+        added = len(decisions) - before
+        if late_tokens and not added:
+            self._add_tokens(step, turn, late_tokens)
+            added = 1
+        results = {0: ActionResult(None, False, turn.error)} if step.has_failed else turn.results
+        for position, (content, success, error, started_at, ended_at) in sorted(results.items()):
+            if not decisions[position].outcome:
+                outcome = self._outcome(content, success, error, started_at, ended_at, None)
+                self._write_outcome(decisions[position].decision_id, outcome)
+        return added
+
+    def _add_tokens(self, step: Step, turn: Turn, tokens: Mapping[str, Any]) -> None:
+        """A stored decision cannot change, so tokens that were logged after it was imported get one of their own."""
+        about = TurnMetadata(
+            event="tokens",
+            model=_model_of(turn),
+            timestamp=_time(turn.timestamp),
+            import_key=digests.key(self._redactor, step.occasion, len(self._stored.counted[step])),
+            import_occasion=step.occasion,
+        )
+        occasion = Occasion("How many more tokens did it use?", self._stored.decisions[step][0], turn.actor, None, [])
+        said = Utterance(DecisionType.VALIDATION_RESPONSE, "(tokens logged later)")
+        self._record(occasion, said, {**about.to_metadata(), **tokens})
+
+    def _occasion(self, step: Step, question: str, actor: str | None, context: Any) -> Occasion:
+        decisions = self._stored.decisions
+        parent = decisions[step.parent][step.position] if step.parent else None
+        depends_on = [decision.decision_id for earlier in step.rests_on for decision in decisions[earlier]]
+        return Occasion(question, parent, actor, self._redactor.context(context), list(dict.fromkeys(depends_on)))
+
+    def _question(self, step: Step, turn: Turn) -> str:
+        if (said := last_user_text(turn.history[max(turn.seen - 1, 0) : turn.seen])).strip():
+            return labels.question_about(said, self._redactor)
+        earlier = step.after
+        while earlier and earlier.has_failed:
+            earlier = earlier.after
+        if earlier and earlier.is_prompt:
+            return labels.question_about(_text_of(earlier) if _text_of(earlier).strip() else NO_TEXT, self._redactor)
+        calls = earlier.event.reply.calls if earlier and isinstance(earlier.event, Turn) else ()
+        return labels.question_after([call.name for call in calls], self._redactor)
+
+    def _context(self, turn: Turn) -> Any:
+        """Only the new messages are handed over where that is possible, which keeps the time linear."""
+        earlier = turn.extends
+        while earlier and earlier.request != turn.request:
+            earlier = earlier.extends
+        if earlier:
+            first = self._stored.decisions[self._steps[earlier]][0]
+            return Continued(first.decision_id, turn.history[earlier.seen : turn.seen])
+        request = {name: value for name, value in turn.request.items() if name != "model"}
+        kept = request_keywords(request, from_client=False)
+        return self._whole_context(turn.history[: turn.seen], turn.request.get("model"), kept)
+
+
+def _text_of(prompt: Step) -> str:
+    return prompt.event.text if isinstance(prompt.event, Prompt) else prompt.transcript.task
+
+
+def _time(timestamp: str | None) -> str | None:
+    """A redactor that hides digits must not see a time that the library spelled."""
+    return Redacted(timestamp) if timestamp else None
+
+
+def _model_of(turn: Turn) -> str | None:
+    return model if isinstance(model := turn.request.get("model"), str) else None
+
+
+def _own_metadata(step: Step) -> dict[str, Any]:
+    source = step.event or step.transcript
+    return source.metadata | TurnMetadata(timestamp=_time(source.timestamp), import_key=step.keys[0]).to_metadata()
+
+
+def _about_turn(step: Step, turn: Turn, said: Utterance) -> dict[str, Any]:
+    may_go_on = said.decision_type == DecisionType.RESPONSE
+    own = TurnMetadata(partial_context=turn.partial, import_occasion=step.occasion if may_go_on else None)
+    return (
+        _own_metadata(step) | own.to_metadata() | TurnMetadata.of_model_call(_model_of(turn), turn.reply).to_metadata()
+    )
+
+
+def _late_tokens(uncounted: Mapping[str, int]) -> dict[str, Any]:
+    return TurnMetadata(usage=dict(uncounted)).to_metadata() if any(count > 0 for count in uncounted.values()) else {}

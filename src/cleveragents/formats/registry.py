@@ -1,6 +1,7 @@
 """The foreign formats that can be imported. A new one is a module and a line in `FORMATS`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ FORMATS: tuple[FileFormat | ValueFormat, ...] = (
 def read_runs(source: Source) -> Iterator[Run]:
     """Yield a file's runs, each as soon as it has been read."""
     if whole := _file_format(source):
-        yield from whole.read(source)
+        yield from (replace(run, is_log=True) for run in whole.read(source))
         return
     for document in _values(source):
         _refuse_export(document)

@@ -267,6 +267,7 @@ class Run:
         source: All that was read, with keywords and times in one spelling. Two runs are the same if this is.
         warnings: What could not be taken over.
         labels: The plan's labels.
+        is_log: Whether it was spread over a file's values. The registry sets this.
     """
 
     format: str
@@ -275,3 +276,4 @@ class Run:
     source: Any
     warnings: list[str] = field(default_factory=list)
     labels: dict[str, str] = field(default_factory=dict)
+    is_log: bool = False

@@ -138,6 +138,12 @@ def caveats(decision: Decision) -> Iterator[str]:
         yield "given result, no tool ran"
 
 
+def partial_context(decision: Decision) -> str | None:
+    """Says that the stored context is not all that the model saw, and why, if that is so."""
+    reason = decision.metadata.get("partial_context")
+    return f"the context is partial: {reason}" if isinstance(reason, str) and reason else None
+
+
 def facts(decision: Decision) -> dict[str, str]:
     """What is known of the model call and of the tool's run, by a short label."""
     turn, outcome = _turn(decision), decision.outcome
@@ -151,6 +157,7 @@ def facts(decision: Decision) -> dict[str, str]:
         "tool took" if decision.decision_type == "tool_invocation" else "took": _duration(ran),
         "result came": _AFTER_RESUME if outcome and outcome.after_resume else None,
         "altered": "\n".join(map(str, turn.altered or ())),
+        "partial": partial_context(decision),
     }
     return {label: value for label, value in known.items() if value}
 
@@ -199,6 +206,10 @@ def _event(decision: Decision, actor: str | None) -> Speech | None:
             return Speech("event", "a re-run was stopped", "the next may reuse the steps that this supersedes")
         case "left_out":
             return Speech("event", "a re-run ended", "it left out the steps that this supersedes")
+        case "compaction":
+            return Speech("event", "the context was compacted", decision.rationale)
+        case "tokens":
+            return Speech("event", "more tokens were logged", "the log counted them after this turn was imported")
         case "gap":
             return Speech("event", "gap in the record", _error(decision))
     return None

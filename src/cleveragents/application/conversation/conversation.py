@@ -303,10 +303,3 @@ class Conversation(ToolRuns):
         child._place.under = under
         self._place.subagents.append(child._place)
         return child
-
-
-class ExactConversation(Conversation):
-    """For a run that is read from a file. Nothing is lost by refusing that, so nothing is mended."""
-
-    _mends = False
-    _follows_tools = False

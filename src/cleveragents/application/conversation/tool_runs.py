@@ -26,7 +26,7 @@ logger = logging.getLogger("cleveragents")
 class ToolRuns(Scribe):
     """The part of `Conversation` that lies between a turn and the results of its calls."""
 
-    _follows_tools = True  # A recorder's track does that itself, and in an import no tool runs.
+    _follows_tools = True  # A recorder's track does that itself.
 
     def __init__(self, svc: DecisionService, plan_id: str, actor: str | None, thread: str | None) -> None:
         super().__init__(svc, plan_id, actor, thread)

@@ -15,7 +15,7 @@ from cleveragents.domain.journal import OUTCOME, RECORDED, Entry
 from cleveragents.domain.models.core.decision import Decision, DecisionType
 from cleveragents.domain.models.core.turn import NO_REPLY, TurnMetadata
 
-_ASIDES = ("failure", "paused", "gap", "left_out")
+_ASIDES = ("failure", "paused", "gap", "left_out", "compaction", "tokens")
 
 
 @dataclass(eq=False)

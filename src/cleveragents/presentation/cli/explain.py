@@ -13,6 +13,7 @@ from cleveragents.presentation.cli.effects import effect_lines, effects_behind, 
 from cleveragents.presentation.cli.lookup import find_decision, open_service
 from cleveragents.presentation.cli.options import Database, DecisionName, Json, Wide
 from cleveragents.presentation.cli.sources import source_lines, sources_of, use_lines, uses_among, with_sources
+from cleveragents.presentation.speech import partial_context
 from cleveragents.presentation.steps import as_shown
 from cleveragents.presentation.terminal.details import step_lines
 from cleveragents.presentation.terminal.differences import change_lines, changes
@@ -88,6 +89,8 @@ def context(
     with open_service(db) as svc:
         decision = find_decision(svc, name)
         data = _kept_bytes(svc, decision)
+        if partial := partial_context(decision):
+            output.note(f"Note: {partial}")
         if raw and not sys.stdout.isatty():
             output.write_bytes(data)
         elif raw or as_json:

@@ -16,7 +16,7 @@ from cleveragents.presentation.cli.options import Database, Json, MaxExpansion, 
 from cleveragents.presentation.terminal.text import counted, escape
 
 if TYPE_CHECKING:
-    from cleveragents import ImportedRun
+    from cleveragents import ImportedRun, SkippedFile
 
 
 class ExportFormat(StrEnum):
@@ -61,7 +61,7 @@ def export(
 
 
 def import_(
-    paths: Annotated[list[Path], Argument(metavar="FILE...", help="The files. Reading one again adds nothing.")],
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Files or folders. Only what is new is added.")],
     plan: Annotated[str | None, Option("--plan", metavar="NAME", help="The name to give the plan.")] = None,
     max_expansion: MaxExpansion = None,
     db: Database = None,
@@ -72,20 +72,26 @@ def import_(
         raise output.CommandError("--plan names the run in one file; import the files one at a time")
     # The paths are checked first, so that a typing error creates no database.
     for path in paths:
-        if not path.is_file():
-            raise output.CommandError(f"{path} is not a file; nothing was imported")
+        if not (path.is_file() or path.is_dir()):
+            raise output.CommandError(f"{path} is not a file or folder; nothing was imported")
     imported, failed = [], False
-    settings = export_limits(max_expansion) if any(map(cleveragents.is_archive, paths)) else None
+    may_hold_export = any(path.is_dir() or cleveragents.is_archive(path) for path in paths)
+    settings = export_limits(max_expansion) if may_hold_export else None
     with cleveragents.DecisionService(settings, cleveragents.UnitOfWork(db)) as svc:
         for path in paths:
+            skipped: list[SkippedFile] = []
             try:
                 with output.working(f"Importing {path}") as progress:
-                    runs = cleveragents.import_file(svc, path, plan_id=plan, progress=progress)
+                    runs = cleveragents.import_file(svc, path, plan_id=plan, progress=progress, on_skip=skipped.append)
             except (cleveragents.ValidationError, cleveragents.BusinessRuleViolation) as error:
                 # One broken file does not hold up the others.
                 output.note(f"Error: {error}")
                 failed = True
                 continue
+            finally:
+                for file in skipped:
+                    output.note(f"{'Error' if file.is_broken else 'Skipped'}: {file.reason}")
+                    failed |= file.is_broken
             imported += runs
             for run in runs:
                 for warning in run.warnings:

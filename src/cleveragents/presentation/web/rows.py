@@ -185,6 +185,8 @@ def _public_metadata(decision: Decision) -> dict[str, Any]:
     turn = TurnMetadata.from_metadata(metadata)
     of_turn = TurnMetadata(
         import_fingerprint=turn.import_fingerprint,
+        import_key=turn.import_key,
+        import_occasion=turn.import_occasion,
         secrets=turn.secrets,
         request_secrets=turn.request_secrets,
         text_fingerprints=turn.text_fingerprints,

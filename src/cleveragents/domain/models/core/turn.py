@@ -31,7 +31,7 @@ Text = InstanceOf[str]
 # Some model servers number their calls.
 CallId = Annotated[Text, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
 CorrectedPart = Literal["arguments", "result"]
-EventKind = Literal["review", "guardrail", "failure", "paused", "resumed", "gap", "left_out"]
+EventKind = Literal["review", "guardrail", "failure", "paused", "resumed", "gap", "left_out", "compaction", "tokens"]
 
 REJECTED = "not run: it was rejected"
 """The result of a call that a person refused."""
@@ -235,6 +235,12 @@ class TurnMetadata(MetadataModel):
     partial_context: Text | None = Field(
         default=None, description="On an imported turn, why its context is not all that the model saw."
     )
+    import_key: StrictInt | None = Field(
+        default=None, description="On an imported decision, the hash by which it is found when its log has grown."
+    )
+    import_occasion: StrictInt | None = Field(
+        default=None, description="On an imported response or late tokens, the hash of what led to the turn."
+    )
     import_fingerprint: StrictInt | None = Field(
         default=None, description="On an imported task, the hash of the whole run."
     )
@@ -319,6 +325,8 @@ class TurnMetadata(MetadataModel):
             text_fingerprints=self.text_fingerprints,
             redacted_text=self.redacted_text,
             unanswered_messages=self.unanswered_messages,
+            import_key=self.import_key,
+            import_occasion=self.import_occasion,
         )
 
 
