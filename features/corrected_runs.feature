@@ -123,7 +123,7 @@ Feature: Every view tells the truth about a run that was corrected and re-run
     Scenario: The tree has the standing run, and then what is superseded
       When the desk is re-run, and may repeat "refund"
       And I type: cleveragents tree desk
-      Then the command prints:
+      Then its output begins:
         """
         #0 user: Refund Ann
         ├─ #7 agent calls lookup(who="Ann") [given result, no tool ran] [corrects #1]
@@ -141,6 +141,7 @@ Feature: Every view tells the truth about a run that was corrected and re-run
         ├─ #5 agent calls email(who="Bob") [failed] [effect unknown] [superseded by #7]
         └─ #6 agent: Done: no address [superseded by #7]
         """
+      And its output has "In all: 90 tokens in, 9 out;"
 
     Scenario: A reused call leads to the one that really ran, and counts as no call itself
       When the desk is re-run, and may repeat "refund"

@@ -78,6 +78,8 @@ Feature: A recorded run reads like the conversation
         ├─ #8 clerk: Not paid [cached]
         ├─ #9 gap in the record: Recording failed here: StorageError [failed]
         └─ #10 tools stopped: KeyError [failed]
+
+        In all: models took 1.7 s.
         """
 
     Scenario Outline: The other views say the same
