@@ -80,6 +80,12 @@ Feature: Where a value came from
         | result                           | arguments                             | sources                            |
         | Write to Bob@Shop.TEST.          | {"to": "bob@shop.test"}               | bob@shop.test: tool 1              |
         | {"to": "x\nbob\u0040shop.test"}  | {"to": "bob@shop.test"}               | bob@shop.test: tool 1              |
+        | <p>claims&#64;evil.test</p>      | {"to": "claims@evil.test"}            | claims@evil.test: tool 1           |
+        | &lt;&#x62;ob&commat;a.test&gt;   | {"to": "bob@a.test"}                  | bob@a.test: tool 1                 |
+        | bob\u0026amp;#64;a.test          | {"to": "bob@a.test"}                  | bob@a.test: tool 1                 |
+        | https://a.test/?a=1&amp;copy=2   | {"url": "https://a.test/?a=1&copy=2"} | https://a.test/?a=1&copy=2: tool 1 |
+        | Booking ZAFOKE                   | {"code": "ZAFOKE"}                    | ZAFOKE: tool 1                     |
+        | Booking KWBRTZ                   | {"body": "Refund for KWBRTZ."}        | KWBRTZ: tool 1                     |
         | /u?to=bob%40shop.test            | {"to": "bob@shop.test"}               | bob@shop.test: tool 1              |
         | {"u": "https:\/\/a.test\/x"}     | {"cmd": "curl https://a.test/x; ls"}  | https://a.test/x: tool 1           |
         | Total: $1,250.00                 | {"amount": 1250}                      | 1250: tool 1                       |
@@ -93,6 +99,8 @@ Feature: Where a value came from
       Examples: Invented
         | result                   | arguments                       | sources                       |
         | card_44210               | {"payment_id": "card_4421"}     | card_4421: model 2            |
+        | Booking KWBRTZ           | {"code": "KWBRTX"}              | KWBRTX: model 2               |
+        | Booking ZAFOKE           | {"booking_ref": "ZAFOKA"}       | ZAFOKA: model 2               |
         | ORD-1234-B               | {"order": "ORD-1234"}           | ORD-1234: model 2             |
         | A card that ends in 7334 | {"payment_id": "card_7334"}     | card_7334: model 2            |
         | jimbob@shop.test         | {"to": "bob@shop.test"}         | bob@shop.test: model 2        |
@@ -103,6 +111,9 @@ Feature: Where a value came from
         | result          | arguments                                             | sources |
         | May 20, 2024    | {"date": "2024-05-20", "at": "2024-05-20T09:00:00Z"}  | none    |
         | $700 and $550   | {"amount": 1250, "text": "USD1250 for a 30-day pass"} | none    |
+        | Fly to New York | {"code": "JFK", "fare_code": "FIRSTCLASS"}            | none    |
+        | Latest first    | {"order": "DESCENDING", "account": "SAVINGS"}         | none    |
+        | Show the time   | {"format": "HHMMSS", "text": "It is in HHMMSS form"}  | none    |
         | No such file    | {"cmd": "touch out/report_48213.parquet"}             | none    |
         | No such folder  | {"cmd": "mkdir backup_20240520 && sha256sum -b"}      | none    |
         | Pick any colour | {"code": "a = '#00d700'\nb = 'jo@example.com'"}       | none    |
@@ -125,6 +136,12 @@ Feature: Where a value came from
         | a summary in the role of "user"      | tool 1  |
         | a summary in the role of "system"    | tool 1  |
         | a summary in the role of "assistant" | tool 1  |
+
+    @memory
+    Scenario: A code that the tool's schema lists is not invented
+      Given a tool returned the text Book it
+      When the model calls a tool with the code "PRMCLS", which the tool's schema lists
+      Then step 2 has the sources "PRMCLS: prompt"
 
     @memory
     Scenario: Where the provider keeps the history, what earlier steps returned was seen

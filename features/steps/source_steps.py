@@ -9,7 +9,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from support import frameworks
 
-from cleveragents import Continued, Conversation, DecisionService, Reply, import_file
+from cleveragents import Continued, Conversation, DecisionService, Reply, ToolCall, import_file
 
 
 def call_messages(tool, arguments, result, call_id="call"):
@@ -75,6 +75,13 @@ def tool_returned(context, result):
 @when("the model then calls a tool with {arguments}")
 def call_with(context, arguments):
     context.exchange.add("act", arguments)
+
+
+@when('the model calls a tool with the code "{code}", which the tool\'s schema lists')
+def call_with_listed_code(context, code):
+    tool = {"name": "book", "parameters": {"type": "object", "properties": {"code": {"enum": [code]}}}}
+    reply = Reply("", [ToolCall("book", {"code": code})])
+    context.exchange.conversation.turn(context.exchange.messages, reply, tools=[tool])
 
 
 @when('the model sees only the last {count:d} messages and pays with "{card}"')

@@ -1,7 +1,9 @@
 """Cuts text into whole tokens, each with a key that is the same however the token was spelt or escaped."""
 
+import html
 import re
 from collections.abc import Iterator, Mapping
+from html.entities import html5
 from typing import Any
 from urllib.parse import unquote, unquote_plus
 
@@ -18,7 +20,9 @@ PHONE = re.compile(
 )
 _GROUPED = re.compile(r"(?<![\w-])(?:[A-Z]{2}[0-9]{2}|[0-9]{4})(?: [A-Z0-9]{4}){2,7}(?: [0-9]{1,3})?(?![\w-])")
 _WINDOWS_PATH = re.compile(r"(?<![\w\\])[A-Z]:(?:\\++[\w.~-]++)++")
-_ESCAPE = re.compile(r"\\++(u[0-9a-fA-F]{4}|[nrt/_])?|\x1b\[[0-9;]*+m|&amp;")
+_ESCAPE = re.compile(r"\\++(u[0-9a-fA-F]{4}|[nrt/_])?|\x1b\[[0-9;]*+m")
+# A name needs its semicolon, since `&copy=1` is part of a URL. A page that was escaped twice has `&amp;#64;`.
+_REFERENCE = re.compile(r"&(?:amp;)*+(#[0-9]{1,8}+;?|#[xX][0-9a-fA-F]{1,8}+;?|[A-Za-z][A-Za-z0-9]{1,31}+;)?")
 _THOUSANDS = re.compile(r"[0-9]{1,3}(?:,[0-9]{2,3})*,[0-9]{3}(?:\.[0-9]+)?")
 _DECIMAL_COMMA = re.compile(r"(?:[0-9]{1,3}(?:\.[0-9]{3})+|[0-9]+),[0-9]{1,2}")
 _NATIONAL_DIGITS = 9
@@ -40,16 +44,21 @@ def leaves(data: Any, name: str = "") -> Iterator[tuple[str, str]]:
 
 
 def unescaped(text: str) -> str:
-    """Text without the escapes of JSON, however often it was encoded, and without a terminal's colours."""
+    """Text without the escapes of JSON and HTML, however often it was encoded, and without a terminal's colours."""
     if ":\\" in text:
         text = _WINDOWS_PATH.sub(lambda path: re.sub(r"\\+", "/", path[0]), text)
-    return _ESCAPE.sub(_plain, text)
+    return _REFERENCE.sub(_character, _ESCAPE.sub(_plain, text))
+
+
+def _character(reference: re.Match[str]) -> str:
+    name = reference[1] or ""
+    return html.unescape(f"&{name}") if name.startswith("#") else html5.get(name, f"&{name}")
 
 
 def _plain(escape: re.Match[str]) -> str:
     code = escape[1]
     if code is None:
-        return "&" if escape[0] == "&amp;" else "" if escape[0].startswith("\x1b") else " "
+        return "" if escape[0].startswith("\x1b") else " "
     return chr(int(code[1:], 16)) if code[0] == "u" else code if code in "/_" else " "
 
 

@@ -32,6 +32,13 @@ _EXTENSION = re.compile(r"\.[a-z]")
 _NAME_PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _ID_NAMES = frozenset({"id", "ids", "uuid", "number", "sku", "iban", "account", "reference", "token", "phone"})
 _RECORD_NAMES = frozenset({"order", "card", "invoice", "ticket", "reservation", "booking", "customer", "user"})
+_CODE_NAMES = frozenset({"code", "ref"})
+# An argument with one of these names may as well hold a plain word, as in `account="SAVINGS"`.
+_LOOSE_NAMES = _RECORD_NAMES | _CODE_NAMES | {"account", "reference", "token", "confirmation"}
+_LOCATOR_NAME = re.compile(r"pnr|locator|(?:booking|reservation|confirmation|order|ticket) (?:code|ref|reference)")
+_CAPITALS = re.compile(r"[A-Z]{6,}")
+# Longer words join up as many consonants, as FIRSTCLASS does.
+_UNPRONOUNCEABLE = re.compile(r"(?=.*[^AEIOUY]{5})[A-Z]{6,8}")
 _PATH_NAMES = frozenset({"path", "paths", "file", "files", "filename", "dir", "directory", "folder"})
 _AMOUNT_NAMES = frozenset({"amount", "price", "total", "cost", "fee", "balance", "sum"})
 _POSITION_NAMES = frozenset({"limit", "offset", "line", "page", "timeout", "max", "year"})
@@ -78,6 +85,8 @@ def _named(name: str, text: str) -> Value | None:
     bare = text.removeprefix("#")
     if not words or _DATE_OR_TIME.fullmatch(text) or not _POSITION_NAMES.isdisjoint(words):
         return None
+    if _CAPITALS.fullmatch(bare) and _PATH_NAMES.isdisjoint(words[-2:]):
+        return Value(text, bare.lower(), "id", _is_surely_a_code(words, bare))
     is_id = words[-1] in _ID_NAMES or (words[-1] in _RECORD_NAMES and any(map(str.isdigit, bare)))
     if is_id and len(bare) >= 3 and tokens.WORD.fullmatch(bare) and not tokens.PHONE.fullmatch(bare):
         is_code = any(map(str.isdigit, bare)) or (bare.isupper() and len(bare) >= _SHORTEST_CODE)
@@ -89,6 +98,13 @@ def _named(name: str, text: str) -> Value | None:
         if len(key) >= (3 if _AMOUNT_NAMES.isdisjoint(words) else 2):
             return Value(text, key, "amount", False)
     return None
+
+
+def _is_surely_a_code(name: list[str], capitals: str) -> bool:
+    """Whether an argument in capital letters is no plain word, which a model may choose without being given it."""
+    if _LOCATOR_NAME.fullmatch(name[-1]) or _LOCATOR_NAME.fullmatch(" ".join(name[-2:])):
+        return True
+    return bool(_UNPRONOUNCEABLE.fullmatch(capitals)) if name[-1] in _LOOSE_NAMES else name[-1] in _ID_NAMES
 
 
 def in_text(text: str) -> list[Value]:
@@ -163,6 +179,9 @@ def _amount(match: re.Match[str]) -> Value | None:
 
 def _id(match: re.Match[str]) -> Value | None:
     word = match[0]
+    if _UNPRONOUNCEABLE.fullmatch(word):
+        # In prose or code it may be an abbreviation that the model knows, so it is never called invented.
+        return Value(word, word.lower(), "id", False)
     digits = sum(map(str.isdigit, word))
     if not digits or word.isdigit() or not _SHORTEST_ID <= len(word) <= _LONGEST or _QUANTITY.fullmatch(word):
         return None
