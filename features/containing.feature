@@ -80,6 +80,18 @@ Feature: Finding an exact text
   Scenario: Whatever the edits to a context, a plain scan finds the same steps
     Then in 4 plans of 40 random edits, each of 25 texts is found where a plain scan finds it
 
+  @memory
+  Scenario: The words that only make it a question count for little, however rare
+    Given 5 decisions that chose "ship"
+    And decisions that chose:
+      | choice                |
+      | refund                |
+      | Why did the bus stop? |
+    Then asking "Why did the refund fail?" ranks first:
+      | choice                |
+      | refund                |
+      | Why did the bus stop? |
+
   Scenario: A whole question is ranked by its rarer words
     Given 40 decisions that chose "Book the flight for the customer"
     And decisions that chose:

@@ -10,10 +10,20 @@ from cleveragents.application.ports import Match, SearchIndex, Transaction
 from cleveragents.application.search import MATCHES_RANKED, decisions_of
 from cleveragents.codec import search_terms
 from cleveragents.domain.models.core.decision import Decision, DecisionType
+from cleveragents.domain.words import words
 
 # Counting stops here. A word that so many decisions have counts for next to nothing.
 _MOST_COUNTED = 10_000
 _TYPE_TERMS = [term for kind in DecisionType for term in search_terms.query_terms([], None, kind.value)]
+# Calls and short choices seldom have these words, so their counts alone would make them seem telling.
+_FUNCTION_WORDS = frozenset(
+    words(
+        "a an the this that these those i me my we us our you your he him his she her it its they them their "
+        "what when where which who whom whose why how am is are was were be been being do does did has have had "
+        "can could shall should will would and or but if so as at by for from in into of on to with about there s"
+    )
+)
+_FUNCTION_WORD_SHARE = 0.1
 
 
 def search_any(
@@ -22,9 +32,10 @@ def search_any(
     """Best first, then newest first. Every figure is an exact count, so each back end gives the same order."""
     counts = _counts(store.search, [*wanted, *_TYPE_TERMS], filters)
     total = min(_MOST_COUNTED, sum(counts[term] for term in _TYPE_TERMS))
-    rarest_first = sorted(filter(counts.get, wanted), key=counts.__getitem__)
+    rarest_first = sorted(filter(counts.get, wanted), key=lambda word: (word in _FUNCTION_WORDS, counts[word]))
     # BM25's inverse document frequency.
     weights = {word: math.log((total + 1) / (counts[word] + 0.5)) for word in rarest_first}
+    weights |= {word: weights[word] * _FUNCTION_WORD_SHARE for word in _FUNCTION_WORDS.intersection(weights)}
     candidates = _candidates(store.search, rarest_first, counts, filters, include_superseded, limit)
     scores = {match: search_terms.weighted_score(weights, match.decision_id, match.body) for match in candidates}
     best = heapq.nlargest(limit, filter(scores.get, scores), key=lambda match: (scores[match], _recency(match)))
