@@ -263,6 +263,21 @@ class ServiceMachine(RuleBasedStateMachine):
         plans_found = {plan.plan_id for plan in self.svc.find_plans(containing=text)}
         assert_same(plans_found, {self.model.entries[each].plan for each in expected}, f"the plans containing {text}")
 
+    @rule(after=st.sampled_from([None, FILLER, *PLANS]))
+    def list_one_plan(self, after):
+        for summary in self.svc.list_plans(after=after, limit=1):
+            failures = self.model.find(summary.plan_id, None, None, True)
+            assert_same(summary.failures, len(failures), "a plan's failures")
+
+    @precondition(lambda self: all(map(self.model.live, PLANS)))
+    @rule(first=plans, second=plans)
+    def diff(self, first, second):
+        steps = self.svc.diff_plans(first, second).steps
+        for plan, shown in (first, [step.first for step in steps]), (second, [step.second for step in steps]):
+            standing = [entry.id for entry in self.model.live(plan) if not entry.successor]
+            assert_same(sorted(ids_of(filter(None, shown))), sorted(standing), f"the compared steps of {plan}")
+        assert first != second or all(step.change == "same" for step in steps)
+
     @invariant()
     def agrees_with_the_model(self):
         svc, model = self.svc, self.model
