@@ -42,6 +42,23 @@ Feature: What a run cost
       | our-own | {"input_tokens": 1} | gpt-4o 0.25, our-own unknown |
       | gpt-4o  | null                | gpt-4o unknown               |
 
+  @sqlite
+  Scenario Outline: The known part is marked as a part by <command>
+    Given "p" has these model calls:
+      | model   | day        | usage                    |
+      | gpt-4o  | 2025-01-01 | {"input_tokens": 100000} |
+      | our-own | 2025-01-01 | {"input_tokens": 1}      |
+    When I type: cleveragents <command>
+    Then its output has "$0.2500+"
+    And the command succeeds, noting "The cost of 1 model call is unknown"
+    When I type: cleveragents <command> --json
+    Then its output has ""cost":null,"known_cost":0.25,"unpriced_calls":1"
+
+    Examples:
+      | command        |
+      | stats --by day |
+      | plans          |
+
   @memory
   Scenario: A client's own reply keeps its cache writes
     Given "p" has an Anthropic reply from "claude-haiku-4-5" that wrote 100000 tokens to the cache for an hour

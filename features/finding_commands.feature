@@ -53,6 +53,33 @@ Feature: From a complaint to the run, in a terminal
         | stats --by colour           | by must be "tool"      |
         | find x --plan c             | there is no plan 'c'   |
 
+  Rule: An empty answer says what it left out
+
+    Background:
+      Given this exchange is imported:
+        | who  | says        | result              |
+        | user | Pay my bill |                     |
+        | pay  | {}          | Error: no such card |
+
+    Scenario Outline: <command>
+      When I type: cleveragents <command>
+      Then the command succeeds, noting "<note>"
+
+      Examples:
+        | command                   | note                                                   |
+        | stats --failed            | --failed leaves out 1 outcome whose success is unknown |
+        | plans --failed            | --failed leaves out 1 outcome whose success is unknown |
+        | find --succeeded          | --succeeded leaves out 1 outcome                       |
+        | search "Who paid my bill" | With --any, one is enough                              |
+
+    Scenario: Stats count the unknown outcomes
+      When I type: cleveragents stats
+      Then the command prints:
+        """
+        TOOL  COUNT  FAILED  UNKNOWN
+        pay       1       0        1
+        """
+
   Rule: Dates are read as people type them
 
     @memory

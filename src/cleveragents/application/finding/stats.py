@@ -8,9 +8,8 @@ from datetime import timedelta
 from cleveragents.application.finding.catching_up import Pending
 from cleveragents.application.finding.containing import facts_containing
 from cleveragents.application.finding.newest import admitted
-from cleveragents.application.finding.summaries import token_fields
+from cleveragents.application.finding.summaries import cost_fields, token_fields
 from cleveragents.application.ports import Transaction
-from cleveragents.application.pricing import dollars
 from cleveragents.domain.arguments import check_text
 from cleveragents.domain.errors import ValidationError
 from cleveragents.domain.facts import DAY, Criteria, Ending, Fact, Grouping, Tally, add_tokens
@@ -119,7 +118,7 @@ def _row(key: str | int, group: _Group) -> StatsRow:
         unknown_outcomes=group.endings[Ending.UNKNOWN],
         median_duration=_percentile(durations, 50),
         p95_duration=_percentile(durations, 95),
-        cost=dollars(group.cost, group.unpriced_calls, has_tokens=bool(group.tokens)),
+        **cost_fields(group.cost, group.unpriced_calls, has_tokens=bool(group.tokens)),
         **token_fields(group.tokens),
     )
 

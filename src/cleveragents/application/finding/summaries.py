@@ -16,6 +16,10 @@ from cleveragents.domain.models.core.results import PlanSummary
 from cleveragents.domain.models.core.usage import Usage
 
 
+def ids_of_page(store: Transaction, after: str, limit: int) -> list[str]:
+    return [plan.plan_id for plan in store.catalog.plans(after, limit)]
+
+
 def list_plans(store: Transaction, after: str, limit: int) -> list[PlanSummary]:
     page = store.catalog.plans(after, limit)
     plan_ids = [plan.plan_id for plan in page]
@@ -45,6 +49,15 @@ def token_fields(by_model: Mapping[str, Sequence[int]]) -> dict[str, Any]:
     }
 
 
+def cost_fields(cost: int, unpriced_calls: int, *, has_tokens: bool) -> dict[str, Any]:
+    """The whole cost, if it is known, and in any case the part that is."""
+    return {
+        "cost": dollars(cost, unpriced_calls, has_tokens=has_tokens),
+        "known_cost": dollars(cost, 0, has_tokens=True),
+        "unpriced_calls": unpriced_calls,
+    }
+
+
 def _summary(plan: PlanRow, totals: PlanTotals, tasks: Mapping[str, str], labels: Mapping[str, Label]) -> PlanSummary:
     first_at, last_at = moment(plan.first_at), moment(plan.last_at)
     return PlanSummary(
@@ -58,7 +71,7 @@ def _summary(plan: PlanRow, totals: PlanTotals, tasks: Mapping[str, str], labels
         ended_at=_time(totals.ended_at, first_at),
         failures=totals.failures,
         unknown_outcomes=totals.unknown_outcomes,
-        cost=dollars(totals.cost, totals.unpriced_calls, has_tokens=bool(totals.tokens)),
+        **cost_fields(totals.cost, totals.unpriced_calls, has_tokens=bool(totals.tokens)),
         **token_fields(totals.tokens),
     )
 

@@ -15,7 +15,7 @@ from typer import Argument, Option
 import cleveragents
 from cleveragents.presentation.cli import output
 from cleveragents.presentation.cli.effects import note_effects, superseded_effect_lines
-from cleveragents.presentation.cli.filters import Filters, note_no_match, with_filters
+from cleveragents.presentation.cli.filters import Filters, note_no_match, note_unknown_outcomes, with_filters
 from cleveragents.presentation.cli.lookup import decisions_from, find_decision, open_service, require_plan
 from cleveragents.presentation.cli.options import Database, DecisionName, Json, Plan, Wide
 from cleveragents.presentation.cli.sources import source_lines, sources_of, with_sources
@@ -84,6 +84,7 @@ def log(
         )
         if not decisions and not as_json:
             note_no_match("decision", filters)
+            note_unknown_outcomes(svc, filters, plan)
         lasting: list[Decision] = []
         if standing:
             decisions = _standing(decisions, lasting)
@@ -162,6 +163,8 @@ def search(
             output.write_json_array(found)
         elif found:
             output.write(_search_rows(svc, found, " ".join(words), output.screen(wide)))
+        elif not any_word and len(" ".join(words).split()) > 1:
+            output.note("No decision matches every word. With --any, one is enough, and the best matches come first.")
         else:
             output.note("No decision matches.")
 

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from datetime import datetime
 from functools import wraps
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import BadParameter, Option
 
@@ -12,6 +12,10 @@ from cleveragents.domain.errors import ValidationError
 from cleveragents.domain.times import end_of, start_of
 from cleveragents.presentation.cli import output
 from cleveragents.presentation.terminal.details import moment
+from cleveragents.presentation.terminal.text import counted
+
+if TYPE_CHECKING:
+    from cleveragents import DecisionService
 
 Filters = dict[str, Any]
 """The keywords for `find_plans`, `find_decisions` and `get_stats`. Only those that were given are there."""
@@ -80,7 +84,22 @@ def with_filters(command: Callable[..., None]) -> Callable[..., None]:
     return filtered
 
 
+def note_unknown_outcomes(svc: "DecisionService", filters: Filters, plan: str | None, by: str = "day") -> None:
+    """`--failed` passes over them, so that an imported run full of errors would seem to have none."""
+    if "failed" not in filters:
+        return
+    others: Filters = {name: value for name, value in filters.items() if name != "failed"}
+    if unknown := sum(row.unknown_outcomes for row in svc.get_stats(by, plan_id=plan, **others)):
+        option = "--failed" if filters["failed"] else "--succeeded"
+        output.note(
+            f"{option} leaves out {counted(unknown, 'outcome')} whose success is unknown, as in imported runs. "
+            "`cleveragents find TEXT` looks for an error's words."
+        )
+
+
 def note_no_match(noun: str, filters: Filters) -> None:
     """It says how the dates were read, since a day that was typed is local and the times that are shown are UTC."""
+    if "failed" in filters:
+        noun += f" that is known to have {'failed' if filters['failed'] else 'succeeded'}"
     times: dict[str, datetime] = {name: filters[name] for name in ("since", "until") if name in filters}
     output.note(f"No {noun} matches{''.join(f' {name} {moment(time)} UTC' for name, time in times.items())}.")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from cleveragents.presentation.terminal.amounts import money, short_count, short_time
 from cleveragents.presentation.terminal.details import moment
-from cleveragents.presentation.terminal.text import Screen, cells, clip, escape, pad, wrap
+from cleveragents.presentation.terminal.text import Screen, cells, clip, counted, escape, pad, wrap
 
 if TYPE_CHECKING:
     from cleveragents.domain.models.core.results import PlanSummary, StatsRow
@@ -36,7 +36,7 @@ def _plan_figures(plan: PlanSummary) -> dict[str, str]:
         "FAILED": str(plan.failures),
         "UNKNOWN": str(plan.unknown_outcomes or ""),
         "TOKENS": short_count(plan.input_tokens + plan.output_tokens),
-        "COST": money(plan.cost),
+        "COST": _cost(plan),
         "DECISIONS": str(plan.count),
     }
 
@@ -63,8 +63,24 @@ def _stats_figures(row: StatsRow) -> dict[str, str]:
         "P95": short_time(row.p95_duration),
         "IN": short_count(row.input_tokens),
         "OUT": short_count(row.output_tokens),
-        "COST": money(row.cost),
+        "COST": _cost(row),
     }
+
+
+def _cost(sums: PlanSummary | StatsRow) -> str:
+    return f"{money(sums.known_cost)}+" if _is_part(sums) else money(sums.cost)
+
+
+def _is_part(sums: PlanSummary | StatsRow) -> bool:
+    return bool(sums.unpriced_calls and sums.known_cost)
+
+
+def unpriced_note(rows: Sequence[PlanSummary | StatsRow]) -> str:
+    """Why a cost is missing or marked. Empty if none is."""
+    if not (unpriced := sum(row.unpriced_calls for row in rows)):
+        return ""
+    mark = " A cost with + is only the part that is known." if any(map(_is_part, rows)) else ""
+    return f"The cost of {counted(unpriced, 'model call')} is unknown, for lack of a price or of token counts.{mark}"
 
 
 def _aligned(rows: Sequence[Mapping[str, str]]) -> list[str]:

@@ -35,6 +35,8 @@ class PlanSummary(FrozenModel):
     cost: float | None = Field(
         default=None, description="Of its model calls, in US dollars at list prices. None unless each one's is known."
     )
+    known_cost: float = Field(default=0.0, description="The part of the cost that is known, in US dollars.")
+    unpriced_calls: int = Field(default=0, description="How many of its model calls have no known cost.")
 
 
 class StatsRow(FrozenModel):
@@ -56,6 +58,8 @@ class StatsRow(FrozenModel):
     cost: float | None = Field(
         default=None, description="Of its model calls, in US dollars at list prices. None unless each one's is known."
     )
+    known_cost: float = Field(default=0.0, description="The part of the cost that is known, in US dollars.")
+    unpriced_calls: int = Field(default=0, description="How many of its model calls have no known cost.")
     median_duration: timedelta | None = Field(
         default=None, description="Of the tool's runs in a tool's row, and else of the model calls. None if untimed."
     )
