@@ -72,6 +72,15 @@ Feature: Finding and counting across plans
       | tool | look | 2         | 0        | 1                | 500          | 3      | 3.9  |
     When the transaction block ends
 
+  Scenario: A page of plans reads no other plan's entries, and what it worked out is kept
+    When I record 40 decisions with plan_id "big"
+    And I record 40 decisions with plan_id "other"
+    Then listing the first plan works out the facts of "big"
+    And listing the first plan works out the facts of "none"
+    And these are found:
+      | filters     | decisions | plans |
+      | failed true | early 2   | early |
+
   Scenario: A label finds what its plan does after a query, and what it did before the label was given
     Given a query has stored the facts
     When I record "more" with plan_id "early"

@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC, datetime, timedelta
+from unittest import mock
 
 from behave import given, then, when
 from support.phrases import assert_same, names_of, store_facts
@@ -9,6 +10,7 @@ from support.values import fields_of
 from support.vocabulary import action
 
 import cleveragents
+from cleveragents.application.finding import catching_up
 from cleveragents.domain.models.core.turn import REJECTED
 
 SUCCESS = {"worked": True, "failed": False, "unknown": None}
@@ -69,6 +71,14 @@ def record_turns(context):
 @given("a query has stored the facts")
 def store(context):
     store_facts(context.svc)
+
+
+@then('listing the first plan works out the facts of "{plan_id}"')
+def check_derived(context, plan_id):
+    with mock.patch.object(catching_up, "derive", wraps=catching_up.derive) as derive:
+        context.svc.list_plans(limit=1)
+    derived = {source.plan_id for call in derive.call_args_list for source in call.args[1]}
+    assert_same(derived or {"none"}, {plan_id})
 
 
 @when("I correct the result of {call:Decision}")

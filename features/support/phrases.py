@@ -64,7 +64,7 @@ def store_facts(svc):
     with svc.transaction():
         for _ in range(32):
             record(svc, plan_id="backlog")
-    svc.list_plans(limit=1)
+    svc.find_plans(limit=1)
     svc.delete_plan("backlog")
 
 

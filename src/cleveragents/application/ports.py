@@ -264,8 +264,11 @@ class FactIndex(Protocol):
     def stale_plans(self, after: str, limit: int) -> list[str]:
         """Those that have been noted, in order."""
 
-    def all_stale_plans(self, among: Collection[str] | None) -> list[str]:
+    def all_stale_plans(self) -> list[str]:
         """Noted or not, in order."""
+
+    def backlogs(self, plan_ids: Collection[str]) -> dict[str, int]:
+        """For those of these plans that trail, by how many entries. No other plan is looked at."""
 
     def claim(self, plan_ids: list[str]) -> list[str]:
         """Inside a transaction, lock those of these plans that no writer holds, and return them."""

@@ -102,9 +102,10 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     # A divergence is told by its diff, which the tree of a long run would push off the screen.
     if report.failed and svc is not None and not (replayed and replayed.has_diverged):
         from cleveragents import CleverAgentsError, format_tree
+        from cleveragents.application.services.finding import plan_ids_of
 
         try:
-            report.sections += [(f"Decisions in {p.plan_id!r}", format_tree(svc, p.plan_id)) for p in svc.list_plans()]
+            report.sections += [(f"Decisions in {plan!r}", format_tree(svc, plan)) for plan in plan_ids_of(svc)]
         except CleverAgentsError as error:
             # The test may have closed the service, and raising here would end the whole run.
             report.sections.append(("Decisions could not be shown", str(error)))

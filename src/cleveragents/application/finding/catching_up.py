@@ -1,6 +1,7 @@
 """Brings the stored facts up to the journal, or works out in memory what they lack."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 
 from cleveragents.application.finding.deriving import PlanUpdate, derive
 from cleveragents.application.ports import Transaction
@@ -27,13 +28,29 @@ def catch_up(store: Transaction) -> None:
             store.commit()
         while plan_ids := index.stale_plans(after, _PLANS_IN_BATCH):
             after = plan_ids[-1]
-            while plan_ids:
-                store.begin(_PATIENCE)
-                plan_ids = _store_batch(store, index.claim(plan_ids))
-                store.commit()
+            _store_plans(store, plan_ids)
         index.finish()
     except CannotWriteError:
         pass  # The store is read-only, full or busy. A query derives what is not stored, so it misses nothing.
+
+
+def catch_up_with(store: Transaction, plan_ids: Collection[str]) -> None:
+    """The same for some plans alone, however far the others trail."""
+    backlogs = store.facts.backlogs(plan_ids)
+    if sum(backlogs.values()) < _BACKLOG_DERIVED:
+        return
+    stale = sorted(backlogs)
+    with suppress(CannotWriteError):  # As in `catch_up`, the query then derives them.
+        for start in range(0, len(stale), _PLANS_IN_BATCH):
+            _store_plans(store, stale[start : start + _PLANS_IN_BATCH])
+        store.facts.finish()
+
+
+def _store_plans(store: Transaction, plan_ids: list[str]) -> None:
+    while plan_ids:
+        store.begin(_PATIENCE)
+        plan_ids = _store_batch(store, store.facts.claim(plan_ids))
+        store.commit()
 
 
 def _store_batch(store: Transaction, plan_ids: list[str]) -> list[str]:
@@ -68,7 +85,7 @@ class Pending:
 
     def __init__(self, store: Transaction, among: Collection[str] | None = None) -> None:
         self._index = index = store.facts
-        self.plan_ids = index.all_stale_plans(among)
+        self.plan_ids = index.all_stale_plans() if among is None else sorted(index.backlogs(among))
         self.stored = index.totals(self.plan_ids)
         self.updates: dict[str, PlanUpdate] = {}
         for start in range(0, len(self.plan_ids), _PLANS_IN_BATCH):

@@ -31,8 +31,11 @@ class MemoryFacts:
         later = (plan_id for plan_id in self._view.tables.lengths if plan_id > after and self._backlog(plan_id))
         return heapq.nsmallest(limit, later)
 
-    def all_stale_plans(self, among: Collection[str] | None) -> list[str]:
-        return sorted(filter(self._backlog, self._view.tables.lengths if among is None else among))
+    def all_stale_plans(self) -> list[str]:
+        return sorted(filter(self._backlog, self._view.tables.lengths))
+
+    def backlogs(self, plan_ids: Collection[str]) -> dict[str, int]:
+        return {plan_id: backlog for plan_id in plan_ids if (backlog := self._backlog(plan_id))}
 
     def claim(self, plan_ids: list[str]) -> list[str]:
         return plan_ids

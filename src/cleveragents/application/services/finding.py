@@ -5,7 +5,7 @@ from typing import TypeVar, Unpack
 
 from cleveragents.application.backend import Backend
 from cleveragents.application.finding import matching, stats, summaries
-from cleveragents.application.finding.catching_up import catch_up
+from cleveragents.application.finding.catching_up import catch_up, catch_up_with
 from cleveragents.application.finding.filtering import check_filters
 from cleveragents.application.ports import Transaction
 from cleveragents.domain.arguments import check_limit, check_text
@@ -39,7 +39,10 @@ class FindingMethods:
             StorageError: The database failed.
         """
         start, most = "" if after is None else check_text(after, "after"), check_limit(limit)
-        return self._across_plans(lambda store: summaries.list_plans(store, start, most))
+        return self._across_plans(
+            lambda store: summaries.list_plans(store, start, most),
+            prepare=lambda store: catch_up_with(store, summaries.ids_of_page(store, start, most)),
+        )
 
     def find_plans(
         self, *, after: str | None = None, limit: int | None = 100, **filters: Unpack[FilterKeywords]
@@ -102,7 +105,12 @@ class FindingMethods:
         grouping, wanted = stats.grouping_of(by), check_filters(filters, self.settings)
         return self._across_plans(lambda store: stats.get_stats(store, grouping, wanted))
 
-    def _across_plans(self, ask: Callable[[Transaction], T]) -> T:
+    def _across_plans(self, ask: Callable[[Transaction], T], prepare: Callable[[Transaction], None] = catch_up) -> T:
         if not self._backend.blocks.current():
-            self._backend.read.lookup(catch_up)
+            self._backend.read.lookup(prepare)
         return self._backend.read.consistent(ask)
+
+
+def plan_ids_of(svc: FindingMethods) -> list[str]:
+    """The plans that `list_plans` gives, for a caller that needs no summaries and so should not pay for them."""
+    return svc._backend.read.lookup(lambda store: summaries.ids_of_page(store, "", check_limit(None)))

@@ -47,10 +47,19 @@ _FIRST_STATED = (
     .order_by(_entry.position)
     .limit(number(1))
 )
-_SUMMED_TO = sa.select(_plan.position).where(_plan.plan_id == _stale.plan_id).correlate(stale_plans).scalar_subquery()
-_LAST = sa.select(sa.func.max(_entry.position)).where(_entry.plan_id == _stale.plan_id).scalar_subquery()
-_BACKLOGS = sa.select(sa.func.coalesce(_LAST - sa.func.coalesce(_SUMMED_TO, number(-1)), number(0)))
-_BACKLOGS = _BACKLOGS.select_from(stale_plans).limit(LIMIT)
+
+
+def _backlog(plans: sa.FromClause) -> sa.ColumnElement[int]:
+    summed_to = sa.select(_plan.position).where(_plan.plan_id == plans.c.plan_id).correlate(plans).scalar_subquery()
+    last = sa.select(sa.func.max(_entry.position)).where(_entry.plan_id == plans.c.plan_id, _IS_IN_JOURNAL)
+    return sa.func.coalesce(last.scalar_subquery() - sa.func.coalesce(summed_to, number(-1)), number(0))
+
+
+_first = entries.alias("first")
+_BACKLOGS = sa.select(_backlog(stale_plans)).select_from(stale_plans).limit(LIMIT)
+_BACKLOGS_AMONG = sa.select(_first.c.plan_id, _backlog(_first)).where(
+    _first.c.plan_id.in_(AMONG), _first.c.position == number(0)
+)
 STALE = sa.select(_stale.plan_id)
 _STALE_AFTER = STALE.where(_stale.plan_id > PLAN).order_by(_stale.plan_id).limit(LIMIT)
 _TOTALS = sa.select(_plan.plan_id, _plan.totals).where(_plan.plan_id.in_(AMONG))
@@ -103,9 +112,12 @@ class FactRepository(FactQueries, ABC):
     def stale_plans(self, after: str, limit: int) -> list[str]:
         return [*map(plan_id_of, self._sql.scalars(_STALE_AFTER, plan=stored_id(after), limit=limit))]
 
-    def all_stale_plans(self, among: Collection[str] | None) -> list[str]:
-        stale = set(map(plan_id_of, self._stale_ids()))
-        return sorted(stale if among is None else stale.intersection(among))
+    def all_stale_plans(self) -> list[str]:
+        return sorted(set(map(plan_id_of, self._stale_ids())))
+
+    def backlogs(self, plan_ids: Collection[str]) -> dict[str, int]:
+        rows = self._sql.rows_among(_BACKLOGS_AMONG, [*map(stored_id, plan_ids)])
+        return {plan_id_of(plan): backlog for plan, backlog in rows if backlog > 0}
 
     def clear_some(self, plan_ids: Collection[str], limit: int) -> bool:
         rows = self._sql.rows_among(_SOME_LEFT_OVER, [*map(stored_id, plan_ids)], limit=limit)
