@@ -10,6 +10,7 @@ from cleveragents.formats import atif_reader, chats
 from cleveragents.formats.chats.unread import described
 from cleveragents.formats.documents import Document
 from cleveragents.formats.format import FileFormat, Source, ValueFormat
+from cleveragents.formats.otlp.reader import OTLP
 from cleveragents.formats.transcript import Run
 
 # File formats are asked before value formats, and within each kind the first to recognise its input reads it.
@@ -18,6 +19,7 @@ FORMATS: tuple[FileFormat | ValueFormat, ...] = (
     chats.MESSAGE_LINES,
     chats.CHAT_VALUE,
     atif_reader.ATIF,
+    OTLP,
 )
 
 
