@@ -62,7 +62,7 @@ def lint(session):
 @nox.session(allow_parallel=True)
 def types(session):
     """Check the source with mypy in strict mode."""
-    session.install("-e", WITH_EXTRAS, "pytest", *groups("lint"))
+    session.install("-e", WITH_EXTRAS, "langgraph", "pytest", *groups("lint"))
     session.run("mypy")
 
 
