@@ -11,10 +11,16 @@ from cleveragents.formats.chats.unread import described
 from cleveragents.formats.documents import Document
 from cleveragents.formats.format import FileFormat, Source, ValueFormat
 from cleveragents.formats.otlp.reader import OTLP
+from cleveragents.formats.session_logs import claude_code, codex, cursor, gemini_cli, pi
 from cleveragents.formats.transcript import Run
 
 # File formats are asked before value formats, and within each kind the first to recognise its input reads it.
 FORMATS: tuple[FileFormat | ValueFormat, ...] = (
+    claude_code.CLAUDE_CODE,
+    codex.CODEX,
+    cursor.CURSOR,
+    gemini_cli.GEMINI_CLI,
+    pi.PI,
     chats.EXCHANGES,
     chats.MESSAGE_LINES,
     chats.CHAT_VALUE,

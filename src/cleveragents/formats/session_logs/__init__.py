@@ -1,0 +1,1 @@
+"""The logs that coding agents write as they run."""
