@@ -250,7 +250,7 @@ def _read_subagent_file(source: Source, path: Path, oddities: Oddities) -> dict[
 def _copied(source: Source, lines: Sequence[Line], oddities: Oddities) -> set[str]:
     """The ids of the lines that an earlier session's log in the same folder has too."""
     own, opening = _session_of(lines), _describe(source.path, [line.data for line in lines])
-    origins = {_origin(line) for line in lines} - {own, ""}
+    spoken, origins = _spoken(lines), {_origin(line) for line in lines} - {own, ""}
     copied: set[str] = set()
     for each in logs_in(source.path.parent, _describe):
         begins_alike = opening and each.first_id and each.first_id == opening.first_id
@@ -261,9 +261,10 @@ def _copied(source: Source, lines: Sequence[Line], oddities: Oddities) -> set[st
         ):
             continue
         theirs = list(read_lines(Source(each.path).documents(), Oddities()))
-        shared = _spoken(lines).keys() & _spoken(theirs).keys()
-        if shared and _session_of(theirs) != own and _is_copy(lines, theirs, shared):
-            copied |= {string(line.data.get("uuid")) for line in theirs} - {""}
+        known = _spoken(theirs)
+        shared = {key for key, line in spoken.items() if key in known and _blocks_of(line) == _blocks_of(known[key])}
+        if opening and opening.first_id in shared and _session_of(theirs) != own and _is_copy(lines, theirs, shared):
+            copied |= shared | {string(line.data.get("uuid")) for line in theirs if line.kind not in _SPEAKERS} - {""}
             oddities.note(str(source.path), f"the turns that it repeats from {each.path.name} are only context here")
     return copied
 
