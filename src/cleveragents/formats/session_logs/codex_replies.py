@@ -68,7 +68,8 @@ def group_replies(lines: Iterable[Line], inherited: set[str]) -> list[Line | Log
             continue
         steps.append(line)
         if line.kind == "event_msg" and kind(item) == "token_count":
-            if (usage := counter.new_in(item)) and not (inherited and item.get("info") and identity(line) in inherited):
+            usage = counter.new_in(item)
+            if usage and not (item.get("info") and identity(line) in inherited):
                 if latest and latest.usage is None:
                     latest.usage = usage
                 else:
