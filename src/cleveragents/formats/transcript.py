@@ -146,11 +146,6 @@ class Transcript:
         return last_user_text(self.opening) if self._task is None else self._task
 
     @property
-    def was_asked(self) -> bool:
-        """Whether `ask` gave the task."""
-        return self._task is not None
-
-    @property
     def unanswered(self) -> list[Message]:
         """The messages that no context holds, since no turn followed them."""
         return self._unseen if self._opening is None else self._unseen + self._unanswered

@@ -11,11 +11,20 @@ from cleveragents.domain.errors import ValidationError
 from cleveragents.domain.messages import text_of
 from cleveragents.formats.format import FileFormat, Source
 from cleveragents.formats.session_logs.claude_code_agent import AgentReader
-from cleveragents.formats.session_logs.lines import DEEPEST_SUBAGENT, Line, Oddities, first_objects, read_lines
+from cleveragents.formats.session_logs.claude_code_words import typed_words
+from cleveragents.formats.session_logs.lines import (
+    DEEPEST_SUBAGENT,
+    Line,
+    Oddities,
+    first_objects,
+    may_go_on,
+    read_lines,
+)
 from cleveragents.formats.session_logs.neighbours import is_inside, logs_in
 from cleveragents.formats.transcript import Action, Delegation, Run, Transcript, Turn
 
 _SPEAKERS = ("user", "assistant")
+_PREAMBLE = ("file-history-snapshot", "queue-operation")
 
 
 class _Neighbour(NamedTuple):
@@ -45,18 +54,17 @@ class _Subagent:
 
 
 def _recognises(head: list[Any]) -> bool:
+    """A file of titles or local commands alone is not taken, so that a folder's import passes over it."""
     lines = first_objects(head)
-    if spoken := [line for line in lines if kind(line) in _SPEAKERS]:
-        return any(
-            "content" in mapping(line.get("message"))
-            and not line.keys().isdisjoint(("uuid", "sessionId", "session_id"))
-            for line in spoken
-        )
-    # A log may begin with any number of titles and snapshots.
-    return any(
-        (kind(line) == "summary" and "leafUuid" in line) or kind(line) in ("file-history-snapshot", "queue-operation")
-        for line in lines
-    )
+    spoken = [line for line in lines if _is_spoken(line)]
+    if may_go_on(lines):
+        return bool(spoken) or any("leafUuid" in line or kind(line) in _PREAMBLE for line in lines)
+    return any(kind(line) == "assistant" or typed_words(line, line["message"]["content"]) for line in spoken)
+
+
+def _is_spoken(line: Data) -> bool:
+    has_id = not line.keys().isdisjoint(("uuid", "sessionId", "session_id"))
+    return has_id and kind(line) in _SPEAKERS and "content" in mapping(line.get("message"))
 
 
 def _read(source: Source) -> Iterator[Run]:
@@ -82,7 +90,7 @@ def _read(source: Source) -> Iterator[Run]:
             if _session_of(each.lines) == name or (_session_of(each.lines) not in names and own is sessions[-1][1])
         ]
         transcript = _Session(owned, copied, oddities).read(own)
-        if not transcript.events and not transcript.was_asked:
+        if not transcript.events and not transcript.task:
             source.warnings.append(f"{source.path}: the log has no prompt or reply of its own, so it adds nothing")
             continue
         read = [line.data for each in (own, *(agent.lines for agent in owned)) for line in each if "uuid" in line.data]

@@ -26,11 +26,16 @@ class _Thread(NamedTuple):
 
 
 def _recognises(head: list[Any]) -> bool:
+    """A header alone is not taken, so that a folder's import passes over it."""
     lines = first_objects(head)
-    return any(
-        (kind(line) in ("session_meta", "response_item") and "payload" in line) or line.get("record_type") == "state"
-        for line in lines
-    ) or bool(lines and (_is_bare_header(lines[0]) or kind(lines[0]) == "thread.started"))
+    if len(lines) < 2:
+        return False
+    return (
+        _is_bare_header(lines[0])
+        or kind(lines[0]) == "thread.started"
+        or any(kind(line) in ("session_meta", "response_item") and "payload" in line for line in lines)
+        or any(line.get("record_type") == "state" for line in lines)
+    )
 
 
 def _is_bare_header(line: Data) -> bool:
@@ -47,7 +52,7 @@ def _read(source: Source) -> Iterator[Run]:
     for lines in _split_sessions(_lines(source, source.path, oddities)):
         session = _Session(source, oddities)
         transcript = session.read(lines, 0)
-        if transcript.events or transcript.was_asked:
+        if transcript.events or transcript.task:
             name = string(payload(lines[0]).get("id")) if lines[0].kind == "session_meta" else ""
             yield Run("codex", name or None, transcript, session.all_read, oddities.warnings())
             oddities = Oddities()

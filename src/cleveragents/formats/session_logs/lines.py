@@ -14,6 +14,7 @@ from cleveragents.formats.transcript import Action, ActionResult, Transcript, Tu
 
 NO_SYSTEM_PROMPT = "the log lacks the system prompt"
 DEEPEST_SUBAGENT = 50
+_HEAD_LENGTH = 50
 
 
 class Line(NamedTuple):
@@ -67,8 +68,13 @@ def read_lines(documents: Iterable[Document], oddities: Oddities) -> Iterator[Li
 
 def first_objects(head: list[Any]) -> list[dict[str, Any]]:
     """The objects with which a file begins, on lines or in an array."""
-    values = head[0][:50] if isinstance(head[0], list) else head
+    values = head[0][:_HEAD_LENGTH] if isinstance(head[0], list) else head
     return [value for value in values if isinstance(value, dict)]
+
+
+def may_go_on(lines: list[dict[str, Any]]) -> bool:
+    """Whether the file may have more than these first objects."""
+    return len(lines) >= _HEAD_LENGTH
 
 
 def time_of(value: Any) -> str | None:

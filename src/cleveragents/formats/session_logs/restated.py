@@ -18,5 +18,5 @@ def restated_runs(format: str, name: str, lines: Sequence[Line], oddities: Oddit
     if not lines:
         return
     transcript = AgentReader(lines, set(), oddities, lambda _: ()).read()
-    if transcript.events or transcript.was_asked:
+    if transcript.events or transcript.task:
         yield Run(format, name or None, transcript, [line.data for line in lines], oddities.warnings())
