@@ -290,3 +290,9 @@ Feature: Erase a text wherever it is stored
         | log shop    |
         | why shop:1  |
         | show shop:1 |
+
+    @sqlite
+    Scenario: The report's verdict counts the rewritten decisions
+      When I type: cleveragents erase Acme --replacement Initech --yes
+      And I type: cleveragents report shop -o shop.html
+      Then the written page "shop.html" says "Chain verified; 2 rewritten by erasure"

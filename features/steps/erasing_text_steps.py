@@ -336,3 +336,8 @@ def check_not_fetched(context):
     context.letter.write_text("another")
     assert context.fetch().reused
     assert context.letter.exists()
+
+
+@then("the written page {name:Name} says {words:Name}")
+def check_page(context, name, words):
+    assert words in (context.tmp / name).read_text()

@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, BadParameter, Option
 
 import cleveragents
-from cleveragents.domain.labels import USER
 from cleveragents.domain.times import parse_age
 from cleveragents.presentation.cli import output
 from cleveragents.presentation.cli.filters import parse_labels
@@ -114,6 +113,8 @@ def _unseen_text() -> str:
 
 
 def _erasure_preview(svc: DecisionService, found: list[TextInPlan]) -> Iterator[str]:
+    from cleveragents.domain.labels import USER  # `--help` must not load the models.
+
     yield f"This erases it for good from {_extent([each.decision_ids for each in found])}:" if found else _NOWHERE
     for plan in found:
         user = svc.get_labels(plan.plan_id).get(USER)

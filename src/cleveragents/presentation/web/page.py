@@ -106,6 +106,7 @@ def write_report(
             problems=problems[:_PROBLEMS_SHOWN],
             **_totals(reading.decisions),
             problem_count=len(problems),
+            rewritten=sum(decision.is_rewritten for decision in reading.decisions),
             head=reading.head,
             settled=reading.settled,
             masked=masker.count if mask else None,
