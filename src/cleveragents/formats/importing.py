@@ -29,12 +29,14 @@ class ImportedRun:
         format: The format that it was read as.
         added: How many decisions were new. It is 0 if the run was already there.
         warnings: What was odd about the run but did not stop the import.
+        late_results: How many calls that were already there got their result.
     """
 
     plan_id: str
     format: str
     added: int
     warnings: tuple[str, ...] = ()
+    late_results: int = 0
 
 
 def import_file(
@@ -134,9 +136,8 @@ class _Importer:
         for run in read_runs(source):
             name = f"{self._plan_id}-{len(imported) + 1}" if imported and self._plan_id else self._plan_id
             stored = self._store.store(run, name)
-            imported.append(
-                ImportedRun(stored.plan_id, run.format, stored.added, (*run.warnings, *source.take_warnings()))
-            )
+            warnings = (*run.warnings, *source.take_warnings())
+            imported.append(ImportedRun(stored.plan_id, run.format, stored.added, warnings, stored.late_results))
         late = source.take_warnings()
         if len(imported) == before:
             raise ValidationError("; ".join([f"{source.path} holds no run", *late]))

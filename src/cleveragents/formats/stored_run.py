@@ -35,6 +35,16 @@ class StoredRun:
             return False
         return any(not decisions[position].outcome for position in turn.results) or any(self.uncounted(step).values())
 
+    def late_results(self) -> int:
+        """How many of the recorded calls lack a result that the run has."""
+        return sum(
+            not decisions[position].outcome
+            for step, decisions in self.decisions.items()
+            if isinstance(step.event, Turn)
+            for position in step.event.results
+            if position < len(decisions)
+        )
+
     def uncounted(self, step: Step) -> dict[str, int]:
         """The turn's tokens, less those that are recorded."""
         counts = _counts(step.event.reply.usage if isinstance(step.event, Turn) else None)
@@ -58,6 +68,7 @@ def match(steps: list[Step], plan: list[Decision], redactor: Redactor, *, is_sam
     `is_same_run` says that the plan was begun from this very run, though perhaps in another spelling.
     """
     by_key = {key: decision for decision in plan if (key := import_key(decision)) is not None}
+    imported_ids = {decision.decision_id for decision in by_key.values()}
     if is_same_run:
         # Another spelling gives other keys, but the same decisions in the same order.
         keys = [key for step in steps for key in step.keys]
@@ -74,6 +85,8 @@ def match(steps: list[Step], plan: list[Decision], redactor: Redactor, *, is_sam
             stored.unfinished[step] = decision
     is_ahead = bool(by_key) or any(min(stored.uncounted(step).values(), default=0) < 0 for step in stored.counted)
     if is_ahead and any(len(stored.decisions.get(step, ())) < len(step.keys) for step in steps):
+        return None
+    if not is_ahead and any(_is_taken_up_again(step, stored, imported_ids) for step in stored.decisions):
         return None
     return stored if is_same_run or _results_agree(stored, redactor) else None
 
@@ -95,6 +108,11 @@ def _earlier_parts(
             and redactor.text(reply.reasoning or "").startswith(decision.actor_reasoning or "")
         ):
             yield step, decision
+
+
+def _is_taken_up_again(step: Step, stored: StoredRun, imported_ids: set[str]) -> bool:
+    """Whether the run has gone back to a branch that an earlier import superseded, which cannot be undone."""
+    return not step.replaced_by and stored.decisions[step][0].superseded_by in imported_ids
 
 
 def _results_agree(stored: StoredRun, redactor: Redactor) -> bool:

@@ -29,10 +29,11 @@ _ENDS_IN_FINGERPRINT = re.compile(r"-[0-9a-f]{16}$")
 
 
 class Stored(NamedTuple):
-    """Where a run is, and how many decisions that took."""
+    """Where a run is, and how many decisions and results of earlier calls that took."""
 
     plan_id: str
     added: int
+    late_results: int
 
 
 class _PlanChanged(Exception):
@@ -55,7 +56,7 @@ class RunStore:
         with self._svc.transaction() if self._svc.in_transaction else nullcontext():
             while True:
                 try:
-                    return Stored(self._complete(writing, plan_id), writing.added)
+                    return Stored(self._complete(writing, plan_id), writing.added, writing.late_results)
                 except _PlanChanged:
                     continue
 
@@ -114,7 +115,7 @@ class _Writing:
 
     def __init__(self, svc: DecisionService, run: Run, redactor: Redactor, progress: Callable[[int], object]) -> None:
         self._svc, self._redactor, self._progress = svc, redactor, progress
-        self.run, self.added = run, 0
+        self.run, self.added, self.late_results = run, 0, 0
         self.fingerprint = digests.fingerprint(run.source, redactor)
         self.steps = steps_of(run, redactor)
 
@@ -146,7 +147,13 @@ class _Writing:
             return False
         # A decision that was deleted must not come back, and what hung under it has nowhere to go.
         if len(plan) < head.recorded:
-            return is_same_run or not any(map(stored.lacks, self.steps))
+            if any(map(stored.lacks, self.steps)):
+                self.run.warnings.append(
+                    f"{self.run.transcript.place}: nothing was added, since decisions have been deleted from plan "
+                    f"{plan_id!r}; to get the whole run, give it another plan id"
+                )
+            return True
+        self.late_results = stored.late_results()
         self._add_rehearsed(plan_id, stored, head)
         unanswered = self.run.transcript.unanswered
         if not is_same_run and unanswered and len(unanswered) != len(about.unanswered_messages or ()):
@@ -173,8 +180,10 @@ class _Writing:
                 if now != head if head else now.recorded:
                     raise _PlanChanged
                 end = time.monotonic() + _COMMIT_SECONDS
-                while work and (is_few or time.monotonic() < end):
+                while work:
                     added += work.popleft()()
+                    if not is_few and time.monotonic() >= end:
+                        break
                 head = self._locked_head(plan_id)
             self.added += added
             self._progress(added)

@@ -30,7 +30,7 @@ _IDS = ("same_turn_as", "replayed_from", "reused_from")
 _NUMBERS = (
     "usage", "duration_ms", "waiting_calls", "answers_pause", "runs_again", "in_place_of", "secrets", "request_secrets",
     "request_fingerprint", "import_fingerprint", "fingerprint", "function_fingerprint", "step_worker",
-    "option_fingerprints", "option_number", "text_fingerprints",
+    "option_fingerprints", "option_number", "text_fingerprints", "import_key", "import_occasion",
 )  # fmt: skip
 _NAMES_A_COUNT = re.compile(r"[a-z_]*(?:tokens|details|requests|cost|audio|reasoning|cache_read|cache_creation)")
 # With nothing else to show that a line was cut inside the text, a shorter start of it may be there by chance.

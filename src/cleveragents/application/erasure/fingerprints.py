@@ -11,7 +11,15 @@ from cleveragents.domain.journal import ERASED, OUTCOME
 from cleveragents.domain.models.core.step_metadata import StepMetadata
 from cleveragents.domain.models.core.turn import TurnMetadata
 
-_KEYS = ("fingerprint", "secrets", "request_secrets", "request_fingerprint", "import_fingerprint", "text_fingerprints")
+_KEYS = (
+    "fingerprint",
+    "secrets",
+    "request_secrets",
+    "request_fingerprint",
+    "import_fingerprint",
+    "import_key",
+    "text_fingerprints",
+)
 
 
 class _Step(NamedTuple):
@@ -129,4 +137,6 @@ def _of_turn(metadata: dict[str, Any]) -> dict[str, Any]:
         request_secrets=wiped(turn.request_secrets),
         request_fingerprint=turn.request_fingerprint and WIPED,
         import_fingerprint=turn.import_fingerprint and WIPED,
+        import_key=turn.import_key and WIPED,
+        import_occasion=turn.import_occasion and WIPED,
     ).to_metadata()

@@ -67,7 +67,7 @@ def import_(
     db: Database = None,
     as_json: Json = False,
 ) -> None:
-    """Read runs from exports, OpenAI-style chats or ATIF files."""
+    """Read runs from exports, chats, logs or traces."""
     if plan is not None and len(paths) > 1:
         raise output.CommandError("--plan names the run in one file; import the files one at a time")
     # The paths are checked first, so that a typing error creates no database.
@@ -105,7 +105,9 @@ def import_(
 
 
 def _import_line(run: ImportedRun) -> str:
-    added = f"added {counted(run.added, 'decision')}" if run.added else "already there"
+    counts = {"decision": run.added, "result": run.late_results}
+    new = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
+    added = f"added {new}" if new else "already there"
     return f"{escape(run.plan_id)}: {added} ({run.format})"
 
 
