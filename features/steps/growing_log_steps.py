@@ -4,9 +4,9 @@ from unittest.mock import patch
 import pytest
 from behave import given, then, when
 from support.command import run_command
+from support.report_samples import write_page
 from support.run_files import call, chat, delegating, helper, save
 
-import cleveragents
 from cleveragents import DecisionService, UnitOfWork, ValidationError, import_file
 
 TASK = {"role": "user", "content": "Go"}
@@ -225,5 +225,6 @@ def partial_is_shown(context, text):
     last = decisions(context)[-1]
     assert text in run_command(context, "show", last.decision_id).text
     assert text in run_command(context, "context", last.decision_id).errors
-    cleveragents.write_report(context.svc, last.plan_id, context.tmp / "page.html")
-    assert text in REPORT
+    context.page_plan = last.plan_id
+    write_page(context, context.svc)
+    assert text in context.page_file.read_text(encoding="utf-8")

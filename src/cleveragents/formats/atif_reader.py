@@ -13,7 +13,7 @@ from cleveragents.domain.messages import parse_arguments, text_of
 from cleveragents.domain.models.core.turn import Reply, ToolCall
 from cleveragents.formats.atif_content import as_text
 from cleveragents.formats.atif_schema import MAX_DEPTH, USAGE_NAMES, Reference, Result, Step, Trajectory
-from cleveragents.formats.documents import at, read_documents
+from cleveragents.formats.documents import Document, at, read_documents
 from cleveragents.formats.format import ValueFormat
 from cleveragents.formats.transcript import Action, Delegation, Message, Run, Transcript, Turn
 
@@ -34,6 +34,7 @@ ATIF = ValueFormat(
     'an ATIF trajectory with "steps"',
     lambda value: isinstance(value, dict) and not value.keys().isdisjoint(("steps", "schema_version")),
     lambda document, source: read_atif(document.place, document.value, source.path),
+    lambda document, source: _Reader(source.path).files_of(document, source.path),
 )
 
 
@@ -64,6 +65,11 @@ class _Reader:
         self.warnings: list[str] = []
         self._folder = path.parent.resolve()
         self._files = {path.resolve()}
+
+    def files_of(self, document: Document, path: Path) -> set[Path]:
+        """The files that a trajectory's references lead to, and its own."""
+        self.transcribe(self.parse(document.place, document.value, path.parent), depth=0)
+        return self._files
 
     def parse(self, place: str, document: Any, folder: Path) -> _Segment:
         with at(place):

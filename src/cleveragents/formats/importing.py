@@ -39,6 +39,10 @@ class ImportedRun:
     late_results: int = 0
 
 
+class _NoRun(ValidationError):
+    """A file is of a known format, and nothing has happened in it."""
+
+
 def import_file(
     svc: DecisionService,
     path: str | os.PathLike[str],
@@ -99,7 +103,7 @@ class _Importer:
             try:
                 self.add_file(path)
             except (ValidationError, BusinessRuleViolation) as error:
-                skip(SkippedFile(path, str(error), is_broken=True))
+                skip(SkippedFile(path, str(error), is_broken=not isinstance(error, _NoRun)))
         if broken:
             raise ValidationError("\n".join([*broken, f"The other runs of {folder} are stored ({len(self.imported)})"]))
         if not paths:
@@ -115,14 +119,18 @@ class _Importer:
             if is_archive(path):
                 self._add_archive(path)
                 return
-        before = len(self.imported)
+        source, before = Source(path), len(self.imported)
         try:
-            self._add_runs(Source(path))
+            self._add_runs(source)
         except (ValidationError, RecursionError) as error:
             done = len(self.imported) - before
             cause = f"{path}: run {done + 1} is nested too deeply" if isinstance(error, RecursionError) else error
             kept = f". Runs before it are stored ({done}); importing again skips them" if done else ""
             raise ValidationError(f"{cause}{kept}") from None
+        late = source.take_warnings()
+        if len(self.imported) == before:
+            raise _NoRun("; ".join([f"{path} holds no run", *late]))
+        self.imported[-1] = replace(self.imported[-1], warnings=(*self.imported[-1].warnings, *late))
 
     def _add_archive(self, path: Path) -> None:
         with self._svc.transaction():
@@ -132,13 +140,9 @@ class _Importer:
         self.imported.append(ImportedRun(own_id, "jsonl", added))
 
     def _add_runs(self, source: Source) -> None:
-        imported, before = self.imported, len(self.imported)
+        imported = self.imported
         for run in read_runs(source):
             name = f"{self._plan_id}-{len(imported) + 1}" if imported and self._plan_id else self._plan_id
             stored = self._store.store(run, name)
             warnings = (*run.warnings, *source.take_warnings())
             imported.append(ImportedRun(stored.plan_id, run.format, stored.added, warnings, stored.late_results))
-        late = source.take_warnings()
-        if len(imported) == before:
-            raise ValidationError("; ".join([f"{source.path} holds no run", *late]))
-        imported[-1] = replace(imported[-1], warnings=(*imported[-1].warnings, *late))
