@@ -11,6 +11,7 @@ nav:
   - quickstart.md
   - How-to:
       - how-to/frameworks.md
+      - how-to/opentelemetry.md
       - how-to/replay.md
       - how-to/corrections.md
       - how-to/investigate.md

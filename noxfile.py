@@ -52,6 +52,14 @@ def unit_tests(session):
 
 
 @nox.session(allow_parallel=True)
+def traced_frameworks(session):
+    """Record Strands and Microsoft Agent Framework through their spans. They need other versions than the rest."""
+    session.install("-e", ".[opentelemetry,postgres]", *groups("test", "traced-frameworks"))
+    reports = ("--junit", "--junit-directory", REPORTS / session.name)
+    session.run("behave", *reports, "--tags=@traced", "features/traced_frameworks.feature", *session.posargs)
+
+
+@nox.session(allow_parallel=True)
 def lint(session):
     """Check style and formatting with Ruff."""
     session.install(*groups("lint"))

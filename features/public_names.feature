@@ -16,6 +16,7 @@ Feature: The public names
       | LangChain     | langchain     |
       | Pydantic AI   | pydantic_ai   |
       | OpenAI Agents | openai_agents |
+      | OpenTelemetry | opentelemetry |
 
   Scenario: Missing documentation is noticed
     When I read the documentation of a class that leaves things out

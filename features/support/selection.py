@@ -2,6 +2,7 @@
 
 from behave.model import Rule, Scenario, ScenarioOutline, copy_and_reset_steps
 
+ONLY_WHEN_NAMED = ("soak", "traced")
 BACKENDS_BY_TAG = {
     "memory": {"memory"},
     "sqlite": {"sqlite"},
@@ -22,14 +23,14 @@ def expand(container, config, backends):
             items.append(item)
             continue
         for scenario in item.scenarios if isinstance(item, ScenarioOutline) else [item]:
-            if scenario.should_run(config) and _soak_allows(scenario, config):
+            if scenario.should_run(config) and _is_asked_for(scenario, config):
                 items += [_copy(scenario, name) for name in backends if name in _backends(scenario, backends)]
     container.run_items = items
     container.scenarios = [item for item in items if not isinstance(item, Rule)]
 
 
-def _soak_allows(scenario, config):
-    return "soak" not in scenario.effective_tags or "soak" in str(config.tags)
+def _is_asked_for(scenario, config):
+    return all(tag in str(config.tags) for tag in ONLY_WHEN_NAMED if tag in scenario.effective_tags)
 
 
 def _backends(statement, default):

@@ -8,7 +8,10 @@ from cleveragents.domain.errors import ValidationError
 from cleveragents.formats.archive import write_archive
 from cleveragents.formats.atif_writer import write_atif
 from cleveragents.formats.documents import keyword
+from cleveragents.formats.otlp.writer import write_otlp
 from cleveragents.formats.private_file import private_file
+
+_WRITERS = {"jsonl": write_archive, "atif": write_atif, "otlp": write_otlp}
 
 
 def export_plan(
@@ -25,7 +28,8 @@ def export_plan(
         svc: The service that holds the plan.
         plan_id: The plan.
         path: The file. An existing one is replaced only when the new one is whole.
-        format: "jsonl" is our own format, which loses nothing. "atif" is ATIF v1.8, for other tools.
+        format: "jsonl" is our own format, which loses nothing. "atif" is ATIF v1.8, for other tools. "otlp" is
+            OpenTelemetry's OTLP JSON, in which each request holds its whole history.
         progress: Called with the number of entries or decisions just written.
 
     Raises:
@@ -33,8 +37,7 @@ def export_plan(
         ValidationError: The format is unknown, or `path` is a folder, a device or a database.
         StorageError: The file cannot be written, or the database failed.
     """
-    if keyword(format) not in ("jsonl", "atif"):
-        raise ValidationError(f'format should be "jsonl" or "atif", not {format!r}')
-    write = write_atif if keyword(format) == "atif" else write_archive
+    if keyword(format) not in tuple(_WRITERS):
+        raise ValidationError(f'format should be "jsonl", "atif" or "otlp", not {format!r}')
     with private_file(path) as stream:
-        write(svc, plan_id, stream, progress=progress)
+        _WRITERS[keyword(format)](svc, plan_id, stream, progress=progress)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from cleveragents.application.conversation.mapping import turn_id
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import TurnMetadata
 
@@ -29,3 +30,16 @@ def in_run_order(decisions: Sequence[Decision]) -> list[Decision]:
         if not about.replayed_from or turn_began <= numbers[earlier]:
             places[decision.decision_id] = places[earlier]
     return sorted(decisions, key=lambda each: places[each.decision_id])
+
+
+def standing_turns(decisions: Sequence[Decision]) -> list[tuple[list[Decision], Decision]]:
+    """Each turn that stands, and the decision that has its request, text and tokens, which may be superseded."""
+    by_id = {each.decision_id: each for each in decisions}
+    standing = {each.decision_id for each in decisions if not each.is_superseded}
+    turns: dict[str, list[Decision]] = {}
+    for each in in_run_order(decisions):
+        if not each.is_superseded:
+            # An appended correction supersedes nothing, so it is a turn beside its original.
+            is_apart = each.corrects_decision_id in standing or turn_id(each) not in by_id
+            turns.setdefault(each.decision_id if is_apart else turn_id(each), []).append(each)
+    return [(turn, by_id[first_id]) for first_id, turn in turns.items()]

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 class ExportFormat(StrEnum):
     jsonl = "jsonl"
     atif = "atif"
+    otlp = "otlp"
 
 
 def report(
@@ -48,7 +49,7 @@ def export(
     path: Output,
     style: Annotated[
         ExportFormat,
-        Option("--format", case_sensitive=False, help="jsonl loses nothing; atif suits other tools."),
+        Option("--format", case_sensitive=False, help="jsonl loses nothing; atif and otlp suit other tools."),
     ] = ExportFormat.jsonl,
     db: Database = None,
 ) -> None:
