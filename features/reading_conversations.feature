@@ -106,7 +106,7 @@ Feature: A recorded run reads like the conversation
         | system | paused: (waits for a person) |
         | system | review: rejected             |
         | system | resumed: Go on               |
-        | agent  | (no reply)                   |
+        | system | request failed: TimeoutError |
         | agent  | The card is                  |
         | system | guardrail: blocked           |
         | agent  | Not paid                     |

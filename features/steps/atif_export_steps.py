@@ -5,14 +5,13 @@ import json
 
 from behave import given, then, when
 from hypothesis import strategies as st
-from support.phrases import compact
 from support.run_files import call
 from support.samples import draw
 from support.valid_atif import EXPORTED_PLAN as PLAN
 from support.valid_atif import export_atif
 
 import cleveragents
-from cleveragents.formats.new_messages import ContextReader
+from cleveragents.application.context_series import ContextSeries
 
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats(-9, 9) | st.text(max_size=3)
 WORDS = st.sampled_from(["user", "assistant", "tool", "system", "text", "image", "a", "2026-01-01"])
@@ -113,11 +112,13 @@ def draw_requests(context, count):
 @when("the export reads each series, one request after another")
 def read_requests(context):
     context.readings = []
-    for series in context.series:
-        reader = ContextReader()
-        for request in series:
+    for number, series in enumerate(context.series):
+        plan_id = f"series {number}"
+        ids = [context.svc.record_decision(plan_id, "response", "Q", "A", context=each).decision_id for each in series]
+        reader = ContextSeries(context.svc, plan_id)
+        for decision_id, request in zip(ids, series, strict=True):
             # A reading need only be right until the next one, so it is copied.
-            context.readings.append((copy.deepcopy(reader.read(compact(request))), request))
+            context.readings.append((copy.deepcopy(reader.get_context(decision_id)), request))
 
 
 @then("each request is read exactly as it was recorded")

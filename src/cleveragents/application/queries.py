@@ -89,7 +89,7 @@ def verify(store: Transaction, plan_id: str, head: str | None) -> VerificationRe
         audit.check(entry)
         if entry.context_delta is not None:
             try:
-                contexts.load(store, entry.position, entry.context_hash)
+                contexts.load_entry(store, entry)
             except CorruptRecordError:
                 audit.complain(entry, "its context does not match its hash")
     return audit.report()

@@ -72,14 +72,15 @@ class RecentContexts:
         if len(self._digests) > _MOST_TIPS:
             del self._digests[next(iter(self._digests))]
 
-    def load(self, store: Transaction, position: int, digest: bytes | None) -> Tip:
-        """The context of the entry at `position`, checked against `digest`."""
+    def load(self, store: Transaction, position: int, digest: bytes | None, link: ContextLink | None = None) -> Tip:
+        """The context of the entry at `position`, checked against `digest`. The entry's own `link` may save a query."""
         known = {tip.position: tip for tip in self._tips}
         tip = known.get(position)
         kept = effort = 0
         try:
             if tip is None:
-                start, chain = self._chain(store, position, known)
+                start = known.get(link.base) if link and link.base is not None and link.base < position else None
+                start, chain = (start, [link]) if start and link else self._chain(store, position, known)
                 effort = delta.LINK_EFFORT * len(chain)
                 tip = tips.rebuilt(start, {link.position: link.delta for link in chain if link.delta}, store.chunks.get)
                 if tip is not start:
@@ -96,6 +97,11 @@ class RecentContexts:
         if self._allowance:
             self._allowance.spend(kept=kept, effort=effort)
         return tip
+
+    def load_entry(self, store: Transaction, entry: Entry) -> Tip:
+        """`load`, for an entry at hand. Going through a conversation in order costs only what each entry adds."""
+        link = ContextLink(entry.position, entry.context_base, entry.context_delta)
+        return self.load(store, entry.position, entry.context_hash, link)
 
     def detach(self, store: Transaction, entry: Entry) -> None:
         """Re-encode the contexts whose stored form needs an entry's, so that it can be erased."""

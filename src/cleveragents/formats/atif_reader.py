@@ -12,10 +12,18 @@ from cleveragents.domain.errors import ValidationError
 from cleveragents.domain.messages import parse_arguments, text_of
 from cleveragents.domain.models.core.turn import Reply, ToolCall
 from cleveragents.formats.atif_content import as_text
-from cleveragents.formats.atif_schema import MAX_DEPTH, USAGE_NAMES, Reference, Result, Step, Trajectory
+from cleveragents.formats.atif_schema import (
+    COPIED_MESSAGES,
+    MAX_DEPTH,
+    USAGE_NAMES,
+    Reference,
+    Result,
+    Step,
+    Trajectory,
+)
 from cleveragents.formats.documents import Document, at, read_documents
 from cleveragents.formats.format import ValueFormat
-from cleveragents.formats.transcript import Action, Delegation, Message, Run, Transcript, Turn
+from cleveragents.formats.transcript import Action, Compaction, Delegation, Message, Run, Transcript, Turn
 
 # Token ids are left out: they repeat the whole context at every step, in a form that redaction cannot see.
 _PER_TOKEN = ("prompt_token_ids", "completion_token_ids", "logprobs")
@@ -27,7 +35,10 @@ def read_atif(place: str, document: Any, path: Path) -> Run:
     root = reader.parse(place, document, path.parent)
     transcript = reader.transcribe(root, depth=0)
     name = root.trajectory.session_id or root.trajectory.trajectory_id
-    return Run("atif", name, transcript, reader.read, reader.warnings)
+    labels = _ours(root.trajectory.given().get("extra")).get("labels", {})
+    if not (isinstance(labels, dict) and all(isinstance(value, str) for value in labels.values())):
+        raise ValidationError(f"{place}: extra.cleveragents.labels should be an object whose values are text")
+    return Run("atif", name, transcript, reader.read, reader.warnings, labels)
 
 
 ATIF = ValueFormat(
@@ -95,9 +106,16 @@ class _Reader:
 
     def _add_segment(self, transcript: Transcript, segment: _Segment, depth: int) -> None:
         segment.taken = True
+        copied: list[int] = []
         for index, step in enumerate(segment.trajectory.steps):
             place = f"{segment.place}: steps[{index}]"
+            if step.is_copied_context and not step.replaces_context:
+                copied.append(transcript.point().length)
             turn = _add_step(transcript, place, step, segment.trajectory)
+            if turn and copied:
+                turn.metadata[COPIED_MESSAGES] = copied
+            if turn or step.replaces_context:
+                copied = []
             for result in step.observation.results if step.observation else ():
                 call = _add_result(transcript, step, turn, result)
                 # A copied step's sub-agents belong to the trajectory that it was copied from.
@@ -146,7 +164,12 @@ def _header(trajectory: Trajectory) -> dict[str, Any]:
 
 def _add_step(transcript: Transcript, place: str, step: Step, trajectory: Trajectory) -> Turn | None:
     if step.replaces_context:
-        transcript.forget()
+        results = step.observation.results if step.observation else []
+        summary = "\n\n".join(text_of(result.content) for result in results if result.content)
+        source = {"source": step.given("source", "timestamp", "observation")}
+        transcript.compact(Compaction(place=place, timestamp=step.timestamp, metadata=source, summary=summary))
+        return None
+    if step.source == "system" and not step.observation and _add_report(transcript, place, step):
         return None
     message = _as_message(step)
     if step.source != "agent" or step.is_copied_context:
@@ -181,6 +204,28 @@ def _add_step(transcript: Transcript, place: str, step: Step, trajectory: Trajec
     return turn
 
 
+def _add_report(transcript: Transcript, place: str, step: Step) -> bool:
+    """Add a step in which our own export reports a failed request or an event. No model was told of those."""
+    source = {"source": step.given(*_MAPPED)}
+    match _ours(step.extra):
+        case {"metadata": {"event": str()}}:
+            transcript.metadata.setdefault("events", []).append(step.given())
+        case {"decision_type": "error_recovery", "outcome": {"error": str(error)}} as ours:
+            said = Reply(text_of(ours.get("rationale")))
+            failed = Turn(place=place, reply=said, request={}, timestamp=step.timestamp, metadata=source, error=error)
+            failed.actor = transcript.actor
+            transcript.say(None, failed)
+        case _:
+            return False
+    return True
+
+
+def _ours(extra: Any) -> dict[str, Any]:
+    """What our own export put into an `extra`."""
+    ours = extra.get("cleveragents") if isinstance(extra, dict) else None
+    return ours if isinstance(ours, dict) else {}
+
+
 def _add_result(transcript: Transcript, step: Step, turn: Turn | None, result: Result) -> Action | None:
     """Add what the environment answered, and return the call or response that it answers."""
     call_id, call = result.source_call_id, None
@@ -195,7 +240,7 @@ def _add_result(transcript: Transcript, step: Step, turn: Turn | None, result: R
     if call_id is not None:
         message = {"role": "tool", "tool_call_id": call_id, "content": result.content}
     else:
-        message = {"role": "system" if step.source == "system" else "user", "content": result.content}
+        message = {"role": "system" if step.replaces_context else "tool", "content": result.content}
     if result.content is not None or call_id is not None:
         transcript.answer(call, message, (result.extra or {}).get("is_error"))
     return call

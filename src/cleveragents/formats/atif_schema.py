@@ -12,6 +12,9 @@ from cleveragents.formats.documents import keyword, utc_time
 MAX_DEPTH = 50
 """How deep sub-agents may nest."""
 
+COPIED_MESSAGES = "copied_messages"
+"""The key of a turn's metadata that lists where in its context the steps copied since the last turn are."""
+
 USAGE_NAMES = {"prompt_tokens": "input_tokens", "completion_tokens": "output_tokens"}
 """The metrics that a turn's ``usage`` calls by another name."""
 

@@ -1,4 +1,4 @@
-"""Shape decisions and messages as ATIF steps.
+"""Shape decisions as ATIF steps.
 
 Hand-recorded metadata may hold anything under any key, so a value goes into a field of the format only if it
 has that field's type. Otherwise it stays under ``extra``.
@@ -6,12 +6,11 @@ has that field's type. Otherwise it stays under ``extra``.
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 from cleveragents.application.conversation.mapping import read_text
-from cleveragents.codec.dialects import read_message
 from cleveragents.domain.models.core.decision import Decision
-from cleveragents.domain.models.core.turn import ToolCall, TurnMetadata
+from cleveragents.domain.models.core.turn import NO_REPLY, ToolCall, TurnMetadata, Usage
 from cleveragents.formats.atif_content import as_content
 from cleveragents.formats.atif_schema import USAGE_NAMES
 from cleveragents.formats.documents import utc_time
@@ -20,6 +19,7 @@ Json = dict[str, Any]
 
 _COUNTS = ("prompt_tokens", "completion_tokens", "cached_tokens")
 _METRIC_NAMES = {ours: theirs for theirs, ours in USAGE_NAMES.items()}
+_SCHEMA_KEYS = ("input_schema", "inputSchema", "parameters_json_schema")
 _ELSEWHERE = {"plan_id", "chosen_option", "actor_reasoning", "outcome", "metadata", "is_superseded"}
 
 
@@ -47,6 +47,26 @@ def event_step(decision: Decision) -> Json:
     return prompt_step(decision) | {"source": "system", "message": message}
 
 
+def is_failed_request(decision: Decision) -> bool:
+    return decision.decision_type == "error_recovery" and decision.chosen_option == NO_REPLY
+
+
+def failure_step(decision: Decision) -> Json:
+    """The model said nothing, so the system reports the failure. What had arrived is the rationale, in `extra`."""
+    error = decision.outcome.error if decision.outcome else None
+    return prompt_step(decision) | {"source": "system", "message": f"request failed: {error or NO_REPLY}"}
+
+
+def boundary_step(kind: str, compaction: Decision | None = None) -> Json:
+    """The step after which the context starts again. It does not hold the summary yet."""
+    step = prompt_step(compaction) if compaction else {}
+    match compaction and compaction.metadata:
+        case {"source": {"extra": {"context_management": {"type": str(stated)}}}}:
+            kind = stated
+    extra = {"context_management": {"type": kind, "boundary": "replace"}} | step.get("extra", {})
+    return step | {"source": "system", "message": f"{kind}: the context starts again", "extra": extra}
+
+
 def agent_step(turn: Sequence[Decision], reply: Decision) -> tuple[Json, list[Json]]:
     """The step of one turn, and for each decision its result, which the step does not hold yet.
 
@@ -63,6 +83,7 @@ def agent_step(turn: Sequence[Decision], reply: Decision) -> tuple[Json, list[Js
         reasoning_content=reply.actor_reasoning,
         metrics=_metrics(stored.usage or {}) or None,
     )
+    step |= _about_inference(reply, stored, step)
     if first.decision_type != "tool_invocation" and len(turn) == 1:
         return step | {"extra": _extra(first, about_turn)}, [_result(first, None)]
     calls: dict[str, Json] = {}
@@ -72,50 +93,18 @@ def agent_step(turn: Sequence[Decision], reply: Decision) -> tuple[Json, list[Js
         call_id = decision.decision_id if usable_id is None else usable_id
         about_call = TurnMetadata(tool=own.tool, arguments=own.arguments, call_id=usable_id)
         extra = _extra(decision, about_call, about_turn) if decision is first else _extra(decision, about_call)
-        calls[call_id] = _call(call_id, own.tool or decision.chosen_option, own.arguments) | {"extra": extra}
+        calls[call_id] = tool_call(call_id, own.tool or decision.chosen_option, own.arguments) | {"extra": extra}
     results = [_result(decision, call_id) for decision, call_id in zip(turn, calls, strict=True)]
     return step | {"tool_calls": list(calls.values())}, results
 
 
-class Told(NamedTuple):
-    """A step made of a message, with what tells whether a decision stands for it already.
-
-    Attributes:
-        step: The step.
-        text: What was said.
-        call_id: The id of its first call, or of the call that its result answers.
-    """
-
-    step: Json
-    text: str = ""
-    call_id: str | None = None
-
-
-def message_steps(message: Json) -> list[Told]:
-    """The steps of a message in any dialect: one for each result in it, and one for what is said."""
-    if not (said := read_message(message)):
-        return []
-    # Content that holds nothing but what is said is taken as it is, with its pictures.
-    is_plain = "role" in message and not (said.results or said.reasoning or said.calls)
-    content = as_content(message.get("content")) if is_plain else said.text
-    told = [Told({"source": "system", "message": said.instructions})] if said.instructions else []
-    for result in said.results:
-        observation = {"results": [{"content": as_content(result.value)}]}
-        told.append(Told({"source": "system", "message": "", "observation": observation}, call_id=result.call_id))
-    if said.role in ("system", "user"):
-        told.append(Told({"source": said.role, "message": content}, said.text))
-    elif said.role == "assistant":
-        calls = [_call(call.id, call.name, call.arguments) for call in said.calls if call.id is not None]
-        step = present(source="agent", message=content, tool_calls=calls or None, is_copied_context=True)
-        told.insert(0, Told(step, said.text, calls[0]["tool_call_id"] if calls else None))
-    return told
-
-
 def tool_definition(tool: Json) -> Json:
-    """The format wants OpenAI's nested form, where some frameworks give the function alone."""
-    if "name" not in tool or tool.get("type", "function") != "function":
+    """The format wants OpenAI's nested form, where providers and frameworks give the function alone."""
+    is_function = tool.get("type", "function") == "function" or "input_schema" in tool
+    if "name" not in tool or not is_function:
         return tool
-    return {"type": "function", "function": {key: value for key, value in tool.items() if key != "type"}}
+    function = {"parameters" if key in _SCHEMA_KEYS else key: value for key, value in tool.items() if key != "type"}
+    return {"type": "function", "function": function}
 
 
 def totals(steps: Sequence[Json]) -> Json:
@@ -130,7 +119,7 @@ def superseded_part(decisions: Sequence[Decision], counted: Collection[str]) -> 
     """What the steps of a revised run leave out and has happened all the same. `counted` gave the steps' metrics."""
     superseded = [each for each in decisions if each.is_superseded]
     effects = [
-        _call(each.decision_id, call.name, call.arguments) | {"result": _result(each, None) or None}
+        tool_call(each.decision_id, call.name, call.arguments) | {"result": _result(each, None) or None}
         for each in superseded
         if each.is_effect and (call := each.call or ToolCall(each.chosen_option))
     ]
@@ -146,6 +135,20 @@ def superseded_part(decisions: Sequence[Decision], counted: Collection[str]) -> 
 
 def present(**fields: Any) -> Json:
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def _about_inference(reply: Decision, stored: TurnMetadata, step: Json) -> Json:
+    """How often a model was asked for a step, and how hard. An imported step says only what its source did."""
+    source = reply.metadata.get("source")
+    if reply.is_correction or not (isinstance(source, dict) and "step_id" in source):
+        was_asked = (stored.model or stored.usage) and not (stored.from_cache or stored.replayed_from)
+        return {"llm_call_count": 1} if was_asked else {}
+    count, effort = source.get("llm_call_count"), source.get("reasoning_effort")
+    least = 1 if "metrics" in step or "reasoning_content" in step else 0
+    return present(
+        reasoning_effort=effort if type(effort) in (str, int, float) else None,
+        llm_call_count=count if type(count) is int and count >= least else None,
+    )
 
 
 def _time(decision: Decision) -> str:
@@ -166,10 +169,13 @@ def _metrics(usage: Json) -> Json:
             metrics.setdefault("extra", {}).update(
                 value if name == "extra" and isinstance(value, dict) else {name: value}
             )
+    # The format counts cached tokens among the prompt's, which some providers do not.
+    if counted := Usage.from_counts(usage):
+        metrics |= present(prompt_tokens=counted.input_tokens or None, cached_tokens=counted.cached_tokens or None)
     return metrics
 
 
-def _call(call_id: str, name: str, arguments: Any) -> Json:
+def tool_call(call_id: str, name: str, arguments: Any) -> Json:
     if not isinstance(arguments, dict):
         arguments = {} if arguments is None else {"value": arguments}
     return {"tool_call_id": call_id, "function_name": name, "arguments": arguments}

@@ -171,7 +171,7 @@ def _verify(plan: CachedPlan, head: str, settings: Settings, allowance: Allowanc
         if entry.context_delta is None:
             continue
         try:
-            size = len(contexts.load(plan.transaction, entry.position, entry.context_hash).version.data)
+            size = len(contexts.load_entry(plan.transaction, entry).version.data)
         except CorruptRecordError:
             audit.complain(entry, "its context does not match its hash")
             break

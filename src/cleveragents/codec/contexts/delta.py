@@ -14,7 +14,7 @@ from typing import NamedTuple
 from cleveragents.codec.contexts import chunks, compression
 from cleveragents.codec.contexts.compression import Buffer
 from cleveragents.codec.contexts.diff import Edit
-from cleveragents.codec.contexts.growing_text import Text
+from cleveragents.codec.contexts.growing_text import GrowingText, Text
 from cleveragents.domain.settings import LARGEST_VALUE
 
 LARGEST_CONTINUATION = 64 * 1024
@@ -58,13 +58,18 @@ def is_continuation(delta: bytes | None) -> bool:
     return delta is not None and delta[:1] == _CONTINUATION
 
 
+def is_insertion(delta: bytes) -> bool:
+    """Whether all that an intact delta does is to put text in at one place."""
+    return is_continuation(delta) or (bool(delta) and _only_inserts(unpack(delta).edits))
+
+
 def pack(
     base: Version, data: Text, edits: Sequence[Edit], *, shared: bool
 ) -> tuple[bytes, dict[bytes, bytes], Version]:
     """The delta, by key the chunks that it needs, and the new version."""
     main = main_edit(edits)
     text = b"".join([data[edit.new_start : edit.new_end] for edit in edits])
-    inserts = len(edits) == 1 and main.start == main.end and not shared and 0 < len(text) < LARGEST_CONTINUATION
+    inserts = _only_inserts(edits) and not shared and 0 < len(text) < LARGEST_CONTINUATION
     frame = base.frame
     if inserts and frame and frame.links < _LINKS_IN_FRAME and main.start == base.added.new_end:  # noqa: SIM102
         if more := compression.continue_frame(frame.ticket, text):
@@ -135,7 +140,7 @@ def rebuild(
     keys = {key for header, _ in steps if header for key in header.keys}
     stored = fetch_chunks(keys) if keys else {}
 
-    buffer = bytearray(bytes(base.data))
+    buffer: Text | bytearray = base.data
     _, added, total, frame = base
     untouched = len(buffer)
     for header, more in steps:
@@ -158,17 +163,35 @@ def rebuild(
                 links=frame.links + len(more),
             )
         if header:
-            splice(buffer, header.edits, text)
+            buffer = _edited(buffer, header.edits, text)
             added, untouched = main_edit(header.edits), min(untouched, header.edits[0].start)
             total += effort(header.edits, len(buffer))
         if more:
             if frame is None or len(buffer) > LARGEST_VALUE:
                 raise ValueError("there is no frame to continue")
             at = added.new_end
-            buffer[at:at] = extra
             added, untouched = Edit(at, at, at, at + len(extra)), min(untouched, at)
+            buffer = _edited(buffer, [added], extra)
             total += LINK_EFFORT * len(more) + len(extra)
-    return Version(bytes(buffer), added, total, frame), untouched
+    if isinstance(buffer, bytearray):
+        # Whoever reads a context that has grown from the one before is likely to read the next.
+        grows = len(deltas) == 1 and base.data and is_insertion(deltas[0])
+        buffer = GrowingText(buffer[: added.new_end], bytes(buffer[added.new_end :])) if grows else bytes(buffer)
+    return Version(buffer, added, total, frame), untouched
+
+
+def _edited(data: Text | bytearray, edits: Sequence[Edit], text: bytes) -> GrowingText | bytearray:
+    """A bytearray is edited in place. Other text is copied, unless it only grows where it grew before."""
+    first = edits[0]
+    if isinstance(data, GrowingText) and _only_inserts(edits) and (first.start, first.added) == (data.split, len(text)):
+        return data.with_text(text)
+    buffer = data if isinstance(data, bytearray) else bytearray(bytes(data))
+    splice(buffer, edits, text)
+    return buffer
+
+
+def _only_inserts(edits: Sequence[Edit]) -> bool:
+    return len(edits) == 1 and edits[0].start == edits[0].end
 
 
 def effort(edits: Sequence[Edit], size: int) -> int:

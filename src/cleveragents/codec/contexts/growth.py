@@ -35,16 +35,8 @@ def list_end(data: bytes, key: str) -> int | None:
     return None
 
 
-def added_items(earlier: bytes, end: int, later: bytes) -> list[Any] | None:
-    """The items that `later` adds to the list that closes at `end` in `earlier`. None if it differs in any other way.
-
-    The answer is also None if nothing was added.
-    """
-    before, after = memoryview(earlier)[:end], memoryview(earlier)[end:]
-    if len(later) <= len(earlier) or not (later.startswith(before) and later.endswith(after)):
-        return None
-    inserted = later[end : len(later) - len(after)]
-    was_empty = earlier[end - 1 : end] == b"["
+def added_items(inserted: bytes, *, was_empty: bool) -> list[Any] | None:
+    """The items that a list gains when this text is put in before its closing bracket. None if it does more."""
     if not (was_empty or inserted.startswith(b",")):
         return None
     try:

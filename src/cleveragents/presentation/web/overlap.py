@@ -36,6 +36,7 @@ class Sequences(Generic[T]):
     def __init__(self) -> None:
         self._items: OrderedDict[int, list[T]] = OrderedDict()
         self._last_seen_in: dict[T, int] = {}
+        self._latest_names: dict[int, int] = {}  # Of the sequences that were extended, by their first names.
         self._size = 0
 
     def add(self, name: int, items: list[T]) -> Overlap[T]:
@@ -47,7 +48,16 @@ class Sequences(Generic[T]):
         while self._size > _REMEMBERED_ITEMS and len(self._items) > 1:
             _, oldest = self._items.popitem(last=False)
             self._size -= len(oldest)
-        return Overlap(base, old, list(_stretches(items, old)))
+        return Overlap(None if base is None else self._latest_names.get(base, base), old, list(_stretches(items, old)))
+
+    def extend(self, first_name: int, name: int, added: list[T]) -> None:
+        """Note that a sequence has grown and has a new name, at the cost of what it gained."""
+        if first_name in self._items:
+            self._items[first_name] += added
+            self._items.move_to_end(first_name)
+            self._latest_names[first_name] = name
+            self._last_seen_in.update(dict.fromkeys(added, first_name))
+            self._size += len(added)
 
     def _closest(self, items: list[T]) -> int | None:
         # Each item votes for the last sequence that held it. Items common to all conversations could outvote the

@@ -23,6 +23,7 @@ _MOST_MISSES = 100
 
 @dataclass
 class Reading:
+    plan_id: str
     head: str | None = None
     decisions: list[Decision] = field(default_factory=list)
     links: dict[str, Links] = field(default_factory=dict)
@@ -67,7 +68,7 @@ def _is_well_formed(decision: Decision, reading: Reading) -> bool:
 
 
 def _read_once(svc: DecisionService, plan_id: str) -> Reading:
-    reading = Reading()
+    reading = Reading(plan_id)
     reading.head = reading.attempt(lambda: svc.get_head(plan_id))
     decisions = reading.attempt(lambda: svc.list_decisions(plan_id))
     reading.decisions = _salvage(svc, plan_id, reading) if decisions is None else decisions

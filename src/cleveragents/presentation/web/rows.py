@@ -11,6 +11,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
+from cleveragents.application.context_series import ContextSeries
 from cleveragents.application.conversation.standing import in_run_order, is_revised
 from cleveragents.application.conversation.user_words import said_before
 from cleveragents.domain.errors import CorruptRecordError, DecisionNotFoundError
@@ -44,10 +45,11 @@ def pack_plan(
 ) -> dict[str, Any]:
     """The page's data. A column that no decision fills is left out, and so are empty cells at a row's end."""
     table = ValueTable(masker)
-    packer = _Packer(reading, table, ContextPacker(svc, table))
+    series = ContextSeries(svc, reading.plan_id)
+    packer = _Packer(reading, table, ContextPacker(series, table))
     records = []
     for decision in reading.decisions:
-        record = packer.pack(decision) | packer.pack_speech(svc, decision, contexts=contexts)
+        record = packer.pack(decision) | packer.pack_speech(series, decision, contexts=contexts)
         if contexts:
             record |= packer.pack_context(decision)
         records.append({name: cell for name, cell in record.items() if cell is not None})
@@ -112,7 +114,7 @@ class _Packer:
             record["error"] = self._cell(outcome.error)
         return record
 
-    def pack_speech(self, svc: DecisionService, decision: Decision, *, contexts: bool) -> dict[str, Any]:
+    def pack_speech(self, series: ContextSeries, decision: Decision, *, contexts: bool) -> dict[str, Any]:
         speech = speech_of(decision)
         if speech is None:
             return {}
@@ -121,7 +123,7 @@ class _Packer:
         return {
             "speech": self._cell(speech.kind),
             "said": None if speech.text == decision.chosen_option else self._table.add(speech.text),
-            "userSaid": self._cell(said_before(svc, decision, parent, contexts=contexts)),
+            "userSaid": self._cell(said_before(series, decision, parent, contexts=contexts)),
         }
 
     def pack_context(self, decision: Decision) -> dict[str, Any]:

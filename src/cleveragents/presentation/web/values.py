@@ -48,6 +48,15 @@ class _Forerunner(NamedTuple):
     shared_items: int = 0
 
 
+class PackedList(NamedTuple):
+    """A list in the table, which `extend_list` can continue."""
+
+    entry: int
+    length: int
+    first_entry: int
+    """The list that it grew from, or itself."""
+
+
 class ValueTable:
     def __init__(self, masker: Masker) -> None:
         self.entries: list[Any] = []
@@ -65,9 +74,22 @@ class ValueTable:
         """The cell that stands for ``value``: JSON data made of the built-in types, not of subclasses."""
         return self._cells[self.number([value])[0]]
 
-    def add_list(self, items: list[int], fields: dict[str, Any], name: str) -> Cell:
-        """A list of numbered values: alone, or as the field ``name`` if there are ``fields``."""
-        self._cells.append(cell := self._pack_items("l", items))
+    def add_list(self, items: list[int]) -> PackedList:
+        """Add a list of numbered values."""
+        self._pack_items("l", items)
+        return PackedList(len(self.entries) - 1, len(items), first_entry=len(self.entries) - 1)
+
+    def extend_list(self, earlier: PackedList, added: list[int]) -> PackedList:
+        """Add the list that has these numbered values after those of ``earlier``, the latest of its line."""
+        entry = len(self.entries)
+        self._append(["l", earlier.entry, 0, earlier.length, [self._cells[item] for item in added]])
+        self._containers["l"].extend(earlier.first_entry, entry, added)
+        self._note_shared(earlier.entry, earlier.length)
+        return PackedList(entry, earlier.length + len(added), earlier.first_entry)
+
+    def add_around(self, packed: PackedList, fields: dict[str, Any], name: str) -> Cell:
+        """The cell for a list: alone, or as the field ``name`` if there are ``fields``."""
+        self._cells.append(cell := [packed.entry])
         if not fields:
             return cell
         own_number = len(self._cells) - 1
@@ -163,8 +185,11 @@ class ValueTable:
 
     def _note_forerunner(self, overlap: Overlap[Any]) -> None:
         shared = sum(end - start for start, end, source in overlap.stretches if source is not None)
+        self._note_shared(overlap.base, shared)
+
+    def _note_shared(self, entry: int | None, shared: int) -> None:
         if shared > self._forerunner.shared_items:
-            self._forerunner = _Forerunner(overlap.base, shared)
+            self._forerunner = _Forerunner(entry, shared)
 
     def _append(self, entry: Any) -> Cell:
         self.entries.append(entry)
