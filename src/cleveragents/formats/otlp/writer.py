@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from hashlib import sha256
 from typing import Any, BinaryIO
 
+from cleveragents.application.context_series import ContextSeries
 from cleveragents.application.conversation import mapping
 from cleveragents.application.conversation.standing import standing_turns
 from cleveragents.application.services.decision_service import DecisionService
@@ -17,7 +18,7 @@ from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import NO_REPLY, TurnFacts, TurnMetadata
 from cleveragents.domain.models.core.usage import cache_writes
 from cleveragents.domain.sequences import shared_length
-from cleveragents.formats.new_messages import ContextReader, messages_in
+from cleveragents.formats.new_messages import messages_in
 from cleveragents.formats.otlp.encoding import (
     Json,
     as_text,
@@ -106,7 +107,7 @@ class _Export:
         self._tools: dict[str | None, _Span] = {}  # By the id of the call's decision.
         self._root: _Span | None = None
         self._held: list[_Span] = []  # These may yet grow to hold later spans.
-        self._contexts = ContextReader()
+        self._contexts = ContextSeries(svc, plan_id)
         self._last_messages: list[Json] = []
         self._last_texts: list[str] = []
 
@@ -150,7 +151,7 @@ class _Export:
     def _request(self, turn: Sequence[Decision], first: Decision, agent: _Span) -> _Span:
         about = TurnMetadata.from_metadata(first.metadata)
         facts = TurnFacts.from_metadata(first.metadata, is_correction=first.is_correction)
-        context = self._contexts.read(self._svc.get_context_bytes(first.decision_id))
+        context = self._contexts.get_context(first.decision_id)
         tools = context.get("tools") if isinstance(context, dict) else None
         calls = [call for each in turn if (call := each.call)]
         has_failed = first.decision_type == "error_recovery" and first.chosen_option == NO_REPLY
@@ -180,8 +181,6 @@ class _Export:
     def _history(self, context: Any) -> str:
         """The request's messages as JSON. Those that it shares with the request before are not converted again."""
         messages = messages_in(context)
-        if isinstance(context, dict) and isinstance(instructions := context.get("instructions"), str):
-            messages.insert(0, {"role": "system", "content": instructions})
         shared = shared_length(messages, self._last_messages)
         new = [",".join(map(as_text, genai_messages(each))) for each in messages[shared:]]
         self._last_messages, self._last_texts = messages, self._last_texts[:shared] + new
