@@ -188,7 +188,8 @@ def lose_the_right_to_write(path):
 def fill(url, decisions, plans, cache_bytes):
     """How far the peak of resident memory rises, in bytes, while recording and then reading everything."""
     with service(url, cleveragents.Settings(cache_bytes=cache_bytes)) as svc:
-        svc.delete_plan(record(svc, context=["warm up"]).plan_id)
+        record(svc, context=["warm up"])
+        svc.delete_plan(svc.list_plans()[0].plan_id)
         start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         for plan in range(plans):
             with svc.transaction():
