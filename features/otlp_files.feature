@@ -19,6 +19,21 @@ Feature: Importing and exporting OpenTelemetry traces
       | 0     | desk  | Rain.                 | 20 7   |        |         |
     And importing the traces again adds nothing
 
+  Scenario: A request counts once though a second instrumentor reports it in a trace of its own
+    Given a file of traces, a span a line, children first:
+      | span   | in  | kind  | emitter        | heard | said   | tokens |
+      | run    |     | agent |                |       |        |        |
+      | chain  | run | model | ChatOpenAI     | Hi    | Hello. |        |
+      | client |     | model | ChatCompletion | Hi    | Hello. | 20 7   |
+      | again  | run | model | ChatOpenAI     | Hi    | Hello. | 30 7   |
+      | idle   | run | agent |                |       |        |        |
+    When I import the traces
+    Then the traced plan is:
+      | choice | tokens |
+      | Hi     |        |
+      | Hello. | 20 7   |
+      | Hello. | 30 7   |
+
   Scenario: Traces of one session join one plan, and a failed request is no turn
     Given a file of traces, a span a line, children first:
       | span | session | kind  | heard | said   | error      |

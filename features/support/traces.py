@@ -40,6 +40,7 @@ def otlp_lines(rows):
             "traceId": trace_ids[row["span"]],
             "spanId": row["span"].encode().hex().zfill(16),
             "parentSpanId": row["in"].encode().hex().zfill(16) if row.get("in") else "",
+            "name": row.get("emitter", ""),
             "startTimeUnixNano": str(number * 10**9),
             "endTimeUnixNano": str(100 * 10**9),
             "status": {"code": 2, "message": row["error"]} if row.get("error") else {},

@@ -7,15 +7,14 @@ run that was corrected or re-run is written as it now stands.
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import BinaryIO
 
 from cleveragents.application.context_series import ContextSeries
-from cleveragents.application.conversation.mapping import group_turns, turn_id
-from cleveragents.application.conversation.standing import in_run_order, is_revised
+from cleveragents.application.conversation.mapping import group_turns
+from cleveragents.application.conversation.standing import is_revised, standing_turns
 from cleveragents.application.services.decision_service import DecisionService
 from cleveragents.domain.errors import ResourceNotFoundError
-from cleveragents.domain.models.core.decision import Decision
 from cleveragents.formats.atif_schema import MAX_DEPTH
 from cleveragents.formats.atif_steps import superseded_part
 from cleveragents.formats.atif_trajectory import TrajectoryBuilder
@@ -31,7 +30,7 @@ def write_atif(
     root = TrajectoryBuilder(ContextSeries(svc, plan_id), plan_id, plan_id, depth=0)
     owners: dict[str | None, TrajectoryBuilder] = {}
     has_revisions = is_revised(decisions)
-    turns = _standing_turns(decisions) if has_revisions else [(turn, turn[0]) for turn in group_turns(decisions)]
+    turns = standing_turns(decisions) if has_revisions else [(turn, turn[0]) for turn in group_turns(decisions)]
     for turn, reply in turns:
         first = turn[0]
         parent = parents.get(first.decision_id)
@@ -50,16 +49,3 @@ def write_atif(
     for piece in json.JSONEncoder(ensure_ascii=False, indent=2).iterencode(trajectory):
         stream.write(piece.encode())
     stream.write(b"\n")
-
-
-def _standing_turns(decisions: Sequence[Decision]) -> list[tuple[list[Decision], Decision]]:
-    """Each turn that stands, and the decision that has its request, text and tokens, which may be superseded."""
-    by_id = {each.decision_id: each for each in decisions}
-    standing = {each.decision_id for each in decisions if not each.is_superseded}
-    turns: dict[str, list[Decision]] = {}
-    for each in in_run_order(decisions):
-        if not each.is_superseded:
-            # An appended correction supersedes nothing, so it is a turn beside its original.
-            is_apart = each.corrects_decision_id in standing or turn_id(each) not in by_id
-            turns.setdefault(each.decision_id if is_apart else turn_id(each), []).append(each)
-    return [(turn, by_id[first_id]) for first_id, turn in turns.items()]

@@ -74,7 +74,7 @@ class SessionReader:
         self._main, self._warn = _Agent(sink), warn
         self._agents: MutableMapping[str, _Agent] = remember()  # By the key of the span that they run in.
         self._calls: MutableMapping[str, _Call] = remember()  # By the key of their tool's span.
-        self._has_models: MutableMapping[str, bool] = remember()  # The spans whose requests inner ones tell.
+        self._has_models: MutableMapping[str, bool] = remember()  # The spans and traces with a model's inside.
         self._unwritten: list[tuple[_Agent, _Call]] = []
 
     def read(self, spans: Sequence[Span]) -> list[ToolCall]:
@@ -100,6 +100,8 @@ class SessionReader:
                 inner.setdefault(outer.key, []).append(span)
                 self._has_models[outer.key] = True
             self._has_models.update((each.key, True) for each in span.ancestors() if each.kind == "agent")
+            self._has_models[span.trace_id] = True
+        spans = [each for each in spans if not self._is_plumbing(each)]
         for span in (each for each in spans if each.kind == "agent"):
             self._has_models.update((each.key, True) for each in span.ancestors() if each.kind == "agent")
         steps = []
@@ -111,6 +113,14 @@ class SessionReader:
                 accounts.append(outer)
             steps.append(accounts)
         return sorted(steps, key=lambda accounts: _position(accounts[0]))
+
+    def _is_plumbing(self, span: Span) -> bool:
+        """Whether an agent's span is only a wrapper or a part of a chain, unlike that of a remote agent."""
+        if span.kind != "agent" or not span.parent or SEQUENCE in span.attributes:
+            return False
+        is_silent, has_models = not content_of(span).has_reply, span.trace_id in self._has_models
+        # OpenInference takes any part of a chain for an agent if that word is in its name, as a parser's may be.
+        return is_silent or has_models if span.is_unnamed_agent else is_silent and has_models and not span.error
 
     def _read_model(self, span: Span, model_call: ModelCall, tools: Sequence[Span]) -> None:
         turn, content, answer, warnings = model_call

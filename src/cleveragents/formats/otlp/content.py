@@ -52,7 +52,7 @@ class Content:
 
 def content_of(span: Span) -> Content:
     content = _genai(span)
-    for read in (_openinference, _events, _numbered):
+    for read in (_openinference, _events, _numbered, _adk):
         content.fill_from(read(span))
     return content
 
@@ -168,6 +168,20 @@ def _numbered(span: Span) -> Content:
     tools = _listed(span.attributes, "llm.request.functions.")
     request = {"tools": tools} if tools else {}
     return Content(sent or None, answered or None, None, request, _dropped_attributes(span))
+
+
+def _adk(span: Span) -> Content:
+    """Google ADK's own attributes, which are all that its earlier releases write."""
+    request, response = (
+        mapping(decoded(span.attributes.get(f"gcp.vertex.agent.llm_{side}"))) for side in ("request", "response")
+    )
+    config = mapping(request.get("config"))
+    rest = {"system": config.get("system_instruction"), "tools": config.get("tools")}
+    return Content(
+        _messages(request.get("contents")) or None,
+        _messages([response.get("content")]),
+        request={key: value for key, value in rest.items() if value},
+    )
 
 
 def _events(span: Span) -> Content:

@@ -14,6 +14,9 @@ from cleveragents.formats.otlp.spans import Span, SpanEvent
 
 MAX_DEPTH = 1000
 """How many spans may lie one inside the other."""
+# Grafana Tempo exports under the names that OTLP had at first.
+_RESOURCE_KEYS = ("resourceSpans", "resource_spans", "batches")
+_SCOPE_KEYS = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans")
 
 
 def _hexadecimal(given: Any) -> str:
@@ -95,15 +98,15 @@ class _Scope(_Message):
 
 
 class _Resource(_Message):
-    scope_spans: list[_Scope] = []
+    scope_spans: list[_Scope] = Field([], validation_alias=AliasChoices(*_SCOPE_KEYS))
 
 
 class _Traces(_Message):
-    resource_spans: list[_Resource]
+    resource_spans: list[_Resource] = Field(validation_alias=AliasChoices(*_RESOURCE_KEYS))
 
 
 def is_traces(value: Any) -> bool:
-    return isinstance(value, dict) and ("resourceSpans" in value or "resource_spans" in value)
+    return isinstance(value, dict) and any(key in value for key in _RESOURCE_KEYS)
 
 
 def read_spans(documents: Iterable[Document]) -> list[Span]:

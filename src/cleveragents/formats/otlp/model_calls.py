@@ -120,7 +120,7 @@ def _answer(content: Content, attributes: Data, *, is_agent: bool) -> tuple[Answ
         whole = read_reply(content.whole_reply)
         lacking = {name: value for name, value in answer.reply if getattr(whole.reply, name) is None}
         return whole._replace(reply=whole.reply.model_copy(update=lacking)), ""
-    kinds = {kind(part) for each in messages for part in mappings(each.get("parts"))}.difference(PART_TYPES)
+    kinds = {kind(part) for each in messages for part in mappings(each.get("parts"))}.difference(PART_TYPES, [""])
     unknown = ""
     if kinds:
         unknown = f"a part of the unknown type {min(kinds)[:40]!r}"

@@ -10,6 +10,7 @@ from cleveragents.formats.documents import Document, at
 from cleveragents.formats.format import FileFormat, Source
 from cleveragents.formats.otlp.agents import SessionReader
 from cleveragents.formats.otlp.decoding import is_traces, read_spans
+from cleveragents.formats.otlp.duplicates import nest_duplicates
 from cleveragents.formats.otlp.sessions import Sessions
 from cleveragents.formats.otlp.spans import Span
 from cleveragents.formats.transcript import Action, ActionResult, Delegation, Message, Prompt, Run, Transcript, Turn
@@ -55,6 +56,8 @@ def _documents(source: Source) -> Iterator[Document]:
 
 def _read(source: Source) -> list[Run]:
     spans = read_spans(_documents(source))
+    with at(str(source.path)):
+        nest_duplicates(spans)
     traces: dict[str, list[Span]] = {}
     for span in sorted(spans, key=lambda span: span.order):
         if span.kind:
@@ -78,6 +81,9 @@ def _read(source: Source) -> list[Run]:
         with at(trace[0].place):
             for name, group in sessions.read(trace).items():
                 runs[name].source += map(_identity, group)
+    for run in runs.values():
+        if not run.transcript.events:
+            _warn(run, f"{run.name!r} has no model's span and no reply")
     return list(runs.values())
 
 

@@ -20,7 +20,7 @@ def call_of(span: Span) -> ToolCall:
     name = span.text("gen_ai.tool.name", "tool.name", "traceloop.entity.name") or span.name
     arguments = first(span.attributes, *_ARGUMENTS)
     if arguments is None:
-        arguments = _on_event(span, "gen_ai.tool.message", "content")
+        arguments = _on_event(span, "gen_ai.tool.message", "content") or _of_adk(span, "tool_call_args")
     call_id = first(span.attributes, "gen_ai.tool.call.id", "tool_call.id", "tool.id")
     return tool_call(name.removeprefix("execute_tool ") or "unknown", arguments, call_id)
 
@@ -57,9 +57,9 @@ def pair_results(calls: Sequence[ToolCall], told: Sequence[ToolResult]) -> tuple
     matched, others = match_results(calls, told)
     # Google ADK numbers the calls and the results apart, so that the ids differ and may even cross.
     is_numbered = all(
-        each.id is None or each.id.startswith(call.name)
+        call_id is None or call_id.startswith(call.name)
         for call, result in zip(calls, told, strict=False)
-        for each in (call, ToolCall(call.name, id=result.call_id))
+        for call_id in (call.id, result.call_id)
     )
     if others and is_numbered and len(told) == len(calls):
         return dict(enumerate(told)), 0
@@ -75,12 +75,17 @@ def _returned(span: Span) -> Any:
             with suppress(ValueError):
                 return json.loads(value)
     if value is None:
-        value = _on_event(span, "gen_ai.choice", "message")
+        value = _on_event(span, "gen_ai.choice", "message") or _of_adk(span, "tool_response")
     if value is None:
         messages = mappings(decoded(with_details(span).get("gen_ai.output.messages")))
         parts = (part for message in messages for part in mappings(message.get("parts")))
         value = first(mapping(next(parts, None)), "response", "result")
     return plain_result(decoded(value))
+
+
+def _of_adk(span: Span, name: str) -> Any:
+    """With content off, Google ADK writes an empty object."""
+    return decoded(span.attributes.get(f"gcp.vertex.agent.{name}")) or None
 
 
 def _on_event(span: Span, name: str, key: str) -> Any:

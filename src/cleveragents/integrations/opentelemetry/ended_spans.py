@@ -89,6 +89,11 @@ def count_ready(trace: Sequence[EndedSpan]) -> int:
         return len(trace)
     now = time.monotonic()
     aged = [each for each in trace if now - each.arrived >= _SHORT_WAIT_SECONDS]
+    # Two spans of one request end in quick succession, and must be read together.
+    for each in trace[len(aged) :] if aged else ():
+        if not (each.is_model and each.arrived - aged[-1].arrived < _SHORT_WAIT_SECONDS / 2):
+            break
+        aged.append(each)
     for index, ended in enumerate(aged):
         later = (aged[position] for position in range(index + 1, len(aged)))
         if now - ended.arrived < _LONG_WAIT_SECONDS and (

@@ -17,6 +17,7 @@ from cleveragents.domain.errors import CleverAgentsError, StorageError
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import TurnMetadata
 from cleveragents.formats.otlp.agents import SessionReader
+from cleveragents.formats.otlp.duplicates import nest_duplicates
 from cleveragents.formats.otlp.sessions import Sessions
 from cleveragents.formats.otlp.spans import Span
 from cleveragents.formats.transcript import Action, ActionResult, Message, Prompt, Turn
@@ -59,6 +60,7 @@ class PlanWriter:
     def read(self, spans: Sequence[Span], *, follows_loss: bool) -> None:
         """Work out what to write for spans of one trace. `follows_loss` if some of that trace's were dropped."""
         self._trace_id = spans[0].trace_id
+        nest_duplicates(spans)
         for name in self._sessions.read(spans):
             if follows_loss and name in self._open:
                 _, sink = self._open[name]
