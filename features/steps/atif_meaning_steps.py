@@ -74,9 +74,7 @@ def move_to_new_store(context):
     cleveragents.import_file(context.svc, context.file)
 
 
-@given(
-    'an agent of {framework} on the {api} API that answered "{text}" with a signed thought, a call and "{answer}"'
-)
+@given('an agent of {framework} on the {api} API that answered "{text}" with a signed thought, a call and "{answer}"')
 def answer_unrecorded(context, framework, api, text, answer):
     context.framework, context.api = framework, api
     context.server = serve(context, [looking(), Reply(answer), looking(), Reply(answer)])

@@ -163,6 +163,9 @@ def _header(trajectory: Trajectory) -> dict[str, Any]:
 
 
 def _add_step(transcript: Transcript, place: str, step: Step, trajectory: Trajectory) -> Turn | None:
+    if step.replaces_context and _ours(step.extra).get("inferred"):
+        transcript.forget()  # The exported plan had no decision for it.
+        return None
     if step.replaces_context:
         results = step.observation.results if step.observation else []
         summary = "\n\n".join(text_of(result.content) for result in results if result.content)
@@ -175,7 +178,9 @@ def _add_step(transcript: Transcript, place: str, step: Step, trajectory: Trajec
     if step.source != "agent" or step.is_copied_context:
         if step.source == "user" and not transcript.events:
             transcript.timestamp = step.timestamp or transcript.timestamp
-        transcript.hear(message)
+        # A system step may be no more than the holder of its observation.
+        if step.message or not (step.source == "system" and step.observation):
+            transcript.hear(message)
         return None
     calls = [
         ToolCall(

@@ -58,12 +58,12 @@ def failure_step(decision: Decision) -> Json:
 
 
 def boundary_step(kind: str, compaction: Decision | None = None) -> Json:
-    """The step after which the context starts again. It does not hold the summary yet."""
-    step = prompt_step(compaction) if compaction else {}
+    """The step after which the context starts again. Without a decision, only the contexts show it."""
+    step = prompt_step(compaction) if compaction else {"extra": {"cleveragents": {"inferred": True}}}
     match compaction and compaction.metadata:
         case {"source": {"extra": {"context_management": {"type": str(stated)}}}}:
             kind = stated
-    extra = {"context_management": {"type": kind, "boundary": "replace"}} | step.get("extra", {})
+    extra = {"context_management": {"type": kind, "boundary": "replace"}} | step["extra"]
     return step | {"source": "system", "message": f"{kind}: the context starts again", "extra": extra}
 
 

@@ -83,8 +83,7 @@ class TrajectoryBuilder:
             step, result = self._results[parent_id]
         else:
             self._flush()
-            step, result = {"source": "system", "message": ""}, {}
-            self._steps.append(step)
+            step, result = self._holder(), {}
         if result.keys().isdisjoint(("content", "subagent_trajectory_ref")):
             _observe(step, result)
         result.setdefault("subagent_trajectory_ref", []).append({"trajectory_id": spawn_id})
@@ -197,9 +196,16 @@ class TrajectoryBuilder:
         if step := self._waiting.pop(told.call_id, None):
             _observe(step, result_of(told, told.call_id))
             return
-        if not (told.call_id is None and self._steps and self._steps[-1]["source"] == "agent"):
+        last: Json = self._steps[-1] if self._steps else {"source": "user"}
+        is_boundary = "context_management" in last.get("extra", ())
+        answers_last = told.call_id is None and last["source"] != "user" and not is_boundary
+        _observe(last if answers_last else self._holder(), result_of(told, None))
+
+    def _holder(self) -> Json:
+        """A system step at the end, for results that no action of the agent's asked for."""
+        if not self._steps or (self._steps[-1]["source"], self._steps[-1]["message"]) != ("system", ""):
             self._steps.append({"source": "system", "message": ""})
-        _observe(self._steps[-1], result_of(told, None))
+        return self._steps[-1]
 
     def _take_prompt(self, told: Told) -> Json:
         text = told.text if told.step["source"] == "user" else None

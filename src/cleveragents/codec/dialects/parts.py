@@ -57,7 +57,9 @@ def is_message(item: object) -> bool:
         return len(item) == 2 and role_named(item[0]) != "other"
     if not isinstance(item, Mapping) or item.keys().isdisjoint(_SPEAKER_FIELDS):
         return False
-    return ("role" not in item or not item.keys().isdisjoint(_BODY_FIELDS)) and dialect_of_messages([item]) is not None
+    if "role" in item and item.keys().isdisjoint(_BODY_FIELDS):
+        return False
+    return isinstance(item.get("role"), str) or dialect_of_messages([item]) is not None
 
 
 def read_parts(item: Any) -> MessageParts | None:
