@@ -146,6 +146,11 @@ class Transcript:
         return last_user_text(self.opening) if self._task is None else self._task
 
     @property
+    def has_begun(self) -> bool:
+        """Whether a person or the model has spoken. Until then, a log's task is not known."""
+        return bool(self.events or self._task)
+
+    @property
     def unanswered(self) -> list[Message]:
         """The messages that no context holds, since no turn followed them."""
         return self._unseen if self._opening is None else self._unseen + self._unanswered

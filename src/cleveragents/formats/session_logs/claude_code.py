@@ -90,7 +90,7 @@ def _read(source: Source) -> Iterator[Run]:
             if _session_of(each.lines) == name or (_session_of(each.lines) not in names and own is sessions[-1][1])
         ]
         transcript = _Session(owned, copied, oddities).read(own)
-        if not transcript.events and not transcript.task:
+        if not transcript.has_begun:
             source.warnings.append(f"{source.path}: the log has no prompt or reply of its own, so it adds nothing")
             continue
         read = [line.data for each in (own, *(agent.lines for agent in owned)) for line in each if "uuid" in line.data]

@@ -52,7 +52,7 @@ def _read(source: Source) -> Iterator[Run]:
     for lines in _split_sessions(_lines(source, source.path, oddities)):
         session = _Session(source, oddities)
         transcript = session.read(lines, 0)
-        if transcript.events or transcript.task:
+        if transcript.has_begun:
             name = string(payload(lines[0]).get("id")) if lines[0].kind == "session_meta" else ""
             yield Run("codex", name or None, transcript, session.all_read, oddities.warnings())
             oddities = Oddities()
