@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from cleveragents.codec.credentials import without_credentials
-from cleveragents.codec.dialects import dialect_of_messages, dialect_of_reply
+from cleveragents.codec.dialects import RESPONSES, dialect_of_messages, dialect_of_reply, read_message
 from cleveragents.codec.dialects.fields import kind, mapping
 from cleveragents.domain.errors import ValidationError
 from cleveragents.formats.chats.spelling import respelled
@@ -45,11 +45,17 @@ class Layout(NamedTuple):
     rest: Message
 
 
+def is_reply(value: Any) -> bool:
+    """Whether it is one whole reply. An `output` that stands alone may list the items of several."""
+    dialect = dialect_of_reply(value)
+    return dialect is not None and (dialect is not RESPONSES or not value.keys().isdisjoint(("object", "usage")))
+
+
 def is_message(item: Any) -> bool:
     """Whether it is a message, an item of the Responses API or a whole reply."""
     if not isinstance(item, dict):
         return False
-    return "role" in item or bool(dialect_of_messages(respelled(item)) or dialect_of_reply(item))
+    return "role" in item or bool(dialect_of_messages(respelled(item)) or is_reply(item))
 
 
 def holds_messages(value: Any) -> bool:
@@ -83,12 +89,15 @@ def lay_out(chat: Message) -> Layout:
     else:
         items = _items(keys, rest) if keys else []
         request = {key: rest.pop(key) for key in _REQUEST_KEYS if rest.get(key) is not None}
+        if not isinstance(request.get("model", ""), str):
+            rest["model"] = request.pop("model")
+    response = response or _bare_response(chat, items)
     if response is None:
         return Layout(items, [], request, rest)
     if not response.path:
         # The value is itself the reply, and is kept whole as that.
-        reply = {key: value for key, value in chat.items() if key not in keys[:1]}
-        return Layout(items, [Item("the response", reply)], request, rest if keys else {})
+        reply = {"model": chat.get("model"), **rest} if keys else chat
+        return Layout(items, [Item("the response", reply)], request, {})
     outer, _, inner_key = response.path.partition(".")
     holding = rest.pop(outer)
     if inner_key and len(holding) > 1:
@@ -100,10 +109,10 @@ def _chat_keys(chat: Message) -> list[str]:
     """The keys that may hold the chat. A usual name settles which."""
     if "messages" in chat:
         return ["messages"]
-    if isinstance(chat.get("input"), str) and ("model" in chat or dialect_of_reply(chat)):
-        return ["input"]
     usual = next((key for key in _CHAT_KEYS if holds_messages(chat.get(key))), None)
-    if usual or dialect_of_reply(chat) or _holder(chat):
+    if not usual and isinstance(chat.get("input"), str) and ("model" in chat or holds_messages(chat.get("output"))):
+        return ["input"]
+    if usual or is_reply(chat) or _holder(chat):
         return [usual] if usual else []
     return [key for key, value in chat.items() if holds_messages(value)]
 
@@ -125,16 +134,32 @@ def _items(keys: list[str], rest: Message) -> list[Item]:
 
 
 def _response(chat: Message) -> Item | None:
-    if dialect_of_reply(chat):
+    if is_reply(chat):
         return Item("", chat)
     for key in _RESPONSE_KEYS:
         value = chat.get(key)
-        # The providers' batch files wrap each reply once more.
-        for inner in ("body", "message"):
-            if dialect_of_reply(mapping(value).get(inner)):
-                return Item(f"{key}.{inner}", chat[key][inner])
         if is_message(value) or (holds_messages(value) and _chat_keys(chat) != [key]):
             return Item(key, value)
+        # Batch files and a graph's state wrap the answer once more.
+        for inner in ("body", "message", "messages", "output"):
+            if is_message(held := mapping(value).get(inner)) or holds_messages(held):
+                return Item(f"{key}.{inner}", held)
+    return None
+
+
+def _bare_response(chat: Message, items: list[Item]) -> Item | None:
+    """An answer that was saved as only its text, its content or its choices, after a chat that waits for one."""
+    last = read_message(next(iter(respelled(items[-1].value)), None)) if items else None
+    if last is None or last.role == "assistant":
+        return None
+    for key in ("response", "completion", "reply", "output"):
+        match value := chat.get(key):
+            case [{"message": dict()}, *_]:
+                return Item(key, {"choices": value})
+            case str() | [{"type": "text" | "thinking" | "redacted_thinking" | "tool_use" | "server_tool_use"}, *_] if (
+                value
+            ):
+                return Item(key, {"role": "assistant", "content": value})
     return None
 
 

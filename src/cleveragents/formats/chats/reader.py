@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from cleveragents.codec.dialects import ToolResult, dialect_of_reply
+from cleveragents.codec.dialects import ToolResult
 from cleveragents.codec.dialects.fields import first, kind, mapping, string
 from cleveragents.codec.dialects.langchain import unwrapped
 from cleveragents.domain.errors import ValidationError
 from cleveragents.domain.models.core.turn import REJECTED, Reply
 from cleveragents.domain.models.core.usage import Usage, usage_to_record
-from cleveragents.formats.chats.layout import Layout, holds_messages, is_chat, is_message, lay_out
+from cleveragents.formats.chats.layout import Layout, holds_messages, is_chat, is_message, is_reply, lay_out
 from cleveragents.formats.chats.steps import Step, read_steps
 from cleveragents.formats.chats.times import time_in, time_of, timing_of
 from cleveragents.formats.chats.unread import Warnings, described, named
@@ -49,8 +49,6 @@ def _read_steps(layout: Layout, warnings: Warnings) -> list[Step]:
         raise ValidationError("the chat has no messages")
     if not any(is_message(value) or isinstance(value, list) for _, value in items):
         raise ValidationError(f"it has no messages; {items[0].path} is {described(items[0].value)}")
-    if not isinstance(layout.request.get("model", ""), str):
-        raise ValidationError("model should be text")
     steps, answer = read_steps(layout.items, warnings), read_steps(layout.response, warnings)
     for key, value in layout.rest.items():
         has_talk = holds_messages(value) or is_message(value) or is_chat(value)
@@ -185,8 +183,8 @@ def _read_lines(source: Source) -> list[Run]:
 def _is_exchange(values: list[Any]) -> bool:
     """Whether they begin with a request and its response."""
     match values:
-        case [request, dict(response), *_] if dialect_of_reply(response):
-            return is_chat(request) and not dialect_of_reply(request)
+        case [request, dict(response), *_] if is_reply(response):
+            return is_chat(request) and not is_reply(request)
     return False
 
 

@@ -27,6 +27,10 @@ def respelled(item: Any) -> list[Any]:
             return _steps(_with_usual_keys(item))
         case {"from": str(), "value": _}:
             return [_from_sharegpt(item)]
+        # The Agents SDK for JavaScript has its own names for the items of the Responses API.
+        case {"type": "function_call" | "function_call_result", "callId": given_id, **rest}:
+            name = "function_call" if item["type"] == "function_call" else "function_call_output"
+            return [{"type": name, "call_id": given_id, **rest}]
         case {"type": "gemini"}:
             return _from_gemini_cli(item)
     return [item]

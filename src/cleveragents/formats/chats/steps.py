@@ -7,12 +7,12 @@ from typing import Any
 from pydantic import BaseModel, model_validator
 
 from cleveragents.codec import dialects
-from cleveragents.codec.dialects import CHAT, RESPONSES, Dialect
+from cleveragents.codec.dialects import CHAT, RESPONSES
 from cleveragents.codec.dialects.fields import kind, mapping, mappings
 from cleveragents.codec.dialects.model import role_named
 from cleveragents.domain.errors import ValidationError
 from cleveragents.domain.models.core.turn import Reply
-from cleveragents.formats.chats.layout import Item
+from cleveragents.formats.chats.layout import Item, is_reply
 from cleveragents.formats.chats.spelling import respelled
 from cleveragents.formats.chats.unread import Warnings, check_message, check_unknown_item, named
 from cleveragents.formats.documents import at
@@ -97,23 +97,23 @@ def _continues(turn: Step, step: Step) -> bool:
 
 def _read_item(item: Item, warnings: Warnings) -> Iterator[Step]:
     for message in respelled(item.value):
-        if dialect := dialects.dialect_of_reply(message):
-            yield _read_whole(item.path, message, dialect, warnings)
+        if is_reply(message):
+            yield _read_whole(item.path, message, warnings)
             continue
         step = Step(item.path, [message], [_read_message(item.path, message, warnings)])
         # mini-swe-agent keeps the provider's reply beside the message.
         beside = mapping(message.get("extra")).get("response")
-        if step.is_turn and dialects.dialect_of_reply(beside):
+        if step.is_turn and is_reply(beside):
             step.whole = dialects.read_reply(beside).reply
         yield step
 
 
-def _read_whole(path: str, reply: Message, dialect: Dialect, warnings: Warnings) -> Step:
+def _read_whole(path: str, reply: Message, warnings: Warnings) -> Step:
     messages = _messages_in(reply)
     if len(mappings(reply.get("choices") or reply.get("candidates"))) > 1:
         warnings.add(path, "has several answers, of which only the first is a turn")
     pieces = [_read_message(path, message, warnings) for message in messages]
-    whole = dialect.read_reply(reply).reply
+    whole = dialects.read_reply(reply).reply
     if "candidates" in reply and not whole.finish_reason:
         raise ValidationError(f"{path} is one piece of a stream; save the whole response")
     results = [result for piece in pieces for result in piece.results]

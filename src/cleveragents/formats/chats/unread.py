@@ -12,10 +12,10 @@ from cleveragents.domain.errors import ValidationError
 
 _SAFE_WORD = re.compile(r"[A-Za-z_$][a-z_][A-Za-z_.-]{0,40}\d?")
 _MOST_NAMED = 8
-_TOOL_WORDS = re.compile(r"tool|function|call|invo[ck]", re.IGNORECASE)
+_TOOL_WORDS = re.compile(r"call|invo[ck]|(tool|function).?(use|re(quest|sult|sponse|turn)|output|$)", re.IGNORECASE)
 _CALL_KEY = re.compile(r"(tool|function).?(call|use|invocation|request|result|response|output)s?$", re.IGNORECASE)
 _TURN_KEY = re.compile(
-    r"(^|_)(calls?|tools?|actions?|results?|observations?|outputs?|responses?|repl(y|ies)|steps|messages?|parts)$"
+    r"(^|_)(calls?|tool|actions?|attempts|results?|observations?|outputs?|responses?|repl(y|ies)|steps|messages?|parts)$"
 )
 _CALL_IN_TEXT = re.compile(r"<tool_call>|<functioncall>|<function=|<function_calls>|\[TOOL_CALLS\]")
 _READ_KEYS = ("content", "parts", "tool_calls", "function_call", "invalid_tool_calls", "tool_call_chunks")
@@ -27,6 +27,8 @@ _PLAIN_PARTS = frozenset({
     "uri", "inlineData", "inline_data", "fileData", "file_data", "search_result", "container_upload", "source-url",
     "source-document", "step-start", "cachePoint", "guardContent", "citationsContent", "system-prompt", "user-prompt",
     "retry-prompt", "speech", "compaction", "mcp_list_tools", "tool-approval-request", "tool-approval-response",
+    "retry-feedback", "instruction", "instruction-delta", "instruction-digest", "instruction-baseline",
+    "tool-availability-delta", "capability-load-delta", "model-settings-delta",
 })  # fmt: skip
 
 
@@ -75,7 +77,7 @@ def described(value: Any) -> str:
 def check_unknown_item(path: str, item: Any, warnings: Warnings) -> None:
     """Providers keep adding kinds of item, so one that has only a type and is no call may pass with a warning."""
     name = kind(mapping(item))
-    is_talk = _TOOL_WORDS.search(name.removesuffix("_tools")) or dialects.read_message(mapping(item).get("message"))
+    is_talk = _TOOL_WORDS.search(name) or dialects.read_message(mapping(item).get("message"))
     if not name or is_talk:
         raise ValidationError(f"{path} is {described(item)}, which is no message in a form that is known")
     warnings.add(path, f"is {described(item)}, which is not understood; it is kept only as a message")

@@ -1,0 +1,114 @@
+@memory
+Feature: Importing chats in every dialect
+  A saved chat is read as a recorder would have read it. What is not understood is refused or warned of.
+
+  @frameworks
+  Scenario Outline: A dump imports as the recorder recorded the run: <program> on <api>
+    Given a run of <program> on <api> that thinks, calls tools and answers, recorded and then saved in each usual way
+    Then each saved form imports without a warning as the same <decisions> decisions, with their reasoning and results
+    And the forms "<with usage>" have the recorded tokens and model too
+
+    Examples:
+      | program              | api       | decisions | with usage                          |
+      | the anthropic client | messages  | 5         | whole replies                       |
+      | the openai client    | responses | 6         | whole replies                       |
+      | LangChain            | responses | 6         | messages_to_dict, dumpd, model_dump |
+      | LangChain            | messages  | 5         | messages_to_dict, dumpd, model_dump |
+      | Pydantic AI          | responses | 6         | all_messages_json                   |
+      | Pydantic AI          | messages  | 5         | all_messages_json                   |
+
+  @frameworks
+  Scenario: The input list of OpenAI Agents imports as the recorder recorded the run
+    Given a run of OpenAI Agents on responses that thinks, calls tools and answers, recorded and then saved in each usual way
+    Then each saved form imports without a warning as the same 6 decisions, with their reasoning and results
+
+  Scenario Outline: One exchange reads the same in any form: <file>
+    When I import the sample chat "<file>"
+    Then its choices are "How many bolts are in bin 7? | count_bin(bin=7) | Bin 7 holds 12 bolts.", with no warning
+    And its call has a result with "12 bolts", which the answer's sources lead back to
+
+    Examples:
+      | file                    |
+      | ai-sdk.json             |
+      | ai-sdk-page.json        |
+      | anthropic-mcp-tool.json |
+      | bedrock.json            |
+      | camel-case.json         |
+      | gemini.json             |
+      | gemini-cli.json         |
+      | genai-parts.json        |
+      | langchain.json          |
+      | langchain-early.json    |
+      | llamafactory.json       |
+      | pydantic-ai.json        |
+      | responses.json          |
+      | sharegpt.json           |
+      | swe-agent.traj          |
+      | tau-bench.json          |
+
+  Scenario: A message may be wrapped in another
+    When I import the sample chat "cursor.jsonl"
+    Then its choices are "How many bolts are in bin 7? | Bin 7 holds 12 bolts.", with no warning
+
+  Scenario: A reply that is kept beside its message gives the time, the model and the tokens
+    When I import the sample chat "mini-swe-agent.json"
+    Then its last turn began at "2026-03-01T09:00:00+00:00", asked "m1", and used 9 and 4 tokens
+
+  Scenario Outline: A request is read with its response: <form>
+    Given a file that holds <text>
+    When I import the file
+    Then its choices are "Hi | Hello", with no warning
+
+    Examples:
+      | form             | text                                                                                                        |
+      | text as input    | {"input": "Hi", "output": [{"type": "message", "role": "assistant", "content": "Hello"}]}                   |
+      | text as response | {"messages": [{"role": "user", "content": "Hi"}], "response": "Hello"}                                      |
+      | two lines        | {"messages": [{"role": "user", "content": "Hi"}]}\n{"choices": [{"message": {"content": "Hello"}}]}         |
+      | a graph's state  | {"inputs": {"messages": [["user", "Hi"]]}, "outputs": {"messages": [["user", "Hi"], {"type": "ai", "content": "Hello"}]}} |
+
+  Scenario Outline: A context that the file lacks is said to be partial: <form>
+    Given a file that holds <text>
+    When I import the file
+    Then its last turn's context is partial because "<reason>"
+
+    Examples:
+      | form              | text                                                                             | reason                  |
+      | a response alone  | {"choices": [{"message": {"content": "Hello"}}]}                                 | without its request     |
+      | a chained request | {"model": "m", "previous_response_id": "r1", "input": "Hi", "response": "Hello"} | kept earlier messages   |
+
+  Scenario: A request's credentials are not stored
+    Given a file that holds {"messages": [{"role": "user", "content": "Hi"}], "mcp_servers": [{"name": "shop", "authorization_token": "SECRET"}]}
+    When I import the file
+    Then its task keeps {"mcp_servers": [{"name": "shop"}]} of the source
+
+  Scenario Outline: What is not read gives a warning: <what>
+    Given a file that holds <text>
+    When I import the file
+    Then its only warning says "<warning>"
+
+    Examples:
+      | what            | text                                                                                    | warning                                     |
+      | a part          | [{"role": "user", "content": [{"type": "hologram"}]}]                                   | messages[0] has a part 'hologram'           |
+      | an item         | [{"role": "user", "content": "Hi"}, {"type": "hologram"}]                               | messages[1] is an object of type 'hologram' |
+      | a key           | [{"role": "assistant", "content": "Looking", "action": "ls"}]                           | messages[0] has 'action'                    |
+      | a call in text  | [{"role": "assistant", "content": "<tool_call>ls</tool_call>"}]                         | seems to have a tool call in its text       |
+      | empty turns     | [{"role": "assistant"}, {"role": "assistant", "content": " "}]                          | messages[0] (and 1 more) is a turn with no  |
+      | a stray result  | [{"role": "tool", "tool_call_id": "c9", "content": "rain"}]                             | has a result that answers no call           |
+      | more messages   | {"messages": [{"role": "user"}], "rejected": [{"role": "assistant", "content": "No"}]}  | 'rejected' is not read as part of the chat  |
+      | a second answer | {"choices": [{"message": {"content": "A"}}, {"message": {"content": "B"}}]}             | has several answers                         |
+
+  Scenario Outline: A shape that would lose calls or turns is refused by name: <what>
+    Given a file that holds <text>
+    Then the import is refused with "<message>"
+    And the store holds only the plans ""
+
+    Examples:
+      | what          | text                                                                          | message                                            |
+      | a part        | [{"role": "assistant", "content": [{"type": "toolCall", "name": "SECRET"}]}]  | messages[0] has a part 'toolCall'                  |
+      | a key         | [{"role": "assistant", "tool_uses": [{"name": "SECRET"}]}]                    | messages[0] has 'tool_uses'                        |
+      | a role        | [{"role": "critic", "content": "SECRET"}]                                     | or 'function', not 'critic'                        |
+      | a user's call | [{"role": "user", "tool_calls": [{"name": "SECRET"}]}]                        | has tool calls, but is not the model's             |
+      | no messages   | [{"question": "SECRET", "answer": "SECRET"}]                                  | an object with the keys 'question', 'answer'       |
+      | other records | {"messages": [{"sender": "SECRET"}]}                                          | no messages; messages[0] is an object with the key |
+      | two chats     | {"chosen": [{"role": "user"}], "rejected": [{"role": "user"}]}                | 'chosen', 'rejected' each hold messages            |
+      | a stream      | [{"candidates": [{"content": {"parts": [{"text": "SECRET"}]}}]}]              | is one piece of a stream                           |
