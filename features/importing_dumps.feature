@@ -25,7 +25,9 @@ Feature: Importing chats in every dialect
   Scenario Outline: One exchange reads the same in any form: <file>
     When I import the sample chat "<file>"
     Then its choices are "How many bolts are in bin 7? | count_bin(bin=7) | Bin 7 holds 12 bolts.", with no warning
-    And its call has a result with "12 bolts", which the answer's sources lead back to
+    And its call has a result with "12 bolts"
+    When I import "<file>" with "12 bolts" changed to "order ORD-58213"
+    Then the only source of its answer is its call
 
     Examples:
       | file                    |
@@ -35,7 +37,6 @@ Feature: Importing chats in every dialect
       | bedrock.json            |
       | camel-case.json         |
       | gemini.json             |
-      | gemini-cli.json         |
       | genai-parts.json        |
       | langchain.json          |
       | langchain-early.json    |
@@ -47,8 +48,9 @@ Feature: Importing chats in every dialect
       | tau-bench.json          |
 
   Scenario: A message may be wrapped in another
-    When I import the sample chat "cursor.jsonl"
-    Then its choices are "How many bolts are in bin 7? | Bin 7 holds 12 bolts.", with no warning
+    Given a file that holds [{"role": "user", "message": {"content": "Hi"}}, {"role": "assistant", "text": "Hello"}]
+    When I import the file
+    Then its choices are "Hi | Hello", with no warning
 
   Scenario: A reply that is kept beside its message gives the time, the model and the tokens
     When I import the sample chat "mini-swe-agent.json"
@@ -111,4 +113,4 @@ Feature: Importing chats in every dialect
       | no messages   | [{"question": "SECRET", "answer": "SECRET"}]                                  | an object with the keys 'question', 'answer'       |
       | other records | {"messages": [{"sender": "SECRET"}]}                                          | no messages; messages[0] is an object with the key |
       | two chats     | {"chosen": [{"role": "user"}], "rejected": [{"role": "user"}]}                | 'chosen', 'rejected' each hold messages            |
-      | a stream      | [{"candidates": [{"content": {"parts": [{"text": "SECRET"}]}}]}]              | is one piece of a stream                           |
+      | a stream      | [{"candidates": [{"content": {"parts": [{"text": "SECRET"}]}}]}]              | an object with the keys 'candidates'               |

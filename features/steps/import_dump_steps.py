@@ -64,12 +64,24 @@ def choices_are(context, choices):
     assert (actual, context.imported[0].warnings) == (choices, ()), (actual, context.imported)
 
 
-@then('its call has a result with "{text}", which the answer\'s sources lead back to')
-def result_is_source(context, text):
-    _, call, answer = decisions_of(context)
+@when('I import "{name}" with "{old}" changed to "{new}"')
+def import_changed_sample(context, name, old, new):
+    path = context.tmp / name
+    path.write_text((SAMPLES / name).read_text().replace(old, new))
+    context.imported = import_file(context.svc, path)
+
+
+@then('its call has a result with "{text}"')
+def call_has_result(context, text):
+    _, call, _ = decisions_of(context)
     assert text in str(call.outcome.result), call.outcome
+
+
+@then("the only source of its answer is its call")
+def result_is_source(context):
+    _, call, answer = decisions_of(context)
     sources = context.svc.get_sources(answer.decision_id)
-    assert call.decision_id in repr(sources), sources
+    assert [source.decision_id for source in sources] == [call.decision_id], sources
 
 
 @then('its last turn began at "{time}", asked "{model}", and used {sent:d} and {written:d} tokens')

@@ -15,8 +15,8 @@ def _get(data: Data, name: str) -> Any:
 
 
 def _is_reply(data: Data) -> bool:
-    candidate = _candidate(data)
-    return "parts" in mapping(candidate.get("content")) or bool(_get(candidate, "finish_reason"))
+    # The pieces of a stream have the same shape, but no reason for ending.
+    return bool(_get(_candidate(data), "finish_reason"))
 
 
 def _read_reply(data: Data) -> Answer:

@@ -14,7 +14,8 @@ def _marks(message: Data) -> bool:
 
 def _read_message(message: Data) -> Message:
     said = Message.spoken_by(message.get("role"), map(_read_block, mappings(message.get("content"))))
-    return Message("tool", results=[ToolResult(None, said.text)]) if said.role == "tool" else said
+    is_result = said.role == "tool" and message.get("content")
+    return Message("tool", results=[ToolResult(None, said.text)]) if is_result else said
 
 
 def _read_block(block: Data) -> Message:

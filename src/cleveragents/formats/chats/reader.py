@@ -1,6 +1,7 @@
 """Make a run of a saved chat."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any
 
 from cleveragents.codec.dialects import ToolResult
@@ -11,7 +12,7 @@ from cleveragents.domain.models.core.turn import REJECTED, Reply
 from cleveragents.domain.models.core.usage import Usage, usage_to_record
 from cleveragents.formats.chats.layout import Layout, holds_messages, is_chat, is_message, is_reply, lay_out
 from cleveragents.formats.chats.steps import Step, read_steps
-from cleveragents.formats.chats.times import time_in, time_of, timing_of
+from cleveragents.formats.chats.times import result_times, time_in, time_of, timing_of
 from cleveragents.formats.chats.unread import Warnings, described, named
 from cleveragents.formats.documents import Document, at, keyword
 from cleveragents.formats.format import FileFormat, Source, ValueFormat
@@ -76,7 +77,10 @@ def _add(transcript: Transcript, step: Step, request: Message, warnings: Warning
         if not (said.text.strip() or said.calls or said.results):
             warnings.add(step.path, "is a turn with no text and no call")
     rejections = [ToolResult(each.call_id, REJECTED) for each in said.approvals if not each.approved]
-    claimed = [_settle(transcript, result) for result in (*said.results, *rejections)]
+    ends = {} if step.is_turn else result_times(step.messages[0])
+    claimed = [
+        _settle(transcript, result, ends.get(result.call_id, ends.get(None))) for result in (*said.results, *rejections)
+    ]
     if not all(claimed):
         warnings.add(step.path, "has a result that answers no call; it is kept only as a message")
     if said.role == "tool" and all(claimed):
@@ -114,11 +118,11 @@ def _turn(place: str, step: Step, request: Message) -> Turn:
     )
 
 
-def _settle(transcript: Transcript, result: ToolResult) -> bool:
+def _settle(transcript: Transcript, result: ToolResult, ended_at: datetime | None) -> bool:
     """Give a result to its call, and tell whether there was one."""
     call = transcript.claim(result.call_id, result.name) or _claim_by_name(transcript, result)
     if call:
-        transcript.finish(call, ActionResult(result.value, result.success, result.error))
+        transcript.finish(call, ActionResult(result.value, result.success, result.error, ended_at=ended_at))
     return call is not None
 
 

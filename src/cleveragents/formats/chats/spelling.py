@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from cleveragents.codec.dialects.fields import first, kind, mapping, mappings, string
+from cleveragents.codec.dialects.fields import kind, mapping
 from cleveragents.formats.documents import keyword
 from cleveragents.formats.transcript import Message
 
@@ -31,8 +31,6 @@ def respelled(item: Any) -> list[Any]:
         case {"type": "function_call" | "function_call_result", "callId": given_id, **rest}:
             name = "function_call" if item["type"] == "function_call" else "function_call_output"
             return [{"type": name, "call_id": given_id, **rest}]
-        case {"type": "gemini"}:
-            return _from_gemini_cli(item)
     return [item]
 
 
@@ -75,26 +73,3 @@ def _from_sharegpt(item: Message) -> Message:
         value = json.loads(value) if isinstance(value, str) else value
     calls = [{"type": "function", "function": call} for call in (value if isinstance(value, list) else [value])]
     return {**rest, "role": "assistant", "content": None, "tool_calls": calls}
-
-
-def _from_gemini_cli(item: Message) -> list[Message]:
-    """Gemini CLI keeps each result inside its call."""
-    calls, tokens = mappings(item.get("toolCalls")), mapping(item.get("tokens"))
-    message = {key: value for key, value in item.items() if key not in ("type", "toolCalls", "thoughts", "tokens")}
-    message["role"] = "assistant"
-    if calls:
-        message["tool_calls"] = [
-            {"id": call.get("id"), "function": {"name": call.get("name"), "arguments": call.get("args")}}
-            for call in calls
-        ]
-    if thoughts := mappings(item.get("thoughts")):
-        message["reasoning"] = "\n\n".join(string(first(each, "description", "subject")) for each in thoughts)
-    if tokens:
-        written = [count for key in ("output", "thoughts") if isinstance(count := tokens.get(key), int)]
-        message["usage"] = {
-            "input_tokens": tokens.get("input"),
-            "output_tokens": sum(written),
-            "cached_tokens": tokens.get("cached"),
-            "reasoning_tokens": tokens.get("thoughts"),
-        }
-    return [message, *({"role": "user", "parts": call["result"]} for call in calls if call.get("result"))]

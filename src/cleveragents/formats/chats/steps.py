@@ -37,7 +37,8 @@ class Step:
 
     @property
     def is_turn(self) -> bool:
-        return self.pieces[0].role == "assistant"
+        # SWE-agent marks the examples that it shows the model, which this run did not produce.
+        return self.pieces[0].role == "assistant" and not any(each.get("is_demo") for each in self.messages[:1])
 
     @property
     def said(self) -> dialects.Message:
@@ -114,8 +115,6 @@ def _read_whole(path: str, reply: Message, warnings: Warnings) -> Step:
         warnings.add(path, "has several answers, of which only the first is a turn")
     pieces = [_read_message(path, message, warnings) for message in messages]
     whole = dialects.read_reply(reply).reply
-    if "candidates" in reply and not whole.finish_reason:
-        raise ValidationError(f"{path} is one piece of a stream; save the whole response")
     results = [result for piece in pieces for result in piece.results]
     calls = [call for piece in pieces for call in piece.calls]
     return Step(

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 import pydantic
 
-from cleveragents.codec.dialects.fields import Data, mapping, mappings
+from cleveragents.codec.dialects.fields import Data, call_id, mapping, mappings
 from cleveragents.codec.dialects.langchain import unwrapped
 from cleveragents.domain.models.core.turn import Timing
 from cleveragents.formats.documents import utc_time
@@ -29,6 +29,12 @@ def time_of(given: Data) -> str | None:
     holders = (message, *(mapping(message.get(key)) for key in ("response_metadata", "additional_kwargs", "extra")))
     times = (time_in(each, *_TIME_KEYS) for each in (*holders, *mappings(message.get("parts"))[-1:]))
     return next(filter(None, times), None)
+
+
+def result_times(message: Data) -> dict[str | None, datetime]:
+    """When the results in a message were written, by call id. The time under None is the message's own."""
+    times = {call_id(part.get("tool_call_id")): time_in(part, "timestamp") for part in mappings(message.get("parts"))}
+    return {key: datetime.fromisoformat(time) for key, time in (times | {None: time_of(message)}).items() if time}
 
 
 def timing_of(reply: Data) -> Timing | None:

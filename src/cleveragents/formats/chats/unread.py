@@ -18,7 +18,10 @@ _TURN_KEY = re.compile(
     r"(^|_)(calls?|tool|actions?|attempts|results?|observations?|outputs?|responses?|repl(y|ies)|steps|messages?|parts)$"
 )
 _CALL_IN_TEXT = re.compile(r"<tool_call>|<functioncall>|<function=|<function_calls>|\[TOOL_CALLS\]")
-_READ_KEYS = ("content", "parts", "tool_calls", "function_call", "invalid_tool_calls", "tool_call_chunks")
+_HOLDERS = ("extra", "additional_kwargs")
+_READ_KEYS = ("content", "parts", "tool_calls", "function_call", "invalid_tool_calls", "tool_call_chunks", *_HOLDERS)
+# Agents often repeat their calls and results under these keys of their own.
+_REPEATS = ("action", "actions", "raw_output", "toolInvocations", "tool_outputs")
 # These parts hold no call and no result, so they may well give a reader nothing.
 _PLAIN_PARTS = frozenset({
     "text", "input_text", "output_text", "text-plain", "refusal", "thinking", "redacted_thinking", "reasoning",
@@ -104,13 +107,15 @@ def check_message(
 
 def _check_keys(path: str, message: Data, said: dialects.Message, warnings: Warnings) -> None:
     was_read = bool(said.calls or said.results)
-    for key, value in (*message.items(), *mapping(message.get("extra")).items()):
+    beside = [each for holder in _HOLDERS for each in mapping(message.get(holder)).items()]
+    if not was_read and any(key in ("tool_calls", "function_call") and value for key, value in beside):
+        raise ValidationError(f"{path} has tool calls in a place that is not known; save them as its 'tool_calls'")
+    for key, value in (*message.items(), *beside):
         if not value or isinstance(value, int | float) or key in _READ_KEYS or dialects.dialect_of_reply(value):
             continue
         if _CALL_KEY.search(key) and not was_read and isinstance(value, list | dict):
             raise ValidationError(f"{path} has {named(key)}, which is not understood; save calls as 'tool_calls'")
-        # Agents often repeat their calls under a key of their own.
-        is_repeat = was_read and key in ("action", "actions", "raw_output", "toolInvocations")
+        is_repeat = was_read and key in _REPEATS
         if not is_repeat and (_CALL_KEY.search(key) or _TURN_KEY.search(key) or _holds_talk(value)):
             warnings.add(path, f"has {named(key)}, which is not read as a call, a result or a turn")
 
