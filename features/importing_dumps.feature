@@ -48,7 +48,7 @@ Feature: Importing chats in every dialect
       | tau-bench.json          |
 
   Scenario: A message may be wrapped in another
-    Given a file that holds [{"role": "user", "message": {"content": "Hi"}}, {"role": "assistant", "text": "Hello"}]
+    Given a file that holds {"messages": [{"role": "user", "message": {"content": "Hi"}}, {"role": "assistant", "text": "Hello"}]}
     When I import the file
     Then its choices are "Hi | Hello", with no warning
 
