@@ -29,6 +29,8 @@ class StepRecorder(Scribe):
         super().__init__(svc, plan_id, actor=None, thread=None)
         self._stored, self._root, self._run_hash = stored, steps[0], run_hash
         self._steps = {step.event: step for step in steps}
+        # A stored context's messages are found by their key, which a redactor may rewrite like any text.
+        self._can_continue = self._redactor.text("messages") == "messages"
 
     def add(self, step: Step) -> int:
         """Record what is missing, and return how many decisions that took."""
@@ -140,7 +142,7 @@ class StepRecorder(Scribe):
 
     def _context(self, turn: Turn) -> Any:
         """Only the new messages are handed over where that is possible, which keeps the time linear."""
-        earlier = turn.extends
+        earlier = turn.extends if self._can_continue else None
         while earlier and earlier.request != turn.request:
             earlier = earlier.extends
         if earlier:
