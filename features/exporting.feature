@@ -53,14 +53,14 @@ Feature: Exporting a plan
       Given a trajectory with an embedded sub-agent, a sub-agent in a file, and a continuation
       When I import the file
       Then its valid ATIF export has the steps:
-        | source | message                               | calls    | results     |
-        | user   | Audit                                 |          |             |
-        | agent  |                                       | delegate | handed over |
-        | agent  | All clear                             |          |             |
-        | system | compaction: the context starts again  |          | Summary     |
-        | agent  | All clear                             |          |             |
-        | user   | Go on                                 |          |             |
-        | agent  | Signed off                            |          |             |
+        | source | message                              | calls    | results     |
+        | user   | Audit                                |          |             |
+        | agent  |                                      | delegate | handed over |
+        | agent  | All clear                            |          |             |
+        | system | compaction: the context starts again |          | Summary     |
+        | agent  | All clear                            |          |             |
+        | user   | Go on                                |          |             |
+        | agent  | Signed off                           |          |             |
       And importing that export gives the same tree and outcomes
 
     Scenario: A live conversation with a sliding window has each message once

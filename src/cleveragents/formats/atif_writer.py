@@ -46,6 +46,5 @@ def write_atif(
         trajectory |= superseded_part(decisions, {reply.decision_id for _, reply in turns})
     if labels := svc.get_labels(plan_id):
         trajectory.setdefault("extra", {"cleveragents": {}})["cleveragents"]["labels"] = labels
-    for piece in json.JSONEncoder(ensure_ascii=False, indent=2).iterencode(trajectory):
-        stream.write(piece.encode())
+    stream.write(json.dumps(trajectory, ensure_ascii=False, indent=2).encode())
     stream.write(b"\n")
