@@ -12,7 +12,24 @@ from cleveragents.domain.models.core.usage import Usage
 UsageByModel = Annotated[dict[str, Usage], AfterValidator(lambda usage: FrozenDict(usage))]
 
 
-class PlanSummary(FrozenModel):
+class Totals(FrozenModel):
+    """What is added up over some decisions."""
+
+    failures: int = Field(default=0, description="How many ran and failed.")
+    unknown_outcomes: int = Field(default=0, description="How many ran, or may have, with no word on their success.")
+    input_tokens: int = Field(default=0, description="The tokens sent. A turn's count for its first decision.")
+    output_tokens: int = Field(default=0, description="The tokens that models wrote.")
+    usage_by_model: UsageByModel = Field(
+        default=NO_KEYS, description='The tokens by model, read-only. Those of an unnamed model are under "".'
+    )
+    cost: float | None = Field(
+        default=None, description="Of its model calls, in US dollars at list prices. None unless each one's is known."
+    )
+    known_cost: float = Field(default=0.0, description="The part of the cost that is known, in US dollars.")
+    unpriced_calls: int = Field(default=0, description="How many of its model calls have no known cost.")
+
+
+class PlanSummary(Totals):
     """One plan in the list of plans."""
 
     plan_id: str = Field(description="The plan's name.")
@@ -25,21 +42,9 @@ class PlanSummary(FrozenModel):
     task: str | None = Field(default=None, description="Its first prompt, as last corrected, or None if it has none.")
     started_at: datetime = Field(description="When the first thing in it happened, in UTC: an imported run's own time.")
     ended_at: datetime = Field(description="When the last decision, model call or timed tool call in it ended, in UTC.")
-    failures: int = Field(default=0, description="How many of its decisions ran and failed.")
-    unknown_outcomes: int = Field(default=0, description="How many ran, or may have, with no word on their success.")
-    input_tokens: int = Field(default=0, description="The tokens sent to models.")
-    output_tokens: int = Field(default=0, description="The tokens that models wrote.")
-    usage_by_model: UsageByModel = Field(
-        default=NO_KEYS, description='The tokens by model, read-only. Those of an unnamed model are under "".'
-    )
-    cost: float | None = Field(
-        default=None, description="Of its model calls, in US dollars at list prices. None unless each one's is known."
-    )
-    known_cost: float = Field(default=0.0, description="The part of the cost that is known, in US dollars.")
-    unpriced_calls: int = Field(default=0, description="How many of its model calls have no known cost.")
 
 
-class StatsRow(FrozenModel):
+class StatsRow(Totals):
     """The sums for one tool, model, day or value of a label."""
 
     key: str = Field(description='The tool, the model, the label\'s value, or the day in UTC, such as "2027-01-05".')
@@ -47,19 +52,7 @@ class StatsRow(FrozenModel):
         description="How many decisions. A model's row leaves out corrections and replayed turns, and a tool's "
         "those for which the tool did not run."
     )
-    failures: int = Field(default=0, description="How many ran and failed.")
     successes: int = Field(default=0, description="How many ran and are known to have worked.")
-    unknown_outcomes: int = Field(default=0, description="How many ran, or may have, with no word on their success.")
-    input_tokens: int = Field(default=0, description="The tokens sent. A turn's count for its first decision.")
-    output_tokens: int = Field(default=0, description="The tokens that models wrote, likewise.")
-    usage_by_model: UsageByModel = Field(
-        default=NO_KEYS, description='The tokens by model, read-only. Those of an unnamed model are under "".'
-    )
-    cost: float | None = Field(
-        default=None, description="Of its model calls, in US dollars at list prices. None unless each one's is known."
-    )
-    known_cost: float = Field(default=0.0, description="The part of the cost that is known, in US dollars.")
-    unpriced_calls: int = Field(default=0, description="How many of its model calls have no known cost.")
     median_duration: timedelta | None = Field(
         default=None, description="Of the tool's runs in a tool's row, and else of the model calls. None if untimed."
     )
