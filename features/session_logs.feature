@@ -213,3 +213,29 @@ Feature: Importing the logs of coding agents
     Then the logged choices that stand are "Hello | Hi | Delegate | spawn_agent() | Count | Three"
     And the logged turns wrote "5 7 3" tokens
     And the last logged turn was sent "Hello | Hi | Count"
+
+  Scenario: A Codex request that left no items does not shift the tokens of later turns
+    Given the Codex log "s.jsonl":
+      | line      | text                     |
+      | event_msg | {"type": "task_started"} |
+      | user      | Test it                  |
+      | call      | c1: build                |
+      | output    | c1: ok                   |
+      | total     | 30                       |
+      | total     | 31                       |
+      | assistant | Fine                     |
+      | total     | 35                       |
+    When I import the file
+    Then the logged turns wrote "31 4" tokens
+
+  @runs
+  Scenario Outline: Real logs have the turns, calls and tokens that a plain count finds
+    Given the real session log "<file>"
+    When I import the file
+    Then the log gave <turns> turns, <calls> calls with results, and <tokens> output tokens
+
+    Examples:
+      | file                       | turns | calls | tokens |
+      | claude-code.jsonl          | 13    | 13    | 3306   |
+      | claude-code-thinking.jsonl | 2     | 1     | 484    |
+      | codex.jsonl                | 5     | 8     | 1627   |

@@ -120,3 +120,15 @@ def last_partial(context, reason):
 def only_warning(context, ending):
     (warning,) = [warning for run in context.imported for warning in run.warnings]
     assert warning.endswith(ending), warning
+
+
+@given('the real session log "{name}"')
+def real_log(context, name):
+    context.file = context.runs.parent / "formats" / "public" / name
+
+
+@then("the log gave {turns:d} turns, {calls:d} calls with results, and {tokens:d} output tokens")
+def logged_totals(context, turns, calls, tokens):
+    counted = [decision.usage.output_tokens for decision in logged(context) if decision.usage]
+    answered = [decision for decision in logged(context) if decision.call and decision.outcome]
+    assert (len(counted), len(answered), sum(counted)) == (turns, calls, tokens), (counted, len(answered))

@@ -53,36 +53,60 @@ def group_replies(lines: Iterable[Line], inherited: set[str]) -> list[Line | Log
 
     Depending on the version, a reply's count comes before its items, after them, or after their results.
     """
-    steps: list[Line | LoggedReply] = []
-    counter = _Counter()
-    latest: LoggedReply | None = None
-    early: dict[str, int] | None = None
-    is_open = False
+    grouper = _Grouper(inherited)
     for line in lines:
-        item = payload(line)
+        grouper.add(line)
+    return grouper.steps
+
+
+class _Grouper:
+    def __init__(self, inherited: set[str]) -> None:
+        self.steps: list[Line | LoggedReply] = []
+        self._inherited, self._counter = inherited, _Counter()
+        self._latest: LoggedReply | None = None
+        self._is_open = False
+        self._early: dict[str, int] | None = None
+        self._counts_first: bool | None = None
+
+    def add(self, line: Line) -> None:
         if is_models(line):
-            if latest is None or not is_open:
-                latest, early, is_open = LoggedReply([], early, is_counted_first=early is not None), None, True
-                steps.append(latest)
-            latest.lines.append(line)
-            continue
-        steps.append(line)
-        if line.kind == "event_msg" and kind(item) == "token_count":
-            usage = counter.new_in(item)
-            if usage and not (item.get("info") and identity(line) in inherited):
-                if latest and latest.usage is None:
-                    latest.usage = usage
-                else:
-                    early = {key: (early or {}).get(key, 0) + usage.get(key, 0) for key in usage | (early or {})}
-                is_open = False
+            self._open_reply().lines.append(line)
+            return
+        self.steps.append(line)
+        item = payload(line)
+        if kind(item) == "token_count":
+            usage = self._counter.new_in(item)
+            if usage and not (item.get("info") and identity(line) in self._inherited):
+                self._count(usage)
         elif line.kind == "response_item" and kind(item).endswith("_output"):
             # The versions that count first write each parallel call together with its result.
-            is_open = is_open and latest is not None and latest.is_counted_first
+            self._is_open &= bool(self._latest and self._latest.is_counted_first)
         elif line.kind in ("turn_context", "compacted") or item.get("role") == "user" or kind(item) in _ENDINGS:
-            is_open = False
-            if latest and (latest.usage or line.kind != "turn_context"):
-                latest = None
-    return steps
+            self._is_open = False
+            if kind(item) == "task_started":
+                self._counts_first = False  # No version that writes this event counts first.
+
+    def _open_reply(self) -> LoggedReply:
+        if self._latest is None or not self._is_open:
+            self._latest = LoggedReply([], self._early, is_counted_first=bool(self._early and self._counts_first))
+            self._early, self._is_open = None, True
+            self.steps.append(self._latest)
+        return self._latest
+
+    def _count(self, usage: dict[str, int]) -> None:
+        """A request that left no items, such as a compaction, is counted with a neighbouring reply."""
+        if self._counts_first is None:
+            self._counts_first = self._latest is None
+        if self._latest is None or (self._counts_first and not (self._is_open and self._latest.usage is None)):
+            self._early = _sum(self._early, usage)
+        else:
+            self._latest.usage = _sum(self._latest.usage, usage)
+        self._is_open = False
+
+
+def _sum(earlier: dict[str, int] | None, usage: dict[str, int]) -> dict[str, int]:
+    earlier = earlier or {}
+    return earlier | {key: earlier.get(key, 0) + count for key, count in usage.items()}
 
 
 class _Counter:
