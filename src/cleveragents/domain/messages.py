@@ -6,6 +6,8 @@ from typing import Any
 
 from cleveragents.domain.texts import join_text
 
+_STRICT_JSON = json.JSONEncoder(allow_nan=False, ensure_ascii=False)
+
 
 def text_of(content: Any) -> str:
     """Read a message's content as text.
@@ -38,7 +40,7 @@ def parse_arguments(arguments: Any) -> Any:
     try:
         parsed = json.loads(arguments)
         # NaN, 1e999 and half a surrogate pair all parse, yet cannot be stored.
-        json.dumps(parsed, allow_nan=False, ensure_ascii=False).encode()
+        _STRICT_JSON.encode(parsed).encode()
     except (ValueError, RecursionError):
         return arguments
     return parsed if isinstance(parsed, dict) else arguments

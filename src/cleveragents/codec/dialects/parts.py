@@ -68,7 +68,13 @@ def read_parts(item: Any) -> MessageParts | None:
     if not is_message(given) or (dialect := dialect_of_messages([given])) is None:
         return None
     message = unwrapped(given)
-    whole, word = dialect.read_message(message), string(message.get("role"))
+    word = string(message.get("role"))
+    # In OpenAI chat the word alone tells who speaks, and `_body` reads the rest of a reply.
+    whole = (
+        Message("assistant")
+        if dialect is CHAT and word == "assistant" and "type" not in message
+        else dialect.read_message(message)
+    )
     role = whole.role
     name = string(message.get("name")) or None
     is_result = word in ("tool", "function") or kind(message) in ("tool", "function")

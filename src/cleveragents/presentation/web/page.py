@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -18,13 +18,12 @@ from cleveragents.presentation.steps import is_held, is_repetition, is_waiting
 from cleveragents.presentation.terminal.text import escape
 from cleveragents.presentation.unsafe_characters import UNSAFE_IN_JAVASCRIPT
 from cleveragents.presentation.web.masking import Masker
-from cleveragents.presentation.web.reading import read_plan
+from cleveragents.presentation.web.reading import Reading, read_plan
 from cleveragents.presentation.web.rows import pack_plan
-from cleveragents.presentation.web.times import extent, times_of
+from cleveragents.presentation.web.times import extent
 
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
-    from cleveragents.domain.models.core.decision import Decision
 
 _ASSETS = Path(__file__).parent / "assets"
 _STYLES = ("page.css", "list.css", "detail.css")
@@ -104,7 +103,7 @@ def write_report(
             plan_id=name,
             labels=labels,
             problems=problems[:_PROBLEMS_SHOWN],
-            **_totals(reading.decisions),
+            **_totals(reading),
             problem_count=len(problems),
             rewritten=sum(decision.is_rewritten for decision in reading.decisions),
             head=reading.head,
@@ -117,11 +116,12 @@ def write_report(
     return ReportSummary(len(reading.decisions), masker.count, len(page), problems)
 
 
-def _totals(decisions: Sequence[Decision]) -> dict[str, Any]:
+def _totals(reading: Reading) -> dict[str, Any]:
+    decisions = reading.decisions
     # A reused step is counted where it ran.
     originals = [decision for decision in decisions if not decision.reused_from]
     outcomes = [decision.outcome for decision in originals if decision.outcome]
-    first, last = extent(times) if (times := times_of(decisions)) else (None, None)
+    first, last = extent(reading.times) if reading.times else (None, None)
     return {
         "decisions": len(originals),
         "reused": len(decisions) - len(originals),

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeVar
 
 from cleveragents.domain.errors import CorruptRecordError
 from cleveragents.presentation.steps import as_shown
+from cleveragents.presentation.web.times import Times, times_of
 
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
@@ -31,6 +32,11 @@ class Reading:
     problems: list[str] = field(default_factory=list)
     settled: bool = True
     """False if the plan kept changing, so that the decisions may run past the head."""
+
+    @cached_property
+    def times(self) -> list[Times]:
+        """The decisions' places on the timeline. It is worked out once, so ask only when the reading is complete."""
+        return times_of(self.decisions)
 
     def attempt(self, read: Callable[[], T]) -> T | None:
         """The result, or None with the damage noted."""

@@ -19,11 +19,11 @@ from cleveragents.domain.models.core.step_metadata import StepMetadata
 from cleveragents.domain.models.core.turn import TurnMetadata
 from cleveragents.domain.nodes import outer_step_of
 from cleveragents.presentation import steps
-from cleveragents.presentation.speech import caveats, facts, outcome_in_words, setback, speech_of
+from cleveragents.presentation.speech import Speech, caveats, facts, outcome_in_words, setback, speech_of
 from cleveragents.presentation.web.contexts import ContextPacker
 from cleveragents.presentation.web.masking import Masker
 from cleveragents.presentation.web.reading import Reading
-from cleveragents.presentation.web.times import Times, times_of
+from cleveragents.presentation.web.times import Times
 from cleveragents.presentation.web.values import Cell, ValueTable
 
 if TYPE_CHECKING:
@@ -33,6 +33,15 @@ if TYPE_CHECKING:
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _DIGEST = re.compile(r"sha256:([0-9a-f]{12})[0-9a-f]{52}")
 _ERASED = -1
+_TURN_HASHES = {
+    "import_fingerprint",
+    "import_key",
+    "import_occasion",
+    "secrets",
+    "request_secrets",
+    "text_fingerprints",
+}
+_STEP_HASHES = {"fingerprint", "function_fingerprint", "step_worker", "option_fingerprints"}
 
 
 def pack_plan(
@@ -48,8 +57,12 @@ def pack_plan(
     series = ContextSeries(svc, reading.plan_id)
     packer = _Packer(reading, table, ContextPacker(series, table))
     records = []
-    for decision in reading.decisions:
-        record = packer.pack(decision) | packer.pack_speech(series, decision, contexts=contexts)
+    # A shared decision copies its metadata at each access, and a copy of it does so once.
+    for decision in map(copy.copy, reading.decisions):
+        speech = speech_of(decision)
+        record = packer.pack(decision, speech)
+        if speech:
+            record |= packer.pack_speech(series, decision, speech, contexts=contexts)
         if contexts:
             record |= packer.pack_context(decision)
         records.append({name: cell for name, cell in record.items() if cell is not None})
@@ -76,10 +89,10 @@ class _Packer:
         in_order.sort(key=lambda decision: decision.is_superseded)
         self._ranks = {decision.decision_id: rank for rank, decision in enumerate(in_order)}
         self._table_sizes: list[int] = []
-        self._times = times_of(reading.decisions)
+        self._times = reading.times
         self._clock = 0
 
-    def pack(self, decision: Decision) -> dict[str, Any]:
+    def pack(self, decision: Decision, speech: Speech | None) -> dict[str, Any]:
         links = self._reading.links.get(decision.decision_id)
         parent, depends_on = (
             (links.parent, links.depends_on) if links else (decision.parent_decision_id, decision.depends_on)
@@ -106,7 +119,7 @@ class _Packer:
         }
         if self._times:
             record |= _time_cells(self._times[place], recorded)
-        record |= {name: self._cell(value) for name, value in _values(decision).items()}
+        record |= {name: self._table.add(value) for name, value in _values(decision, speech).items() if value}
         if outcome := decision.outcome:
             record["success"] = outcome.success
             record["hasOutcome"] = 1
@@ -114,10 +127,9 @@ class _Packer:
             record["error"] = self._cell(outcome.error)
         return record
 
-    def pack_speech(self, series: ContextSeries, decision: Decision, *, contexts: bool) -> dict[str, Any]:
-        speech = speech_of(decision)
-        if speech is None:
-            return {}
+    def pack_speech(
+        self, series: ContextSeries, decision: Decision, speech: Speech, *, contexts: bool
+    ) -> dict[str, Any]:
         place = self._places.get(decision.parent_decision_id or "")
         parent = None if place is None else self._reading.decisions[place]
         return {
@@ -154,18 +166,18 @@ class _Packer:
         return None if decision_id is None else self._places.get(decision_id, _ERASED)
 
 
-def _values(decision: Decision) -> dict[str, Any]:
+def _values(decision: Decision, speech: Speech | None) -> dict[str, Any]:
     snapshot = decision.context_snapshot.model_dump(mode="json") if decision.context_snapshot else {}
     digest = _DIGEST.fullmatch(snapshot.get("hot_context_hash", ""))
     if digest:
         # Whole digests would be the larger part of a page of small decisions.
         del snapshot["hot_context_hash"]
-    speech, stopped = speech_of(decision), setback(decision)
+    stopped, note = setback(decision), outcome_in_words(decision)
     return {
         "type": decision.decision_type.value,
         "question": speech.heading if speech else decision.question,
         "setback": None if stopped in ("failed", "waiting") else stopped,
-        "outcomeNote": outcome_in_words(decision) if decision.call else None,
+        "outcomeNote": note if note and decision.call else None,
         "caveats": list(caveats(decision)),
         "facts": facts(decision),
         "choice": steps.shown_choice(decision),
@@ -184,23 +196,13 @@ def _values(decision: Decision) -> dict[str, Any]:
 def _public_metadata(decision: Decision) -> dict[str, Any]:
     """Less the library's own fingerprints, which tell a reader nothing and are hashes of unmasked text."""
     metadata = copy.deepcopy(decision.metadata)
-    turn = TurnMetadata.from_metadata(metadata)
-    of_turn = TurnMetadata(
-        import_fingerprint=turn.import_fingerprint,
-        import_key=turn.import_key,
-        import_occasion=turn.import_occasion,
-        secrets=turn.secrets,
-        request_secrets=turn.request_secrets,
-        text_fingerprints=turn.text_fingerprints,
-    )
-    step = StepMetadata.from_metadata(metadata)
-    hashes = (
-        {"fingerprint", "function_fingerprint", "step_worker", "option_fingerprints"}
-        if step.step is not None
-        else set()
-    )
-    of_step = StepMetadata(**{name: getattr(step, name) for name in hashes})
-    return of_step.removed_from(of_turn.removed_from(metadata))
+    if metadata.keys().isdisjoint(_TURN_HASHES | _STEP_HASHES):
+        return metadata
+    # A value of another type under such a key is the user's own, and the models do not read it.
+    hashes = TurnMetadata.from_metadata(metadata).to_metadata().keys() & _TURN_HASHES
+    if (step := StepMetadata.from_metadata(metadata)).step is not None:
+        hashes |= step.to_metadata().keys() & _STEP_HASHES
+    return {key: value for key, value in metadata.items() if key not in hashes}
 
 
 def _time_cells(times: Times, recorded: int) -> dict[str, int | None]:

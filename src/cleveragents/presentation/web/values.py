@@ -63,6 +63,7 @@ class ValueTable:
         self.messages: dict[int, Any] = {}
         self._masker = masker
         self._numbers: dict[bytes, int] = {}
+        self._short_texts: dict[str, int] = {}
         self._cells: list[Cell] = []
         self._masked_lines: dict[str, list[str]] = {}
         self._phrases: dict[str, str] = {}
@@ -72,7 +73,7 @@ class ValueTable:
 
     def add(self, value: Any) -> Cell:
         """The cell that stands for ``value``: JSON data made of the built-in types, not of subclasses."""
-        return self._cells[self.number([value])[0]]
+        return self._cells[self._number(value)]
 
     def add_list(self, items: list[int]) -> PackedList:
         """Add a list of numbered values."""
@@ -104,16 +105,7 @@ class ValueTable:
 
     def number(self, values: Sequence[Any]) -> list[int]:
         """Give each value a number, the same for equal values. Only those not seen before are walked."""
-        # Unlike ==, these bytes tell 1 from 1.0 and True, and one key order from another.
-        keys = [key if len(key := marshal.dumps(value, 2)) <= _SHORT else sha256(key).digest() for value in values]
-        for key, value in zip(keys, values, strict=True):
-            if key not in self._numbers:
-                self._cells.append(cell := self._pack(value))
-                self._numbers[key] = len(self._cells) - 1
-                # A message can be its own only part, so it is read only once it has its number.
-                if is_message(value) and isinstance(cell, list):
-                    self.messages[cell[0]] = pack_message(value, self._masker, self.add)
-        return list(map(self._numbers.__getitem__, keys))
+        return list(map(self._number, values))
 
     def number_items(self, items: list[Any], after: Any = None) -> list[int]:
         """Number a list's items, which follow the item ``after``. One item can name the next as a secret."""
@@ -122,6 +114,23 @@ class ValueTable:
     def masks_field(self, fields: dict[str, Any], name: str) -> bool:
         """Whether the field is under a telling name, so that it cannot be numbered apart from the others."""
         return name in fields and self._masker.mask_fields(fields)[name] is not fields[name]
+
+    def _number(self, value: Any) -> int:
+        if type(value) is str and len(value) <= _SHORT:
+            if (number := self._short_texts.get(value)) is None:
+                self._cells.append(self._pack_text(value))
+                number = self._short_texts[value] = len(self._cells) - 1
+            return number
+        # Unlike ==, these bytes tell 1 from 1.0 and True, and one key order from another.
+        if len(key := marshal.dumps(value, 2)) > _SHORT:
+            key = sha256(key).digest()
+        if (number := self._numbers.get(key)) is None:
+            self._cells.append(cell := self._pack(value))
+            number = self._numbers[key] = len(self._cells) - 1
+            # A message can be its own only part, so it is read only once it has its number.
+            if isinstance(cell, list) and is_message(value):
+                self.messages[cell[0]] = pack_message(value, self._masker, self.add)
+        return number
 
     def _number_fields(self, fields: dict[str, Any]) -> list[int]:
         return self.number(list(chain.from_iterable(self._masker.mask_fields(fields).items())))

@@ -184,7 +184,7 @@ class Decision(FrozenModel, Shareable):
             carried_over = self.outcome.reused_from if self.outcome else None
         else:
             carried_over = TurnMetadata.from_metadata(metadata).replayed_from if "replayed_from" in metadata else None
-        return carried_over or StepMetadata.from_metadata(metadata).reused_from
+        return carried_over or (StepMetadata.from_metadata(metadata).reused_from if "reused_from" in metadata else None)
 
     @property
     def is_effect(self) -> bool:
@@ -201,7 +201,7 @@ class Decision(FrozenModel, Shareable):
     @property
     def is_irreversible(self) -> bool:
         """Whether this is a step that must not run a second time unasked."""
-        return StepMetadata.from_metadata(vars(self)["metadata"]).irreversible is True
+        return vars(self)["metadata"].get("irreversible") is True
 
     @property
     def call(self) -> ToolCall | None:

@@ -12,6 +12,7 @@ from cleveragents.presentation.web.masking.echoes import Echoes, is_wordlike
 from cleveragents.presentation.web.masking.findings import Finding, merged, through_escapes, unescaped
 from cleveragents.presentation.web.masking.layout import Passages
 from cleveragents.presentation.web.masking.named import find_named
+from cleveragents.presentation.web.masking.names import has_hint
 from cleveragents.presentation.web.masking.private_keys import find_private_keys
 from cleveragents.presentation.web.masking.shapes import find_shapes
 from cleveragents.presentation.web.masking.tables import find_in_tables
@@ -32,6 +33,7 @@ class Masker:
         self.enabled = enabled
         self._passages = Passages()
         self._findings: dict[str, list[Finding]] = {}
+        self._plain_names: set[str] = set()
         self._forgot_some = False
         self._known: dict[str, Finding] = {}
         self._echoes = Echoes([])
@@ -86,7 +88,10 @@ class Masker:
 
     def mask_fields(self, fields: dict[str, Any]) -> dict[str, Any]:
         """With a stand-in under each telling name. The other values are still to be masked one by one."""
-        return structures.mask_fields(fields, self._hide) if self.enabled else fields
+        if not self.enabled or self._plain_names.issuperset(fields):
+            return fields
+        self._plain_names.update(filter(structures.is_plain, fields.keys() - self._plain_names))
+        return structures.mask_fields(fields, self._hide)
 
     def mask_items(self, items: list[Any]) -> list[Any]:
         """With a stand-in for each item that its neighbour names. The others are still to be masked one by one."""
@@ -122,5 +127,6 @@ class Masker:
 
 def _find(text: str) -> Iterator[Finding]:
     yield from find_shapes(text)
-    yield from find_named(text)
-    yield from find_in_tables(text)
+    if has_hint(text):
+        yield from find_named(text)
+        yield from find_in_tables(text)

@@ -92,8 +92,6 @@ _IN_BRACKETS = re.compile(rf"""(?:{_QUOTED})["'`]?(\s*+:)?|([A-Za-z_]\w*+)( ?[:=
 
 def find_named(text: str) -> Iterator[Finding]:
     """The values in the text that stand under a telling name."""
-    if not HINT.search(text.lower()):
-        return
     done = 0
     for name in _NAME.finditer(text):
         if name.start() >= done and HINT.search(name[0].lower()) and telling(name[0]):

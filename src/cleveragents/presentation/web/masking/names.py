@@ -8,7 +8,8 @@ from functools import lru_cache
 
 from cleveragents.presentation.web.masking.findings import Finding, finding_at
 
-HINT = re.compile("pass|pw|secret|key|token|auth|cookie|credential")
+_HINTS = ("pass", "pw", "secret", "key", "token", "auth", "cookie", "credential")
+HINT = re.compile("|".join(_HINTS))
 """Every telling name holds one of these, in lower case. Text without them needs no closer look."""
 LONGEST_NAME = 80
 MARGIN = r"(?: {0,8}\d{1,7}(?:\t|→|: )|\+)?[ \t]*+"
@@ -73,6 +74,11 @@ class Telling(Enum):
     """Such as ``token`` or ``pass``, which also name words in a parser and counts in a test run."""
     POSSIBLE = re.compile(r"(?=[\w+/.~-]{0,64}?\d)(?=[\w+/.~-]{0,64}?[A-Za-z])[\w+/.~=-]{16}")
     """Such as ``cluster_key``, which as often names an entry of a table."""
+
+
+def has_hint(text: str) -> bool:
+    """Whether `HINT` is in the text, in any case. In a long text this is quicker than the pattern."""
+    return any(map(text.lower().__contains__, _HINTS))
 
 
 def telling(name: str) -> Telling | None:

@@ -23,7 +23,13 @@ from cleveragents.presentation.web.masking.shapes import find_shapes
 Hide = Callable[[Finding], str]
 """Notes a secret and gives its stand-in."""
 
+_ROW_FIELDS = ("rows", "data")
 _COMMANDS = ("mysql", "mysqldump", "mysqladmin", "sshpass", "docker", "redis-cli", "curl")
+
+
+def is_plain(name: str) -> bool:
+    """Whether `mask_fields` leaves the field of this name as it is, whatever the fields beside it."""
+    return not (telling(name) or name.lower() in VALUE_FIELDS or name in _ROW_FIELDS)
 
 
 def mask_fields(fields: dict[str, Any], hide: Hide) -> dict[str, Any]:
@@ -35,7 +41,7 @@ def mask_fields(fields: dict[str, Any], hide: Hide) -> dict[str, Any]:
         for field, label in fields.items():
             if field.lower() in NAME_FIELDS and isinstance(label, str) and (name := name_in(label)):
                 masked[value_field] = _under(name, masked[value_field], hide)
-    for rows in filter(fields.__contains__, ("rows", "data")):
+    for rows in filter(fields.__contains__, _ROW_FIELDS):
         if isinstance(masked[rows], list):
             masked[rows] = _mask_rows(fields.get("columns", fields.get("headers")), masked[rows], hide)
     return masked

@@ -47,8 +47,6 @@ class _Header(NamedTuple):
 
 def find_in_tables(text: str) -> Iterator[Finding]:
     """The cells under a telling heading, and those that follow a telling cell in a row between bars."""
-    if not HINT.search(text.lower()):
-        return
     header, end = None, 0
     for line, below in pairwise([*text.splitlines(keepends=True), ""]):
         start, end = end, end + len(line)
