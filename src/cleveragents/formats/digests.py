@@ -25,7 +25,7 @@ def fingerprint(source: Any, redactor: Redactor) -> int:
             return map_json(value.given(), canonical, unchanged=())
         return int(value) if isinstance(value, float) and value.is_integer() else value
 
-    return _digest(map_json(source, canonical, unchanged=()))
+    return _digest(map_json(source, canonical, unchanged=SCALARS - {str}))
 
 
 def key(redactor: Redactor, *parts: Any) -> int:

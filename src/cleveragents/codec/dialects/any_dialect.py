@@ -6,7 +6,7 @@ from cleveragents.codec.dialects.ai_sdk import AI_SDK
 from cleveragents.codec.dialects.anthropic import ANTHROPIC
 from cleveragents.codec.dialects.bedrock import BEDROCK
 from cleveragents.codec.dialects.chat import CHAT
-from cleveragents.codec.dialects.fields import mapping
+from cleveragents.codec.dialects.fields import mapping, mappings
 from cleveragents.codec.dialects.gemini import GEMINI
 from cleveragents.codec.dialects.genai import GENAI
 from cleveragents.codec.dialects.langchain import LANGCHAIN
@@ -18,16 +18,33 @@ from cleveragents.domain.errors import ValidationError
 
 # LangChain comes before the providers whose blocks it holds, and after the dialects whose blocks look like its own.
 _DIALECTS = (PYDANTIC_AI, GENAI, GEMINI, AI_SDK, BEDROCK, LLAMA_FACTORY, LANGCHAIN, ANTHROPIC, CHAT, RESPONSES)
+_PLAIN_KEYS = frozenset({"role", "content", "name", "tool_calls", "tool_call_id"})
+
+
+def _is_plain_chat(item: object) -> bool:
+    """Whether it has only a role, text and OpenAI's calls. Most messages do, and no dialect need be asked of them."""
+    return (
+        isinstance(item, dict)
+        and _PLAIN_KEYS.issuperset(item)
+        and isinstance(item.get("role"), str)
+        and isinstance(item.get("content"), str | None)
+        # A call with `args` is LangChain's.
+        and not ("tool_calls" in item and any("args" in call for call in mappings(item["tool_calls"])))
+    )
 
 
 def dialect_of_reply(data: object) -> Dialect | None:
     """The dialect in which this is a whole reply, if any."""
-    return next((each for each in _DIALECTS if each.is_reply(data)), None) if isinstance(data, Mapping) else None
+    if _is_plain_chat(data) or not isinstance(data, Mapping):
+        return None
+    return next((each for each in _DIALECTS if each.is_reply(data)), None)
 
 
 def dialect_of_messages(messages: Iterable[object]) -> Dialect | None:
     """The dialect of some messages. Roles and text alone count as OpenAI chat. None if there is no message."""
     items = [item for item in messages if isinstance(item, Mapping)]
+    if items and all(map(_is_plain_chat, items)):
+        return CHAT
     marked = next((each for each in _DIALECTS if any(map(each.marks, items))), None)
     return marked or (CHAT if any(isinstance(item.get("role"), str) for item in items) else None)
 

@@ -27,8 +27,7 @@ _REPEATED_CALLS = ("tool_call", "tool_call_chunk", "invalid_tool_call", "tool_us
 
 def unwrapped(message: Data) -> Data:
     """The message inside what `messages_to_dict` or `dumpd` gives. Any other stays as it is."""
-    inner = mapping(first(message, "data", "kwargs"))
-    if "content" not in inner or "content" in message:
+    if "content" in message or "content" not in (inner := mapping(first(message, "data", "kwargs"))):
         return message
     match message:
         # LangChain.js and early versions of `dumpd` tell the type only by the name of the class.

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
+from cleveragents.codec import dialects
 from cleveragents.codec.dialects import ToolResult
 from cleveragents.codec.dialects.fields import first, kind, mapping, string
 from cleveragents.codec.dialects.langchain import unwrapped
@@ -24,6 +25,7 @@ _MAPPED = (
     "role", "content", "name", "timestamp", "reasoning", "reasoning_content", "tool_calls", "function_call",
     "tool_call_id", "is_error",
 )  # fmt: skip
+_NO_TOKENS = Usage()
 _HELD_BY_PROVIDER = "the provider kept earlier messages, which the file lacks"
 
 
@@ -73,7 +75,7 @@ def _add(transcript: Transcript, step: Step, request: Message, warnings: Warning
     if any(kind(message) == "item_reference" for message in step.messages):
         transcript.partial = _HELD_BY_PROVIDER
     if step.is_turn:
-        transcript.say(step.messages, _turn(transcript.place, step, request))
+        transcript.say(step.messages, _turn(transcript.place, step, said, request))
         if not (said.text.strip() or said.calls or said.results):
             warnings.add(step.path, "is a turn with no text and no call")
     rejections = [ToolResult(each.call_id, REJECTED) for each in said.approvals if not each.approved]
@@ -91,8 +93,8 @@ def _add(transcript: Transcript, step: Step, request: Message, warnings: Warning
             transcript.timestamp = time_of(step.messages[0]) or transcript.timestamp
 
 
-def _turn(place: str, step: Step, request: Message) -> Turn:
-    said, message = step.said, step.messages[0] if step.messages else {}
+def _turn(place: str, step: Step, said: dialects.Message, request: Message) -> Turn:
+    message = step.messages[0] if step.messages else {}
     whole = step.whole or Reply(
         usage=usage_to_record(message.get("usage")),
         served_by=string(message.get("model")) or None,
@@ -105,15 +107,15 @@ def _turn(place: str, step: Step, request: Message) -> Turn:
         "text": said.text,
         "calls": tuple(said.calls),
         "reasoning": said.reasoning or whole.reasoning or string(message.get("thinking")) or None,
-        "timing": timing_of(native),
+        "timing": timing_of(native) if native else None,
         # Frameworks write zeros where the provider gave no counts.
-        "usage": None if whole.usage == Usage() else whole.usage,
+        "usage": None if whole.usage == _NO_TOKENS else whole.usage,
     }
     return Turn(
         place=f"{place}: {step.path}",
         reply=whole.model_copy(update=found),
         request={"model": whole.served_by, **request} if whole.served_by else request,
-        timestamp=time_of(native) or time_of(message),
+        timestamp=(time_of(native) if native else None) or time_of(message),
         actor=string(speaker) or None,
     )
 

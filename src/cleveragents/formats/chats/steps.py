@@ -38,7 +38,7 @@ class Step:
     @property
     def is_turn(self) -> bool:
         # SWE-agent marks the examples that it shows the model, which this run did not produce.
-        return self.pieces[0].role == "assistant" and not any(each.get("is_demo") for each in self.messages[:1])
+        return self.pieces[0].role == "assistant" and not (self.messages and self.messages[0].get("is_demo"))
 
     @property
     def said(self) -> dialects.Message:
@@ -104,7 +104,7 @@ def _read_item(item: Item, warnings: Warnings) -> Iterator[Step]:
         step = Step(item.path, [message], [_read_message(item.path, message, warnings)])
         # mini-swe-agent keeps the provider's reply beside the message.
         beside = mapping(message.get("extra")).get("response")
-        if step.is_turn and is_reply(beside):
+        if beside and step.is_turn and is_reply(beside):
             step.whole = dialects.read_reply(beside).reply
         yield step
 

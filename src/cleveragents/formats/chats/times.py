@@ -11,6 +11,7 @@ from cleveragents.domain.models.core.turn import Timing
 from cleveragents.formats.documents import utc_time
 
 _TIME_KEYS = ("request_timestamp", "timestamp", "created_at", "createdAt", "created", "create_time", "createTime")
+_HOLDERS = ("response_metadata", "additional_kwargs", "extra")
 _DURATION = pydantic.TypeAdapter(timedelta)
 
 
@@ -26,9 +27,11 @@ def time_in(fields: Data, *keys: str) -> str | None:
 def time_of(given: Data) -> str | None:
     """When a message was written, or a reply was asked for."""
     message = unwrapped(given)
-    holders = (message, *(mapping(message.get(key)) for key in ("response_metadata", "additional_kwargs", "extra")))
-    times = (time_in(each, *_TIME_KEYS) for each in (*holders, *mappings(message.get("parts"))[-1:]))
-    return next(filter(None, times), None)
+    holders = [message, *(mapping(message[key]) for key in _HOLDERS if key in message)]
+    for holder in holders + mappings(message.get("parts"))[-1:]:
+        if time := time_in(holder, *_TIME_KEYS):
+            return time
+    return None
 
 
 def result_times(message: Data) -> dict[str | None, datetime]:

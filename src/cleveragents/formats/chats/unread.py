@@ -20,6 +20,7 @@ _TURN_KEY = re.compile(
 _CALL_IN_TEXT = re.compile(r"<tool_call>|<functioncall>|<function=|<function_calls>|\[TOOL_CALLS\]")
 _HOLDERS = ("extra", "additional_kwargs")
 _READ_KEYS = ("content", "parts", "tool_calls", "function_call", "invalid_tool_calls", "tool_call_chunks", *_HOLDERS)
+_NAMING_KEYS = ("role", "name", "tool_call_id")
 # Agents often repeat their calls and results under these keys of their own.
 _REPEATS = ("action", "actions", "raw_output", "toolInvocations", "tool_outputs")
 # These parts hold no call and no result, so they may well give a reader nothing.
@@ -111,7 +112,9 @@ def _check_keys(path: str, message: Data, said: dialects.Message, warnings: Warn
     if not was_read and any(key in ("tool_calls", "function_call") and value for key, value in beside):
         raise ValidationError(f"{path} has tool calls in a place that is not known; save them as its 'tool_calls'")
     for key, value in (*message.items(), *beside):
-        if not value or isinstance(value, int | float) or key in _READ_KEYS or dialects.dialect_of_reply(value):
+        if key in _READ_KEYS or (key in _NAMING_KEYS and isinstance(value, str)):
+            continue
+        if not value or isinstance(value, int | float) or dialects.dialect_of_reply(value):
             continue
         if _CALL_KEY.search(key) and not was_read and isinstance(value, list | dict):
             raise ValidationError(f"{path} has {named(key)}, which is not understood; save calls as 'tool_calls'")
@@ -131,6 +134,8 @@ def _holds_talk(value: Any) -> bool:
 def _check_parts(
     path: str, message: Data, dialect: dialects.Dialect, said: dialects.Message, warnings: Warnings
 ) -> None:
+    if isinstance(message.get("content"), str | None) and "parts" not in message:
+        return
     speaker = {key: message[key] for key in ("role", "type", "kind") if key in message}
     for body in ("content", "parts"):
         for part in blocks(message.get(body)):
