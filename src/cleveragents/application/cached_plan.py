@@ -87,8 +87,13 @@ class CachedPlan:
     def contains(self, head: Head) -> bool:
         return passes_through(self.transaction.decisions, self.plan_id, head)
 
-    def append(self, kind: Kind, decision_id: str, content: Content, *, id_given: bool = False) -> Entry:
-        """Without the plan's lock this commits, or raises `NeedsLock`."""
+    def append(
+        self, kind: Kind, decision_id: str, content: Content, *, id_given: bool = False, will_read: bool = True
+    ) -> Entry:
+        """Without the plan's lock this commits, or raises `NeedsLock`.
+
+        Unless the caller `will_read` the decision, none is built, and the next reader gets it from the store.
+        """
         head, journal = self.head, self.transaction.decisions
         keys: list[str] = []
         values: dict[str, str] = {}
@@ -112,7 +117,11 @@ class CachedPlan:
         # An entry written here needs no scanning, since its context is already at hand.
         if self.contexts.scanned_until == entry.position:
             self.contexts.scanned_until += 1
-        self._absorb(entry, (lambda _: values) if values else self._fetch_values)
+        if will_read:
+            self._absorb(entry, (lambda _: values) if values else self._fetch_values)
+        else:
+            self.head = head_of(entry)
+            self._forget_decisions()
         return entry
 
     def node(self, decision_id: str, field: str = "decision_id") -> Node:

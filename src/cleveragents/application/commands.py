@@ -37,7 +37,6 @@ from cleveragents.domain.settings import Settings
 def record(
     plan: CachedPlan, decision_id: str, draft: Draft, id_given: bool, expected: int | None, settings: Settings
 ) -> Decision:
-    content, targets, context, snapshot = draft
     # Without the lock, `append_if` fails on an id in use, and the command comes back here with the lock.
     if id_given and plan.locked and plan.transaction.decisions.history(decision_id):
         raise duplicate(decision_id)
@@ -45,11 +44,20 @@ def record(
         raise SequenceConflictError(
             f"expected_sequence is {expected}, but the plan's next sequence number is {plan.head.recorded}"
         )
-    for field, target in targets:
+    for field, target in draft.targets:
         plan.decision(target, field)
+    append_draft(plan, decision_id, draft, settings, id_given=id_given, will_read=True)
+    return plan.decision(decision_id)
+
+
+def append_draft(
+    plan: CachedPlan, decision_id: str, draft: Draft, settings: Settings, *, id_given: bool = False, will_read: bool
+) -> None:
+    """The caller has made sure that the id is free, and that the decisions that the draft refers to are in the plan."""
+    content, context, snapshot = draft.content, draft.context, draft.snapshot
     if context is None:
-        plan.append(RECORDED, decision_id, content, id_given=id_given)
-        return plan.decision(decision_id)
+        plan.append(RECORDED, decision_id, content, id_given=id_given, will_read=will_read)
+        return
     if isinstance(context, Continuation):
         encoded = _continued(plan, context, settings)
     else:
@@ -62,9 +70,8 @@ def record(
         context_base=encoded.base,
         context_delta=encoded.delta,
     )
-    entry = plan.append(RECORDED, decision_id, content, id_given=id_given)
+    entry = plan.append(RECORDED, decision_id, content, id_given=id_given, will_read=will_read)
     plan.contexts.stored(plan.transaction, entry, encoded)
-    return plan.decision(decision_id)
 
 
 def record_outcome(plan: CachedPlan, decision_id: str, content: Content) -> Decision:

@@ -1,27 +1,35 @@
 """Record a run's steps, as a live conversation would have recorded them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
+from cleveragents.application import commands
+from cleveragents.application.cached_plan import CachedPlan
 from cleveragents.application.conversation import labels
 from cleveragents.application.conversation.mapping import NO_TEXT, Utterance, utterance_of_text, utterances_of_reply
 from cleveragents.application.conversation.scribe import Occasion, Scribe
 from cleveragents.application.services.decision_service import DecisionService
+from cleveragents.codec import encoding
 from cleveragents.codec.clients import request_keywords
 from cleveragents.codec.dialects import last_user_text
+from cleveragents.domain.ids import new_id
+from cleveragents.domain.journal import OUTCOME, Content
 from cleveragents.domain.models.core.continued import Continued
-from cleveragents.domain.models.core.decision import Decision, DecisionType
+from cleveragents.domain.models.core.decision import DecisionType
 from cleveragents.domain.models.core.turn import NO_REPLY, TurnMetadata
 from cleveragents.domain.texts import Redacted
 from cleveragents.formats import digests
 from cleveragents.formats.documents import at
 from cleveragents.formats.steps import Step
-from cleveragents.formats.stored_run import StoredRun
+from cleveragents.formats.stored_run import Added, StoredRun
 from cleveragents.formats.transcript import ActionResult, Compaction, Prompt, Turn
 
 
 class StepRecorder(Scribe):
-    """Adds what a plan lacks of a step. Each step says where it belongs, so recording can start at any of them."""
+    """Adds what a plan lacks of a step. Each step says where it belongs, so recording can start at any of them.
+
+    The caller holds the plan's lock and has checked that `stored` is what the plan holds, so no link is looked up.
+    """
 
     _mends = False  # Nothing is lost by refusing a file.
 
@@ -46,11 +54,11 @@ class StepRecorder(Scribe):
         """Mark an abandoned step."""
         decisions = self._stored.decisions
         for decision in decisions[step]:
-            if step.replaced_by and not decision.is_superseded:
+            if step.replaced_by and not decision.superseded_by:
                 self.svc.mark_superseded(decision.decision_id, decisions[step.replaced_by][0].decision_id)
         return 0
 
-    def _add_prompt(self, step: Step) -> Decision:
+    def _add_prompt(self, step: Step) -> Added:
         transcript, context = step.transcript, None
         if step.task:
             kind, question, actor = DecisionType.USER_INTERVENTION, "What did the user say?", "user"
@@ -67,12 +75,12 @@ class StepRecorder(Scribe):
             )
             metadata |= own.to_metadata()
         said = utterance_of_text(kind, _text_of(step))
-        return self._record(self._occasion(step, question, actor or None, context), said, metadata)
+        return self._append(self._occasion(step, question, actor or None, context), said, metadata)
 
-    def _add_compaction(self, step: Step, compaction: Compaction) -> Decision:
+    def _add_compaction(self, step: Step, compaction: Compaction) -> Added:
         said = Utterance(DecisionType.STRATEGY_CHOICE, "(context compacted)", rationale=compaction.summary)
         occasion = self._occasion(step, "What became of the context?", step.transcript.actor, None)
-        return self._record(occasion, said, _own_metadata(step) | TurnMetadata(event="compaction").to_metadata())
+        return self._append(occasion, said, _own_metadata(step) | TurnMetadata(event="compaction").to_metadata())
 
     def _add_turn(self, step: Step, turn: Turn) -> int:
         stored, reply = self._stored, turn.reply
@@ -96,7 +104,7 @@ class StepRecorder(Scribe):
                 if late_tokens is not None:
                     metadata.pop("usage", None)
                     metadata |= late_tokens if len(decisions) == before else {}
-                decisions.append(self._record(occasion, said, metadata, None if decisions else reply.native))
+                decisions.append(self._append(occasion, said, metadata, None if decisions else reply.native))
             if unfinished := stored.unfinished.get(step):
                 self.svc.mark_superseded(unfinished.decision_id, decisions[0].decision_id)
         added = len(decisions) - before
@@ -107,7 +115,7 @@ class StepRecorder(Scribe):
         for position, (content, success, error, started_at, ended_at) in sorted(results.items()):
             if not decisions[position].outcome:
                 outcome = self._outcome(content, success, error, started_at, ended_at, None)
-                self._write_outcome(decisions[position].decision_id, outcome)
+                self._append_outcome(decisions[position].decision_id, outcome)
         return added
 
     def _add_tokens(self, step: Step, turn: Turn, tokens: Mapping[str, Any]) -> None:
@@ -121,7 +129,28 @@ class StepRecorder(Scribe):
         )
         occasion = Occasion("How many more tokens did it use?", self._stored.decisions[step][0], turn.actor, None, [])
         said = Utterance(DecisionType.VALIDATION_RESPONSE, "(tokens logged later)")
-        self._record(occasion, said, {**about.to_metadata(), **tokens})
+        self._append(occasion, said, {**about.to_metadata(), **tokens})
+
+    def _append(self, occasion: Occasion, said: Utterance, metadata: Mapping[str, Any], native: Any = None) -> Added:
+        fields, settings, own_id = self._fields(occasion, said, metadata, native), self.svc.settings, new_id()
+        context = fields.pop("context")
+        draft = encoding.draft(
+            parent=fields.pop("parent_decision_id"),
+            depends_on=fields.pop("depends_on"),
+            metadata=fields.pop("metadata"),
+            native_reply=fields.pop("native"),
+            context=None if context is None else encoding.context_json(context, settings),
+            fields=fields,
+            settings=settings,
+        )
+        self._in_plan(lambda plan: commands.append_draft(plan, own_id, draft, settings, will_read=False))
+        return Added(own_id)
+
+    def _append_outcome(self, decision_id: str, outcome: Content) -> None:
+        self._in_plan(lambda plan: plan.append(OUTCOME, decision_id, outcome, will_read=False))
+
+    def _in_plan(self, command: Callable[[CachedPlan], object]) -> None:
+        self.svc._backend.write.change(self.plan_id, command)
 
     def _occasion(self, step: Step, question: str, actor: str | None, context: Any) -> Occasion:
         decisions = self._stored.decisions

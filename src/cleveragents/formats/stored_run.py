@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from cleveragents.application.conversation.mapping import read_text
 from cleveragents.application.redaction import Redactor
@@ -10,6 +11,14 @@ from cleveragents.domain.models.core.turn import TurnMetadata
 from cleveragents.domain.models.core.usage import Usage, cache_writes
 from cleveragents.formats.steps import Step
 from cleveragents.formats.transcript import Turn
+
+
+class Added(NamedTuple):
+    """A decision as this import recorded it. It is not read back, since only its id is news."""
+
+    decision_id: str
+    outcome: None = None
+    superseded_by: None = None
 
 
 @dataclass
@@ -22,7 +31,7 @@ class StoredRun:
         counted: For a turn, the decisions that hold some of its tokens.
     """
 
-    decisions: dict[Step, list[Decision]] = field(default_factory=dict)
+    decisions: dict[Step, list[Decision | Added]] = field(default_factory=dict)
     unfinished: dict[Step, Decision] = field(default_factory=dict)
     counted: dict[Step, list[Decision]] = field(default_factory=dict)
 
@@ -77,7 +86,7 @@ def match(steps: list[Step], plan: list[Decision], redactor: Redactor, *, is_sam
     stored = StoredRun()
     for step in steps:
         if found := [by_key.pop(key) for key in step.keys if key in by_key]:
-            stored.decisions[step], stored.counted[step] = found, list(found)
+            stored.decisions[step], stored.counted[step] = [*found], found
     for step, decision in list(_earlier_parts(steps, by_key, redactor)):
         del by_key[decision.metadata["import_key"]]
         stored.counted.setdefault(step, []).append(decision)

@@ -193,7 +193,7 @@ class _Writing:
         recorder = StepRecorder(svc, plan_id, self.steps, stored, self.fingerprint)
         yield from (partial(recorder.add, step) for step in self.steps if stored.lacks(step))
         for step in self.steps:
-            if step.replaced_by and not (step in stored.decisions and stored.decisions[step][-1].is_superseded):
+            if step.replaced_by and not (step in stored.decisions and stored.decisions[step][-1].superseded_by):
                 yield partial(recorder.supersede, step)
         # A label that the plan has is kept, since a person may have changed it.
         if self.run.labels and (missing := self.run.labels.keys() - svc.get_labels(plan_id).keys()):

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from cleveragents.application.conversation import events, labels
 from cleveragents.application.conversation.mapping import Utterance, utterance_of_text, utterances_of_reply
@@ -29,12 +29,19 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
+class Identified(Protocol):
+    """A decision, or whatever stands for one."""
+
+    @property
+    def decision_id(self) -> str: ...
+
+
 @dataclass(frozen=True)
 class Occasion:
     """What the decisions of one turn share. The context has been through `Redactor.context`."""
 
     question: str
-    parent: Decision | None
+    parent: Identified | None
     actor: str | None
     context: Any = None
     depends_on: Sequence[str] | None = None  # If not what the conversation's next decision rests on.
@@ -230,24 +237,26 @@ class Scribe:
         return decisions
 
     def _record(self, occasion: Occasion, said: Utterance, metadata: Mapping[str, Any], native: Any = None) -> Decision:
+        return self._write(self._fields(occasion, said, metadata, native))
+
+    def _fields(self, occasion: Occasion, said: Utterance, metadata: Mapping[str, Any], native: Any) -> dict[str, Any]:
+        """The keywords for `record_decision`."""
         marked = self._redactor.marked
         if self._redactor.is_set and said.decision_type == DecisionType.PROMPT_DEFINITION:
             metadata = {**metadata, **TurnMetadata(under_redaction=True).to_metadata()}
-        return self._write(
-            {
-                "decision_type": said.decision_type,
-                "question": marked(occasion.question, "question"),
-                "chosen_option": marked(said.chosen_option, "chosen_option"),
-                "parent_decision_id": occasion.parent.decision_id if occasion.parent else None,
-                "rationale": said.rationale and marked(said.rationale, "rationale"),
-                "actor_reasoning": marked(said.actor_reasoning, "actor_reasoning"),
-                "context": occasion.context,
-                "depends_on": self._place.dependencies() if occasion.depends_on is None else list(occasion.depends_on),
-                "actor": marked(occasion.actor, "actor"),
-                "metadata": self._redactor.metadata({**metadata, **said.metadata}),
-                "native": self._redactor.native(native),
-            }
-        )
+        return {
+            "decision_type": said.decision_type,
+            "question": marked(occasion.question, "question"),
+            "chosen_option": marked(said.chosen_option, "chosen_option"),
+            "parent_decision_id": occasion.parent.decision_id if occasion.parent else None,
+            "rationale": said.rationale and marked(said.rationale, "rationale"),
+            "actor_reasoning": marked(said.actor_reasoning, "actor_reasoning"),
+            "context": occasion.context,
+            "depends_on": self._place.dependencies() if occasion.depends_on is None else list(occasion.depends_on),
+            "actor": marked(occasion.actor, "actor"),
+            "metadata": self._redactor.metadata({**metadata, **said.metadata}),
+            "native": self._redactor.native(native),
+        }
 
     def _fingerprints(self, **values: Any) -> list[int] | None:
         """Only a framework's run can be replayed, so only its recorder keeps any."""
