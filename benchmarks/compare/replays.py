@@ -81,7 +81,9 @@ def _beside_peers(framework, chat, place, rounds):
         for name in PEERS:
             with_peer(name, "all", 0)
         trials = {name: partial(with_peer, name, "none") for name in PEERS} | {OURS: replay, "recording": record}
-        turn = {name: seconds / len(chat.turns) for name, seconds in medians(trials, rounds).items()}
+        # One replay by vcrpy takes over a minute, and is never near the fastest.
+        whole = {"vcrpy": trials.pop("vcrpy")(0)} | medians(trials, rounds)
+        turn = {name: seconds / len(chat.turns) for name, seconds in whole.items()}
     sizes = {name: path.stat().st_size for name, path in files.items()}
     fastest, smallest = min(PEERS, key=turn.get), min(PEERS, key=sizes.get)
     measure = f"{framework}, a turn of {len(chat.turns)}"
