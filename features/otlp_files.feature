@@ -48,6 +48,38 @@ Feature: Importing and exporting OpenTelemetry traces
       | 0     | Bye        |         |
       | 2     | (no reply) | False   |
 
+  Scenario: A trace that is imported while it is written waits for its root, and counts once
+    Given a file of traces, a span a line, children first:
+      | span  | in  | session | kind  | name    | heard    | said         | tokens |
+      | run   |     | s1      | agent | desk    |          |              |        |
+      | ask   | run |         | model |         | Weather? | weather Oslo | 20 7   |
+      | one   | run |         | tool  | weather | Oslo     | rain         |        |
+      | reply | run |         | model |         | Weather? | Rain.        | 30 7   |
+    When I import the traces each time a span is written
+    Then 3 of those imports say "wait for a root span"
+    And the traces have made one plan, of 50 input tokens
+
+  Scenario: A trace that another service began does not wait
+    Given a file of traces, a span a line, children first:
+      | span | in     | server | kind  | heard | said   | tokens |
+      | run  | caller | yes    | agent |       |        |        |
+      | ask  | run    |        | model | Hi    | Hello. | 20 7   |
+    When I import the traces
+    Then the traces have made one plan, of 20 input tokens
+
+  Scenario: A trace whose root never comes is read in the end, and a part of a chain is no turn
+    Given a file of traces, a span a line, children first:
+      | span | in   | kind  | emitter        | heard | said   | tokens |
+      | ask  | lost | model | ChatOpenAI     | Hi    | Hello. | 20 7   |
+      | part | lost | chain | RunnableAssign |       |        |        |
+    When the file of traces has been still for 2 hours
+    And I import the traces
+    Then the traces have made one plan, of 20 input tokens
+    And the traced plan is:
+      | choice |
+      | Hi     |
+      | Hello. |
+
   Scenario: Spans without content give a record that says how to switch it on
     Given a file of traces, a span a line, children first:
       | span | kind  | tokens |

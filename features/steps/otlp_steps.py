@@ -11,7 +11,17 @@ from behave import given, then, when
 from support import model_server
 from support.traces import otlp_lines, plan_rows
 
-from cleveragents import Conversation, DecisionService, Reply, ToolCall, UnitOfWork, Usage, export_plan, import_file
+from cleveragents import (
+    Conversation,
+    DecisionService,
+    Reply,
+    ToolCall,
+    UnitOfWork,
+    Usage,
+    ValidationError,
+    export_plan,
+    import_file,
+)
 
 TRACED_AGENTS = Path(__file__).parents[1] / "support" / "frameworks" / "traced_agents.py"
 
@@ -26,6 +36,33 @@ def file_of_traces(context):
 def import_traces(context):
     context.traced_run = import_file(context.svc, context.traces)[0]
     context.traced_plan = context.traced_run.plan_id
+
+
+@when("I import the traces each time a span is written")
+def import_growing_traces(context):
+    lines, context.refusals = context.traces.read_text().splitlines(), []
+    for count in range(1, len(lines) + 1):
+        context.traces.write_text("\n".join(lines[:count]) + "\n")
+        try:
+            import_traces(context)
+        except ValidationError as error:
+            context.refusals.append(str(error))
+
+
+@when("the file of traces has been still for {hours:d} hours")
+def age_traces(context, hours):
+    then = (datetime.now(UTC) - timedelta(hours=hours)).timestamp()
+    os.utime(context.traces, (then, then))
+
+
+@then('{count:d} of those imports say "{words}"')
+def count_refusals(context, count, words):
+    assert [words in refusal for refusal in context.refusals] == [True] * count, context.refusals
+
+
+@then("the traces have made one plan, of {tokens:d} input tokens")
+def one_traced_plan(context, tokens):
+    assert [plan.input_tokens for plan in context.svc.list_plans()] == [tokens], context.svc.list_plans()
 
 
 @when('I import the real traces "{name}"')

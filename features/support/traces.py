@@ -8,6 +8,8 @@ OPERATIONS = {"agent": "invoke_agent", "model": "chat", "tool": "execute_tool"}
 def attributes_of(row):
     """A model that said "weather Oslo, weather Rome" made two calls. Anything with a full stop is an answer."""
     kind, heard, said = row["kind"], row.get("heard"), row.get("said")
+    if kind == "chain":  # OpenInference calls a part of a chain an agent if that word is in its name.
+        return {"openinference.span.kind": "AGENT"}
     attributes = {"gen_ai.operation.name": OPERATIONS[kind], "session.id": row.get("session")}
     attributes[f"gen_ai.{kind}.name"] = row.get("name")
     counts = map(int, row.get("tokens", "").split())
@@ -35,11 +37,12 @@ def otlp_lines(rows):
     """Each span is a document of its own, and a root begins a trace."""
     trace_ids, lines = {}, []
     for number, row in enumerate(rows, 1):
-        trace_ids[row["span"]] = trace_ids.get(row.get("in"), f"{number:032x}")
+        trace_ids[row["span"]] = trace_ids.setdefault(row.get("in") or row["span"], f"{number:032x}")
         span = {
             "traceId": trace_ids[row["span"]],
             "spanId": row["span"].encode().hex().zfill(16),
             "parentSpanId": row["in"].encode().hex().zfill(16) if row.get("in") else "",
+            "kind": "SPAN_KIND_SERVER" if row.get("server") else "SPAN_KIND_INTERNAL",
             "name": row.get("emitter", ""),
             "startTimeUnixNano": str(number * 10**9),
             "endTimeUnixNano": str(100 * 10**9),

@@ -116,7 +116,7 @@ class SessionReader:
 
     def _is_plumbing(self, span: Span) -> bool:
         """Whether an agent's span is only a wrapper or a part of a chain, unlike that of a remote agent."""
-        if span.kind != "agent" or not span.parent or SEQUENCE in span.attributes:
+        if span.kind != "agent" or not (span.parent or span.parent_id) or SEQUENCE in span.attributes:
             return False
         is_silent, has_models = not content_of(span).has_reply, span.trace_id in self._has_models
         # OpenInference takes any part of a chain for an agent if that word is in its name, as a parser's may be.

@@ -17,6 +17,8 @@ MAX_DEPTH = 1000
 # Grafana Tempo exports under the names that OTLP had at first.
 _RESOURCE_KEYS = ("resourceSpans", "resource_spans", "batches")
 _SCOPE_KEYS = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans")
+_ENTRY_KINDS = (2, "2", "SPAN_KIND_SERVER", 5, "5", "SPAN_KIND_CONSUMER")
+_KNOWS_IF_REMOTE, _IS_REMOTE = 0x100, 0x200
 
 
 def _hexadecimal(given: Any) -> str:
@@ -84,6 +86,8 @@ class _Span(_Message):
     span_id: _Id
     parent_span_id: _Id = ""
     name: str = ""
+    kind: int | str = 0
+    flags: int = 0
     start_time_unix_nano: _Time = 0
     end_time_unix_nano: _Time = 0
     attributes: _Attributes = {}
@@ -148,4 +152,6 @@ def _span(place: str, given: _Span) -> Span:
         failure=given.status.message if given.status.code in (2, "2", "STATUS_CODE_ERROR") else None,
         dropped_attributes=given.dropped_attributes_count,
         dropped_events=given.dropped_events_count,
+        parent_id=given.parent_span_id if given.parent_span_id.strip("0") else "",
+        is_entry=bool(given.flags & _IS_REMOTE) if given.flags & _KNOWS_IF_REMOTE else given.kind in _ENTRY_KINDS,
     )

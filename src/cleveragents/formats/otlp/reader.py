@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from cleveragents.domain.errors import ValidationError
-from cleveragents.formats.documents import Document, at
+from cleveragents.formats.documents import Document, at, reading
 from cleveragents.formats.format import FileFormat, Source
 from cleveragents.formats.otlp.agents import SessionReader
 from cleveragents.formats.otlp.decoding import is_traces, read_spans
 from cleveragents.formats.otlp.duplicates import nest_duplicates
 from cleveragents.formats.otlp.sessions import Sessions
 from cleveragents.formats.otlp.spans import Span
+from cleveragents.formats.otlp.unfinished import may_grow, unfinished
 from cleveragents.formats.transcript import Action, ActionResult, Delegation, Message, Prompt, Run, Transcript, Turn
 
 # A collector may write every signal to one file.
@@ -67,6 +68,16 @@ def _read(source: Source) -> list[Run]:
             f"{source.path}: none of its {len(spans)} spans is a model's, a tool's or an agent's; "
             "they need gen_ai.operation.name or openinference.span.kind"
         )
+    with reading(source.path):
+        waiting = unfinished(traces, spans) if may_grow(source.path) else []
+    if waiting:
+        source.warnings.append(
+            f"{source.path}: traces that wait for a root span are left for a later import ({len(waiting)}, the first "
+            f"being {waiting[0][:32]!r}); if it never comes, they are read once the file has been still for an hour, "
+            "or at once from a JSON array of its lines"
+        )
+    for trace_id in waiting:
+        del traces[trace_id]
     runs: dict[str, Run] = {}
     readers: dict[str, SessionReader] = {}
 

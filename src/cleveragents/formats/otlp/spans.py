@@ -73,6 +73,8 @@ class Span:
         end: Likewise. It is None while the span is open.
         failure: The description of an error status, which may be empty. None with any other status.
         dropped_attributes: How many the SDK discarded at its limit, as with `dropped_events`.
+        parent_id: The parent that a span of a file names, which the file may lack.
+        is_entry: Whether that parent is in another service.
     """
 
     place: str
@@ -87,6 +89,8 @@ class Span:
     dropped_attributes: int = 0
     dropped_events: int = 0
     parent: Span | None = None
+    parent_id: str = ""
+    is_entry: bool = False
 
     @cached_property
     def kind(self) -> Kind | None:
