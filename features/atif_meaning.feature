@@ -76,3 +76,26 @@ Feature: An ATIF export means what the specification says
       Given a conversation whose request for "Pay" fails with "overloaded", and is then answered with "Paid"
       When its plan is given the labels {"user": "ann", "env": "test"} and moved to another store as ATIF
       Then the plan in that store has the labels {"user": "ann", "env": "test"}
+
+    Scenario: Later prompts, actors, errors and durations travel with the trajectory
+      Given a conversation of an agent with no name, with a call that fails and a later prompt
+      When its plan is moved to another store as ATIF
+      Then the timed plan in that store is:
+        | type              | actor | choice | seconds | call's seconds | error    |
+        | prompt_definition | user  | Pay    |         |                |          |
+        | tool_invocation   |       | pay()  | 2.0     | 5.0            | declined |
+        | user_intervention | user  | Stop   |         |                |          |
+        | response          |       | Done   | 30.0    |                |          |
+
+    Scenario Outline: A prompt is exported as its words, in the form of <dialect>
+      Given a conversation whose model is sent <message> and answers "Yes"
+      Then the trajectory of its plan reads:
+        | source | message | calls | results | copied | model calls |
+        | user   | Rain?   |       |         |        |             |
+        | agent  | Yes     |       |         |        | 1           |
+
+      Examples:
+        | dialect | message                                                           |
+        | Strands | {"role": "user", "content": [{"text": "Rain?"}]}                  |
+        | GenAI   | {"role": "user", "parts": [{"type": "text", "content": "Rain?"}]} |
+        | Gemini  | {"role": "user", "parts": [{"text": "Rain?"}]}                    |

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from datetime import UTC, datetime, timedelta
 
 from behave import given, then, when
 from support import frameworks
@@ -159,3 +160,43 @@ def check_round_trip(context):
     move_to_new_store(context)
     again = rows_of(export_atif(context, PLAN).steps)
     assert again == rows_of(context.trajectory.steps), again
+
+
+@given('a conversation whose model is sent {message} and answers "{answer}"')
+def answer_message(context, message, answer):
+    cleveragents.Conversation(context.svc, PLAN).turn([json.loads(message)], cleveragents.Reply(answer), model="m")
+
+
+@given("a conversation of an agent with no name, with a call that fails and a later prompt")
+def timed_conversation(context):
+    def times(first, last):
+        noon = datetime(2026, 3, 1, 12, tzinfo=UTC)
+        return {"started_at": noon + timedelta(seconds=first), "ended_at": noon + timedelta(seconds=last)}
+
+    conversation, messages = cleveragents.Conversation(context.svc, PLAN), [{"role": "user", "content": "Pay"}]
+    conversation.user("Pay")
+    conversation.turn(messages, cleveragents.Reply(calls=[cleveragents.ToolCall("pay", {}, "c1")]), **times(0, 2))
+    conversation.result("c1", error="declined", **times(2, 7))
+    conversation.user("Stop")
+    messages = [*messages, {"role": "user", "content": "Stop"}]
+    conversation.turn(messages, cleveragents.Reply("Done"), **times(7, 37))
+
+
+@when("its plan is moved to another store as ATIF")
+def move_plan(context):
+    move_to_new_store(context)
+
+
+@then("the timed plan in that store is:")
+def check_timed_plan(context):
+    def row(decision):
+        asked, outcome = decision.metadata.get("duration_ms"), decision.outcome
+        ran = outcome and (outcome.ended_at - outcome.started_at).total_seconds()
+        kind, error = decision.decision_type.value, outcome and outcome.error
+        return [
+            str(cell or "")
+            for cell in (kind, decision.actor, decision.chosen_option, asked and asked / 1000, ran, error)
+        ]
+
+    rows = [row(decision) for decision in context.svc.list_decisions(PLAN)]
+    assert rows == [row.cells for row in context.table], rows

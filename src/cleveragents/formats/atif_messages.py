@@ -38,7 +38,7 @@ def told_in(messages: Sequence[Json]) -> Iterator[Told | ToolResult]:
         for message, said, is_piece in reads:
             # Content that holds nothing but what is said is taken as it is, with its pictures.
             is_plain = "role" in message and not (is_piece or said.results or said.approvals)
-            content = as_content(message.get("content")) if is_plain else said.text
+            content = _content_of(message, said) if is_plain else said.text
             if said.instructions:
                 yield Told({"source": "system", "message": said.instructions}, said.instructions, message)
             if said.role == "assistant":
@@ -62,6 +62,21 @@ def _read(message: Json) -> _Read | None:
         return None
     said = dialect.read_message(message)
     return _Read(message, said, is_piece=dialect is RESPONSES and said.role == "assistant")
+
+
+def _content_of(message: Json, said: Message) -> str | list[Json]:
+    """Some dialects keep their words under another key, as JSON text, or in blocks that have no type."""
+    content = message.get("content")
+    if content is None or isinstance(content, str):
+        return said.text or content or ""
+    if not isinstance(content, list):
+        return as_content(content)
+    is_untyped = [isinstance(part, dict) and "type" not in part and "text" in part for part in content]
+    if all(is_untyped):
+        return said.text
+    return as_content(
+        [{"type": "text", **part} if bare else part for part, bare in zip(content, is_untyped, strict=True)]
+    )
 
 
 def _reply_step(said: Message, content: str | list[Json]) -> Json:

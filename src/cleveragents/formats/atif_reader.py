@@ -12,6 +12,7 @@ from cleveragents.domain.errors import ValidationError
 from cleveragents.domain.messages import parse_arguments, text_of
 from cleveragents.domain.models.core.turn import Reply, ToolCall
 from cleveragents.formats.atif_content import as_text
+from cleveragents.formats.atif_extras import decision_of, ours, restore_turn, restored_result
 from cleveragents.formats.atif_schema import (
     COPIED_MESSAGES,
     MAX_DEPTH,
@@ -23,10 +24,11 @@ from cleveragents.formats.atif_schema import (
 )
 from cleveragents.formats.documents import Document, at, read_documents
 from cleveragents.formats.format import ValueFormat
-from cleveragents.formats.transcript import Action, Compaction, Delegation, Message, Run, Transcript, Turn
+from cleveragents.formats.transcript import Action, Compaction, Delegation, Message, Prompt, Run, Transcript, Turn
 
 # Token ids are left out: they repeat the whole context at every step, in a form that redaction cannot see.
 _PER_TOKEN = ("prompt_token_ids", "completion_token_ids", "logprobs")
+_PROMPTS = ("prompt_definition", "user_intervention", "subplan_spawn")
 _MAPPED = ("source", "message", "timestamp", "model_name", "reasoning_content", "tool_calls", "observation")
 
 
@@ -35,7 +37,7 @@ def read_atif(place: str, document: Any, path: Path) -> Run:
     root = reader.parse(place, document, path.parent)
     transcript = reader.transcribe(root, depth=0)
     name = root.trajectory.session_id or root.trajectory.trajectory_id
-    labels = _ours(root.trajectory.given().get("extra")).get("labels", {})
+    labels = ours(root.trajectory.given().get("extra")).get("labels", {})
     if not (isinstance(labels, dict) and all(isinstance(value, str) for value in labels.values())):
         raise ValidationError(f"{place}: extra.cleveragents.labels should be an object whose values are text")
     return Run("atif", name, transcript, reader.read, reader.warnings, labels)
@@ -91,6 +93,8 @@ class _Reader:
         if depth > MAX_DEPTH:
             raise ValidationError(f"{first.place}: sub-agents are nested more than {MAX_DEPTH} deep")
         transcript = Transcript(first.place, {"source": _header(first.trajectory)}, first.trajectory.agent.name)
+        if transcript.actor == "unknown" and any(map(decision_of, first.trajectory.steps)):
+            transcript.actor = None  # The format demands a name, and the exported plan had none.
         segment = first
         while True:
             self._add_segment(transcript, segment, depth)
@@ -163,7 +167,7 @@ def _header(trajectory: Trajectory) -> dict[str, Any]:
 
 
 def _add_step(transcript: Transcript, place: str, step: Step, trajectory: Trajectory) -> Turn | None:
-    if step.replaces_context and _ours(step.extra).get("inferred"):
+    if step.replaces_context and ours(step.extra).get("inferred"):
         transcript.forget()  # The exported plan had no decision for it.
         return None
     if step.replaces_context:
@@ -175,6 +179,9 @@ def _add_step(transcript: Transcript, place: str, step: Step, trajectory: Trajec
     if step.source == "system" and not step.observation and _add_report(transcript, place, step):
         return None
     message = _as_message(step)
+    if step.source == "user" and decision_of(step).get("decision_type") in _PROMPTS:
+        transcript.ask(message, Prompt(place=place, timestamp=step.timestamp, text=text_of(step.message)))
+        return None
     if step.source != "agent" or step.is_copied_context:
         if step.source == "user" and not transcript.events:
             transcript.timestamp = step.timestamp or transcript.timestamp
@@ -205,6 +212,7 @@ def _add_step(transcript: Transcript, place: str, step: Step, trajectory: Trajec
         metadata={"source": step.given(*_MAPPED, "metrics")},
         actor=agent.name,
     )
+    restore_turn(turn, step)
     transcript.say(message, turn)
     return turn
 
@@ -212,23 +220,17 @@ def _add_step(transcript: Transcript, place: str, step: Step, trajectory: Trajec
 def _add_report(transcript: Transcript, place: str, step: Step) -> bool:
     """Add a step in which our own export reports a failed request or an event. No model was told of those."""
     source = {"source": step.given(*_MAPPED)}
-    match _ours(step.extra):
+    match ours(step.extra):
         case {"metadata": {"event": str()}}:
             transcript.metadata.setdefault("events", []).append(step.given())
-        case {"decision_type": "error_recovery", "outcome": {"error": str(error)}} as ours:
-            said = Reply(text_of(ours.get("rationale")))
+        case {"decision_type": "error_recovery", "outcome": {"error": str(error)}} as decision:
+            said = Reply(text_of(decision.get("rationale")))
             failed = Turn(place=place, reply=said, request={}, timestamp=step.timestamp, metadata=source, error=error)
-            failed.actor = transcript.actor
+            restore_turn(failed, step)
             transcript.say(None, failed)
         case _:
             return False
     return True
-
-
-def _ours(extra: Any) -> dict[str, Any]:
-    """What our own export put into an `extra`."""
-    ours = extra.get("cleveragents") if isinstance(extra, dict) else None
-    return ours if isinstance(ours, dict) else {}
 
 
 def _add_result(transcript: Transcript, step: Step, turn: Turn | None, result: Result) -> Action | None:
@@ -248,6 +250,9 @@ def _add_result(transcript: Transcript, step: Step, turn: Turn | None, result: R
         message = {"role": "system" if step.replaces_context else "tool", "content": result.content}
     if result.content is not None or call_id is not None:
         transcript.answer(call, message, (result.extra or {}).get("is_error"))
+        if call and decision_of(step):
+            with at(call.turn.place):
+                transcript.finish(call, restored_result(call.turn.results[call.position], result))
     return call
 
 

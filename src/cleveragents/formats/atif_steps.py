@@ -185,10 +185,11 @@ def _result(decision: Decision, call_id: str | None) -> Json:
     if not (outcome := decision.outcome):
         return present(source_call_id=call_id)
     is_error = None if outcome.success is None else not outcome.success
+    times = outcome.model_dump(mode="json", include={"started_at", "ended_at"}, exclude_none=True)
     return present(
         source_call_id=call_id,
         content=as_content(outcome.error if outcome.result is None else outcome.result),
-        extra=present(is_error=is_error, error=outcome.error, reused_from=outcome.reused_from) or None,
+        extra=present(is_error=is_error, error=outcome.error, reused_from=outcome.reused_from, **times) or None,
     )
 
 
