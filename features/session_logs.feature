@@ -214,6 +214,84 @@ Feature: Importing the logs of coding agents
     And the logged turns wrote "5 7 3" tokens
     And the last logged turn was sent "Hello | Hi | Count"
 
+  Scenario Outline: A Codex sub-agent counts once when the logs are imported as <order>
+    Given the Codex log "main.jsonl":
+      | line         | text                    |
+      | session_meta | {"id": "s"}             |
+      | user         | Delegate                |
+      | call         | c1: spawn_agent         |
+      | total        | 12                      |
+      | output       | c1: {"agent_id": "sub"} |
+    And the Codex log "sub.jsonl":
+      | line         | text                                                                               |
+      | session_meta | {"id": "sub", "source": {"subagent": {"thread_spawn": {"parent_thread_id": "s"}}}} |
+      | user         | Count                                                                              |
+      | assistant    | Three                                                                              |
+      | total        | 3                                                                                  |
+    When I import the logs "<order>" one by one
+    Then the only plan is "s"
+    And the logged turns wrote "12 3" tokens
+
+    Examples:
+      | order                 |
+      | sub.jsonl, main.jsonl |
+      | main.jsonl, sub.jsonl |
+
+  Scenario Outline: A Claude Code sub-agent's log <where>
+    Given the Claude Code log "<file>" of the session "s":
+      | id | parent | line   | text  | tokens | also                                  |
+      | x  |        | user   | Count |        | {"isSidechain": true, "agentId": "7"} |
+      | y  | x      | answer | Three | 3      | {"isSidechain": true, "agentId": "7"} |
+    And the Claude Code log "s.jsonl" of the session "s":
+      | id | parent | line   | text           | tokens | also                                |
+      | a  |        | user   | Delegate       |        |                                     |
+      | b  | a      | call   | c1: Task Count | 12     |                                     |
+      | c  | b      | result | c1: Three      |        | {"toolUseResult": {"agentId": "7"}} |
+    When I import the logs "<file>" one by one
+    Then the only plan is "<plan>"
+    And the logged turns wrote "<tokens>" tokens
+    And the import warns "<warning>"
+
+    Examples:
+      | where                           | file                      | plan      | tokens | warning           |
+      | below its session is part of it | s/subagents/agent-7.jsonl | s         | 12 3   | read as part of   |
+      | beside its session is too       | agent-7.jsonl             | s         | 12 3   | read as part of   |
+      | elsewhere stands alone          | other/agent-7.jsonl       | s-agent-7 | 3      | a plan of its own |
+
+  Scenario: A session names the plan that already counts its sub-agent
+    Given the Claude Code log "agent-7.jsonl" of the session "s":
+      | id | parent | line   | text  | also                                  |
+      | x  |        | user   | Count | {"isSidechain": true, "agentId": "7"} |
+      | y  | x      | answer | Three | {"isSidechain": true, "agentId": "7"} |
+    When I import the logs "agent-7.jsonl" one by one
+    Given the Claude Code log "s.jsonl" of the session "s":
+      | id | parent | line | text           |
+      | a  |        | user | Delegate       |
+      | b  | a      | call | c1: Task Count |
+    When I import the logs "s.jsonl" one by one
+    Then the import warns "also plan 's-agent-7'; delete that plan"
+
+  Scenario: The tokens of a sub-agent whose log is absent are said to be missing
+    Given the Claude Code log "s.jsonl" of the session "s":
+      | id | parent | line   | text           | tokens | also                                    |
+      | a  |        | user   | Delegate       |        |                                         |
+      | b  | a      | call   | c1: Task Count | 12     |                                         |
+      | c  | b      | result | c1: Three      |        | {"toolUseResult": {"totalTokens": 900}} |
+    When I import the folder of those logs
+    Then the logged turns wrote "12" tokens
+    And the import warns "its turns and tokens are missing"
+
+  Scenario: Logs that have not begun are skipped with no error
+    Given the Claude Code log "s.jsonl" of the session "s":
+      | id | parent | line                  | text | also              |
+      | t  |        | summary               |      | {"leafUuid": "b"} |
+      | u  |        | file-history-snapshot |      |                   |
+    And the Codex log "c.jsonl":
+      | line         | text        |
+      | session_meta | {"id": "c"} |
+    When I import the logs "s.jsonl, c.jsonl" one by one
+    Then 2 logs were skipped since each has "no prompt or reply of its own yet"
+
   Scenario: A Codex request that left no items does not shift the tokens of later turns
     Given the Codex log "s.jsonl":
       | line      | text                     |

@@ -74,6 +74,24 @@ def import_logs(context):
     context.imported = cleveragents.import_file(context.svc, context.tmp / "logs")
 
 
+@when('I import the logs "{names}" one by one')
+def import_each(context, names):
+    context.skipped_logs = []
+    for name in names.split(", "):
+        path = context.tmp / "logs" / name
+        context.imported = cleveragents.import_file(context.svc, path, on_skip=context.skipped_logs.append)
+
+
+@then('the only plan is "{plan_id}"')
+def only_plan(context, plan_id):
+    assert [plan.plan_id for plan in context.svc.list_plans()] == [plan_id], context.svc.list_plans()
+
+
+@then('{count:d} logs were skipped since each has "{reason}"')
+def skipped_logs(context, count, reason):
+    assert [reason in each.reason and not each.is_broken for each in context.skipped_logs] == [True] * count
+
+
 @when("I import that log each time it has grown by a line")
 def import_growing(context):
     lines = context.file.read_text(encoding="utf-8").splitlines(keepends=True)

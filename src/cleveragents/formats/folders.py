@@ -1,4 +1,4 @@
-"""Pick the files of a folder that are imported."""
+"""Pick the files that are imported, so that one that is part of another counts once."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -10,7 +10,7 @@ from cleveragents.domain.errors import ValidationError
 from cleveragents.formats.archive import is_archive
 from cleveragents.formats.documents import reading
 from cleveragents.formats.format import Source
-from cleveragents.formats.registry import is_recognised, related_files
+from cleveragents.formats.registry import is_recognised, possible_parents, related_files
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,17 @@ def files_with_runs(folder: Path, skip: Callable[[SkippedFile], object]) -> list
         if path in unknown:
             skip(SkippedFile(path, unknown[path]))
     return [path for path in paths if path not in unknown]
+
+
+def main_file(path: Path) -> Path:
+    """The log that this one is read as part of, if that is at hand, and otherwise the file itself."""
+    own = os.path.realpath(path)
+    # Importing the file reports whatever is wrong with it, and warns if its parent's log was not read.
+    with suppress(ValidationError, RecursionError):
+        for parent in possible_parents(Source(path)):
+            if own in map(os.path.realpath, related_files(Source(parent))):
+                return parent
+    return path
 
 
 def _files(folder: Path, skip: Callable[[SkippedFile], object]) -> Iterator[Path]:

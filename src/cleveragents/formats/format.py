@@ -20,10 +20,12 @@ class Source:
     Attributes:
         path: The file.
         warnings: What was lost in reading it. Each goes to the run that is yielded next, or else to the last.
+        is_early: Whether it has a log in which nobody has spoken yet, which is no fault.
     """
 
     path: Path
     warnings: list[str] = field(default_factory=list)
+    is_early: bool = False
 
     @cached_property
     def head(self) -> list[Any]:
@@ -33,6 +35,11 @@ class Source:
     def documents(self, path: Path | None = None) -> Iterator[Document]:
         """Each JSON value of this file, or of a related one, as it is read."""
         return read_documents(path or self.path, self.warnings)
+
+    def note_early(self) -> None:
+        """Note a log that has not begun."""
+        self.is_early = True
+        self.warnings.append(f"{self.path}: the log has no prompt or reply of its own yet, so it adds nothing")
 
     def take_warnings(self) -> list[str]:
         """The warnings since the last call, each once."""
@@ -54,12 +61,14 @@ class FileFormat:
         recognises: Whether a file that begins with these values is of this format.
         read: The file's runs.
         related: The other files that `read` takes in. A folder's import does not read them by themselves.
+        parents: The files that may have this one among their related files.
     """
 
     description: str
     recognises: Callable[[list[Any]], bool]
     read: Callable[[Source], Iterable[Run]]
     related: Callable[[Source], Iterable[Path]] = _no_files
+    parents: Callable[[Source], Iterable[Path]] = _no_files
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,12 @@ from cleveragents.application.services.decision_service import DecisionService
 from cleveragents.domain.errors import BusinessRuleViolation, ValidationError
 from cleveragents.formats.archive import Progress, is_archive, read_archive
 from cleveragents.formats.documents import reading
-from cleveragents.formats.folders import SkippedFile, files_with_runs
+from cleveragents.formats.folders import SkippedFile, files_with_runs, main_file
 from cleveragents.formats.format import Source
 from cleveragents.formats.private_file import is_database
 from cleveragents.formats.registry import read_runs
 from cleveragents.formats.storing import RunStore
+from cleveragents.formats.transcript import Run
 
 logger = logging.getLogger("cleveragents")
 
@@ -43,6 +44,10 @@ class _NoRun(ValidationError):
     """A file is of a known format, and nothing has happened in it."""
 
 
+class _NotBegun(_NoRun):
+    """Nobody has spoken in a log yet."""
+
+
 def import_file(
     svc: DecisionService,
     path: str | os.PathLike[str],
@@ -55,11 +60,13 @@ def import_file(
 
     Args:
         svc: The service to store the runs in.
-        path: A file, whose format is told from its content, or a folder of such files at any depth.
+        path: A file, whose format is told from its content, or a folder of such files at any depth. A sub-agent's
+            log stands for its whole session, if that is beside it.
         plan_id: The name for the first run. Later ones get `-2`, `-3` and so on after it.
         progress: Called with the number of decisions just recorded.
         on_skip: Called for each file of a folder that is broken or holds no runs. Without it, the first kind is
-            raised once the other files are imported, and the second is logged as a warning.
+            raised once the other files are imported, and the second is logged as a warning. A log that has not
+            begun is of the second kind, even if it is given alone.
 
     Returns:
         The runs, in the file's order.
@@ -78,14 +85,22 @@ def import_file(
     if is_folder:
         importer.add_folder(path, on_skip)
     else:
-        importer.add_file(path)
+        try:
+            importer.add_file(path)
+        except _NotBegun as early:
+            (on_skip or _log_skipped)(SkippedFile(path, str(early)))
     return importer.imported
+
+
+def _log_skipped(skipped: SkippedFile) -> None:
+    logger.warning("Skipped: %s", skipped.reason)
 
 
 class _Importer:
     def __init__(self, svc: DecisionService, plan_id: str | None, progress: Progress | None) -> None:
         self._svc, self._plan_id, self._progress = svc, plan_id, progress
         self._store = RunStore(svc, progress)
+        self._read: set[str] = set()
         self.imported: list[ImportedRun] = []
 
     def add_folder(self, folder: Path, on_skip: Callable[[SkippedFile], object] | None) -> None:
@@ -95,7 +110,7 @@ class _Importer:
             if skipped.is_broken:
                 broken.append(skipped.reason)
             else:
-                logger.warning("Skipped: %s", skipped.reason)
+                _log_skipped(skipped)
 
         skip = on_skip or report
         paths = files_with_runs(folder, skip)
@@ -119,7 +134,12 @@ class _Importer:
             if is_archive(path):
                 self._add_archive(path)
                 return
-        source, before = Source(path), len(self.imported)
+        source, before = Source(main_file(path)), len(self.imported)
+        if (real := os.path.realpath(source.path)) in self._read:
+            return
+        self._read.add(real)
+        if source.path != path:
+            source.warnings.append(f"{path} is a sub-agent's log, so it was read as part of {source.path}")
         try:
             self._add_runs(source)
         except (ValidationError, RecursionError) as error:
@@ -129,6 +149,8 @@ class _Importer:
             raise ValidationError(f"{cause}{kept}") from None
         late = source.take_warnings()
         if len(self.imported) == before:
+            if source.is_early:
+                raise _NotBegun("; ".join(late))
             raise _NoRun("; ".join([f"{path} holds no run", *late]))
         self.imported[-1] = replace(self.imported[-1], warnings=(*self.imported[-1].warnings, *late))
 
@@ -144,5 +166,13 @@ class _Importer:
         for run in read_runs(source):
             name = f"{self._plan_id}-{len(imported) + 1}" if imported and self._plan_id else self._plan_id
             stored = self._store.store(run, name)
-            warnings = (*run.warnings, *source.take_warnings())
+            warnings = (*run.warnings, *source.take_warnings(), *self._counted_twice(run))
             imported.append(ImportedRun(stored.plan_id, run.format, stored.added, warnings, stored.late_results))
+
+    def _counted_twice(self, run: Run) -> list[str]:
+        return [
+            f"{run.transcript.place}: a sub-agent of this run is also plan {name!r}; "
+            "delete that plan, or its turns and tokens count twice"
+            for name in run.subagent_names
+            if name and self._svc.get_next_sequence(name)
+        ]

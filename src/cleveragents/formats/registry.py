@@ -1,6 +1,6 @@
 """The foreign formats that can be imported. A new one is a module and a line in `FORMATS`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -54,6 +54,11 @@ def related_files(source: Source) -> Iterator[Path]:
     for document in _values(source):
         if found := _value_format(document.value):
             yield from found.related(document, source)
+
+
+def possible_parents(source: Source) -> Iterable[Path]:
+    """The files that may have this one among their `related_files`."""
+    return whole.parents(source) if (whole := _file_format(source)) else ()
 
 
 def _file_format(source: Source) -> FileFormat | None:

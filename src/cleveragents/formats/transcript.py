@@ -273,6 +273,7 @@ class Run:
         warnings: What could not be taken over.
         labels: The plan's labels.
         is_log: Whether it was spread over a file's values. The registry sets this.
+        subagent_names: The names that its sub-agents' logs have when they are imported alone.
     """
 
     format: str
@@ -282,3 +283,4 @@ class Run:
     warnings: list[str] = field(default_factory=list)
     labels: dict[str, str] = field(default_factory=dict)
     is_log: bool = False
+    subagent_names: Sequence[str] = ()

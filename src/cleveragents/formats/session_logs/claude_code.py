@@ -11,13 +11,13 @@ from cleveragents.domain.errors import ValidationError
 from cleveragents.domain.messages import text_of
 from cleveragents.formats.format import FileFormat, Source
 from cleveragents.formats.session_logs.claude_code_agent import AgentReader
-from cleveragents.formats.session_logs.claude_code_words import typed_words
 from cleveragents.formats.session_logs.lines import (
     DEEPEST_SUBAGENT,
+    NO_PARENT_LOG,
+    NO_SUBAGENT_LOG,
     Line,
     Oddities,
     first_objects,
-    may_go_on,
     read_lines,
 )
 from cleveragents.formats.session_logs.neighbours import is_inside, logs_in
@@ -54,12 +54,7 @@ class _Subagent:
 
 
 def _recognises(head: list[Any]) -> bool:
-    """A file of titles or local commands alone is not taken, so that a folder's import passes over it."""
-    lines = first_objects(head)
-    spoken = [line for line in lines if _is_spoken(line)]
-    if may_go_on(lines):
-        return bool(spoken) or any("leafUuid" in line or kind(line) in _PREAMBLE for line in lines)
-    return any(kind(line) == "assistant" or typed_words(line, line["message"]["content"]) for line in spoken)
+    return any(_is_spoken(line) or "leafUuid" in line or kind(line) in _PREAMBLE for line in first_objects(head))
 
 
 def _is_spoken(line: Data) -> bool:
@@ -74,7 +69,8 @@ def _read(source: Source) -> Iterator[Run]:
     if not any(line.kind in _SPEAKERS for line in main) and subagents:
         # This is a sub-agent's own log, given without its session.
         key = next(iter(subagents))
-        sessions = [(f"{_session_of(subagents[key].lines)}-agent-{key}".lstrip("-"), subagents.pop(key).lines)]
+        sessions = [(_name_alone(key, subagents[key]), subagents.pop(key).lines)]
+        oddities.note(str(source.path), NO_PARENT_LOG)
         copied: set[str] = set()
     else:
         sessions = [(_session_of(each), each) for each in _split_sessions(main)]
@@ -91,12 +87,18 @@ def _read(source: Source) -> Iterator[Run]:
         ]
         transcript = _Session(owned, copied, oddities).read(own)
         if not transcript.has_begun:
-            source.warnings.append(f"{source.path}: the log has no prompt or reply of its own, so it adds nothing")
+            source.note_early()
             continue
         read = [line.data for each in (own, *(agent.lines for agent in owned)) for line in each if "uuid" in line.data]
-        yield Run("claude-code", name or None, transcript, read or [line.data for line in own], oddities.warnings())
+        read = read or [line.data for line in own]
+        alone = [_name_alone(key, each) for key, each in subagents.items() if each.is_read]
+        yield Run("claude-code", name or None, transcript, read, oddities.warnings(), subagent_names=alone)
         oddities = Oddities()
     source.warnings += oddities.warnings()
+
+
+def _name_alone(key: str, subagent: _Subagent) -> str:
+    return f"{_session_of(subagent.lines)}-agent-{key}".lstrip("-")
 
 
 class _Session:
@@ -109,6 +111,7 @@ class _Session:
 
     def read(self, lines: Sequence[Line]) -> Transcript:
         self._match_prompts(lines)
+        self._note_missing(lines)
         for each in sorted(self._subagents, key=lambda agent: agent.start):
             (self._by_call[each.call_id] if each.call_id else self._uncalled).append(each)
         transcript = self._read_agent(lines, None, 0)
@@ -127,6 +130,18 @@ class _Session:
         for each in sorted(self._subagents, key=lambda agent: agent.start):
             if not each.call_id and calls[each.prompt]:
                 each.call_id = calls[each.prompt].popleft()
+
+    def _note_missing(self, main: Sequence[Line]) -> None:
+        """A result's `totalTokens` and `usage` are those of the sub-agent's last request, so they are no stand-in."""
+        theirs = [line for each in self._subagents for line in each.lines]
+        found = {each.call_id for each in self._subagents} | {string(line.data.get("agentId")) for line in theirs}
+        for line in (*main, *theirs):
+            result = mapping(first(line.data, "toolUseResult", "tool_use_result"))
+            if result.keys().isdisjoint(("agentId", "totalTokens")) or string(line.data.get("uuid")) in self._copied:
+                continue
+            names = {string(result.get("agentId")), *(string(block.get("tool_use_id")) for block in _blocks_of(line))}
+            if found.isdisjoint(names - {""}):
+                self._oddities.note(line.place, NO_SUBAGENT_LOG)
 
     def _read_agent(self, lines: Sequence[Line], actor: str | None, depth: int) -> Transcript:
         if depth > DEEPEST_SUBAGENT:
@@ -244,6 +259,20 @@ def _related(source: Source) -> Iterator[Path]:
         yield from (path, path.with_suffix(".meta.json"))
 
 
+def _parents(source: Source) -> list[Path]:
+    own = _describe(source.path, first_objects(source.head))
+    if own is None or not own.is_subagent:
+        return []
+    path = source.path.absolute()
+    above = [Path(f"{folder.parent}.jsonl") for folder in path.parents if folder.name == "subagents"]
+    beside = [
+        each.path
+        for each in logs_in(path.parent, _describe)
+        if not each.is_subagent and own.session in (each.session, each.path.stem)
+    ]
+    return [each for each in above if each.is_file()] + beside
+
+
 def _read_subagent_file(source: Source, path: Path, oddities: Oddities) -> dict[str, _Subagent]:
     # The file of a sub-agent that has only just begun is empty.
     lines = _each_once(read_lines(source.documents(path), oddities)) if path.stat().st_size else []
@@ -296,4 +325,4 @@ def _is_copy(lines: Sequence[Line], other: Sequence[Line], shared: set[str]) -> 
     return lateness(lines, other) > lateness(other, lines)
 
 
-CLAUDE_CODE = FileFormat("a Claude Code log", _recognises, _read, _related)
+CLAUDE_CODE = FileFormat("a Claude Code log", _recognises, _read, _related, _parents)

@@ -9,7 +9,15 @@ from cleveragents.domain.errors import ValidationError
 from cleveragents.formats.format import FileFormat, Source
 from cleveragents.formats.session_logs.codex_replies import payload
 from cleveragents.formats.session_logs.codex_thread import ThreadReader
-from cleveragents.formats.session_logs.lines import DEEPEST_SUBAGENT, Line, Oddities, first_objects, read_lines
+from cleveragents.formats.session_logs.lines import (
+    DEEPEST_SUBAGENT,
+    NO_PARENT_LOG,
+    NO_SUBAGENT_LOG,
+    Line,
+    Oddities,
+    first_objects,
+    read_lines,
+)
 from cleveragents.formats.session_logs.neighbours import logs_in
 from cleveragents.formats.transcript import Action, Delegation, Run, Transcript
 
@@ -26,10 +34,9 @@ class _Thread(NamedTuple):
 
 
 def _recognises(head: list[Any]) -> bool:
-    """A header alone is not taken, so that a folder's import passes over it."""
     lines = first_objects(head)
     if len(lines) < 2:
-        return False
+        return any(_is_bare_header(line) or (kind(line) == "session_meta" and "payload" in line) for line in lines)
     return (
         _is_bare_header(lines[0])
         or kind(lines[0]) == "thread.started"
@@ -54,10 +61,15 @@ def _read(source: Source) -> Iterator[Run]:
         transcript = session.read(lines, 0)
         if transcript.has_begun:
             name = string(payload(lines[0]).get("id")) if lines[0].kind == "session_meta" else ""
-            yield Run("codex", name or None, transcript, session.all_read, oddities.warnings())
+            if (own := _describe(source.path, [lines[0].data])) and own.parent_id:
+                oddities.note(lines[0].place, NO_PARENT_LOG)
+            warnings = oddities.warnings()
+            yield Run(
+                "codex", name or None, transcript, session.all_read, warnings, subagent_names=session.subagent_ids
+            )
             oddities = Oddities()
         else:
-            source.warnings.append(f"{source.path}: the log has no prompt or reply of its own, so it adds nothing")
+            source.note_early()
     source.warnings += oddities.warnings()
 
 
@@ -94,6 +106,7 @@ class _Session:
         self._source, self._oddities = source, oddities
         self._taken = {source.path}
         self.all_read: list[Any] = []
+        self.subagent_ids: list[str] = []
 
     def read(self, lines: Sequence[Line], depth: int) -> Transcript:
         if depth > DEEPEST_SUBAGENT:
@@ -110,7 +123,7 @@ class _Session:
                 if name in (child.id, child.agent_path) and child.path not in self._taken:
                     yield self._delegate(child, call, depth)
                     return
-            self._oddities.note(call.turn.place, "a sub-agent's log was not found, so only its call is recorded")
+            self._oddities.note(call.turn.place, NO_SUBAGENT_LOG)
 
         transcript = ThreadReader(lines, self._original(lines, depth), self._oddities, begun_by).read()
         transcript.events += [self._delegate(each, None, depth) for each in children if each.path not in self._taken]
@@ -118,6 +131,7 @@ class _Session:
 
     def _delegate(self, child: _Thread, call: Action | None, depth: int) -> Delegation:
         self._taken.add(child.path)
+        self.subagent_ids.append(child.id)
         return Delegation(self.read(_lines(self._source, child.path, self._oddities), depth + 1), call)
 
     def _original(self, lines: Sequence[Line], depth: int) -> list[Line]:
@@ -165,4 +179,16 @@ def _related(source: Source) -> list[Path]:
     return found[1:]
 
 
-CODEX = FileFormat("a Codex log", _recognises, _read, _related)
+def _parents(source: Source) -> list[Path]:
+    """The logs of a sub-agent's ancestors, the eldest first."""
+    thread = _describe(source.path, first_objects(source.head))
+    if thread is None or not thread.parent_id:
+        return []
+    by_id = {each.id: each for each in _threads(source) if each.id not in ("", thread.id)}
+    found: list[Path] = []
+    while thread := by_id.pop(thread.parent_id, None):
+        found.insert(0, thread.path)
+    return found
+
+
+CODEX = FileFormat("a Codex log", _recognises, _read, _related, _parents)

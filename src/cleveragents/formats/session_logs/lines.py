@@ -13,6 +13,11 @@ from cleveragents.formats.documents import Document, utc_time
 from cleveragents.formats.transcript import Action, ActionResult, Transcript, Turn
 
 NO_SYSTEM_PROMPT = "the log lacks the system prompt"
+NO_PARENT_LOG = (
+    "this is a sub-agent's log, and no log beside it takes it in, so it has a plan of its own; "
+    "if you import it with its session later, delete this plan"
+)
+NO_SUBAGENT_LOG = "a sub-agent's log was not found, so its turns and tokens are missing from the plan and its totals"
 DEEPEST_SUBAGENT = 50
 _HEAD_LENGTH = 50
 
@@ -70,11 +75,6 @@ def first_objects(head: list[Any]) -> list[dict[str, Any]]:
     """The objects with which a file begins, on lines or in an array."""
     values = head[0][:_HEAD_LENGTH] if isinstance(head[0], list) else head
     return [value for value in values if isinstance(value, dict)]
-
-
-def may_go_on(lines: list[dict[str, Any]]) -> bool:
-    """Whether the file may have more than these first objects."""
-    return len(lines) >= _HEAD_LENGTH
 
 
 def time_of(value: Any) -> str | None:
