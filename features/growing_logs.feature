@@ -58,6 +58,14 @@ Feature: Importing logs that are torn, have grown, or lie in a folder
       Then the plan's choices are "Go | Let me (superseded) | a() | b() | (tokens logged later)"
       And the plan's decisions have 12 output tokens in all
 
+    Scenario: A reply that was imported half written costs what the whole one does
+      When I import a log each time that its only reply has become:
+        | text       | calls | output tokens |
+        | Let me     |       | 2             |
+        | Let me see | a     | 2             |
+        | Let me see | a b   | 9             |
+      Then the plan costs as much as one import of the log gives
+
     Scenario: A long addition that is broken near its end adds nothing
       Given I have imported the first 3 calls of a log of 120, the last of which cannot be stored
       When I try to import it in short commits

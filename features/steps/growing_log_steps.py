@@ -137,7 +137,7 @@ def growing_reply(context):
     for text, tools, tokens in context.table:
         reply = {"role": "assistant", "content": text, "tool_calls": [call(name, name) for name in tools.split()]}
         usage = {"prompt_tokens": 7, "completion_tokens": int(tokens)}
-        import_log(context, text_of([TASK, reply | {"usage": usage}]))
+        import_log(context, text_of([TASK, reply | {"usage": usage, "model": "gpt-4o"}]))
         assert import_file(context.svc, context.file)[0].added == 0
 
 
@@ -171,6 +171,14 @@ def same_as_whole(context):
     fresh = DecisionService()
     import_file(fresh, context.file)
     assert story(context.svc) == story(fresh)
+
+
+@then("the plan costs as much as one import of the log gives")
+def same_cost(context):
+    fresh = DecisionService()
+    import_file(fresh, context.file)
+    (grown,), (whole,) = context.svc.list_plans(), fresh.list_plans()
+    assert whole.cost and grown.cost == whole.cost, (grown, whole)
 
 
 @then("the log has a second plan, and the first is as it was")

@@ -86,7 +86,7 @@ class StepRecorder(Scribe):
         stored, reply = self._stored, turn.reply
         decisions = stored.decisions.setdefault(step, [])
         before = len(decisions)
-        late_tokens = _late_tokens(stored.uncounted(step)) if step in stored.counted else None
+        late_tokens = _late_tokens(turn, stored.uncounted(step)) if step in stored.counted else None
         if before < len(step.keys):
             if step.has_failed:
                 utterances = [Utterance(DecisionType.ERROR_RECOVERY, NO_REPLY, {}, reply.text, reply.reasoning)]
@@ -104,6 +104,9 @@ class StepRecorder(Scribe):
                 if late_tokens is not None:
                     metadata.pop("usage", None)
                     metadata |= late_tokens if len(decisions) == before else {}
+                    if not decisions and not late_tokens and reply.usage is not None:
+                        # The unfinished part holds all tokens, and a turn without counts would have an unknown cost.
+                        metadata |= TurnMetadata(usage=dict.fromkeys(stored.uncounted(step), 0)).to_metadata()
                 decisions.append(self._append(occasion, said, metadata, None if decisions else reply.native))
             if unfinished := stored.unfinished.get(step):
                 self.svc.mark_superseded(unfinished.decision_id, decisions[0].decision_id)
@@ -122,7 +125,6 @@ class StepRecorder(Scribe):
         """A stored decision cannot change, so tokens that were logged after it was imported get one of their own."""
         about = TurnMetadata(
             event="tokens",
-            model=_model_of(turn),
             timestamp=_time(turn.timestamp),
             import_key=digests.key(self._redactor, step.occasion, len(self._stored.counted[step])),
             import_occasion=step.occasion,
@@ -208,5 +210,8 @@ def _about_turn(step: Step, turn: Turn, said: Utterance) -> dict[str, Any]:
     )
 
 
-def _late_tokens(uncounted: Mapping[str, int]) -> dict[str, Any]:
-    return TurnMetadata(usage=dict(uncounted)).to_metadata() if any(count > 0 for count in uncounted.values()) else {}
+def _late_tokens(turn: Turn, uncounted: Mapping[str, int]) -> dict[str, Any]:
+    """The tokens have a price only beside the name of their model."""
+    if not any(count > 0 for count in uncounted.values()):
+        return {}
+    return TurnMetadata(usage=dict(uncounted), model=_model_of(turn), served_by=turn.reply.served_by).to_metadata()
