@@ -97,6 +97,8 @@ Feature: Importing chats in every dialect
       | empty turns     | [{"role": "assistant"}, {"role": "assistant", "content": " "}]                          | messages[0] (and 1 more) is a turn with no  |
       | a stray result  | [{"role": "tool", "tool_call_id": "c9", "content": "rain"}]                             | has a result that answers no call           |
       | more messages   | {"messages": [{"role": "user"}], "rejected": [{"role": "assistant", "content": "No"}]}  | 'rejected' is not read as part of the chat  |
+      | a last prompt   | [{"role": "assistant", "content": "Hi"}, {"role": "user", "content": "Bye"}]            | messages[1] has no turn after it            |
+      | a run's totals  | {"history": [{"role": "user"}], "info": {"model_stats": {"tokens_sent": 9}}}            | info.model_stats has totals                 |
       | a second answer | {"choices": [{"message": {"content": "A"}}, {"message": {"content": "B"}}]}             | has several answers                         |
 
   Scenario Outline: A shape that would lose calls or turns is refused by name: <what>

@@ -39,6 +39,7 @@ def read_chat(place: str, chat: Message) -> Run:
     transcript = Transcript(place, about, partial=_why_partial(layout, steps))
     for step in steps:
         _add(transcript, step, layout.request, warnings)
+    _note_unshown(layout, steps, warnings)
     if unseen := _unseen_fields(steps):
         transcript.metadata["unseen_fields"] = unseen
     names = (str(chat[key]) for key in _NAME_KEYS if isinstance(chat.get(key), str | int))
@@ -62,6 +63,19 @@ def _read_steps(layout: Layout, warnings: Warnings) -> list[Step]:
         steps = steps[:-1] if steps[-1].said.calls == answer[0].said.calls else steps
     is_repeated = [step.said for step in answer[: len(steps)]] == [step.said for step in steps] if answer else False
     return answer if is_repeated else steps + answer
+
+
+def _note_unshown(layout: Layout, steps: list[Step], warnings: Warnings) -> None:
+    turns, last = [step for step in steps if step.is_turn], steps[-1]
+    if turns and last.said.role == "user" and last.said.text.strip() and not last.said.results:
+        warnings.add(last.path, "has no turn after it, so it is only in the task's unanswered_messages")
+    has_usage = any(
+        (step.whole and step.whole.usage) or any("usage" in each for each in step.messages) for step in turns
+    )
+    if any(mapping(mapping(layout.rest.get("info")).get("model_stats")).values()) and not has_usage:
+        warnings.add(
+            "info.model_stats", "has totals that belong to no turn; they are kept with the task, and in no sum"
+        )
 
 
 def _why_partial(layout: Layout, steps: list[Step]) -> str | None:
