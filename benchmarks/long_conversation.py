@@ -1,5 +1,6 @@
 """Measures one long conversation at two lengths: `python -m benchmarks.long_conversation [TURNS]`."""
 
+import json
 import sys
 import tempfile
 import time
@@ -13,7 +14,10 @@ _WORDS = "the quick brown fox jumps over a lazy dog and "
 
 
 def record(svc, turns):
-    """Each turn is one tool call, whose result of about a kilobyte is in every later context."""
+    """Each turn is one tool call, whose result of about a kilobyte is in every later context.
+
+    Returns the last context's JSON, and the messages that came after it.
+    """
     context = {"model": "m", "messages": [{"role": "user", "content": "Read every page."}]}
     with svc.transaction():
         last = svc.record_decision(PLAN, "prompt_definition", "What is the task?", "Read every page.")
@@ -28,7 +32,13 @@ def record(svc, turns):
             asked = {"role": "assistant", "tool_calls": [{"id": call_id, "type": "function", "function": function}]}
             answered = {"role": "tool", "tool_call_id": call_id, "content": page}
             context = cleveragents.Continued(last.decision_id, [asked, answered])
-    return len(svc.get_context_bytes(last.decision_id))
+    return svc.get_context_bytes(last.decision_id), context.messages
+
+
+def save_chat(path, last_context, last_messages):
+    chat = json.loads(last_context)
+    chat["messages"] += last_messages
+    path.write_text(json.dumps(chat))
 
 
 def measure(turns):
@@ -53,16 +63,19 @@ def measure(turns):
             "JSONL export": ("runs.db", lambda svc: cleveragents.export_plan(svc, PLAN, folder / "a.jsonl")),
             "JSONL import": ("jsonl.db", lambda svc: imported(svc, "a.jsonl")),
             "ATIF import": ("atif.db", lambda svc: imported(svc, "a.json")),
+            "chat import": ("chat.db", lambda svc: imported(svc, "chat.json")),
+            "chat import, again": ("chat.db", lambda svc: imported(svc, "chat.json")),
         }
         with service("runs.db") as svc:
-            size = record(svc, turns)
+            last_context, last_messages = record(svc, turns)
+        save_chat(folder / "chat.json", last_context, last_messages)
         seconds = {}
         for job, (file, run) in jobs.items():
             with service(file) as svc:
                 start = time.process_time()
                 run(svc)
                 seconds[job] = time.process_time() - start
-        return size, seconds
+        return len(last_context), seconds
 
 
 def main(turns=10_000):

@@ -146,6 +146,10 @@ def _is_ordinary(number: float) -> bool:
 
 def _room_if_plain(value: object, nesting: int, room: int) -> int | None:
     """About how many bytes are left, or None unless orjson would write it faithfully. Walks a level at a time."""
+    if value is None:
+        return room
+    if type(value) is str and len(value) <= room:
+        return room - len(value)
     level: Iterable[Any] = (value,)
     for levels_left in range(nesting, -1, -1):
         dicts, lists = [], []

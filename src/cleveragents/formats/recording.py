@@ -203,11 +203,11 @@ def _own_metadata(step: Step) -> dict[str, Any]:
 
 
 def _about_turn(step: Step, turn: Turn, said: Utterance) -> dict[str, Any]:
-    may_go_on = said.decision_type == DecisionType.RESPONSE
-    own = TurnMetadata(partial_context=turn.partial, import_occasion=step.occasion if may_go_on else None)
-    return (
-        _own_metadata(step) | own.to_metadata() | TurnMetadata.of_model_call(_model_of(turn), turn.reply).to_metadata()
-    )
+    metadata = _own_metadata(step)
+    occasion = step.occasion if said.decision_type == DecisionType.RESPONSE else None  # Only a response may go on.
+    if turn.partial is not None or occasion is not None:
+        metadata |= TurnMetadata(partial_context=turn.partial, import_occasion=occasion).to_metadata()
+    return metadata | TurnMetadata.of_model_call(_model_of(turn), turn.reply).to_metadata()
 
 
 def _late_tokens(turn: Turn, uncounted: Mapping[str, int]) -> dict[str, Any]:
