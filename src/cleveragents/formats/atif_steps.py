@@ -33,10 +33,11 @@ def turn_metadata(decision: Decision) -> TurnMetadata:
 
 
 def prompt_step(decision: Decision) -> Json:
-    extra = _extra(decision, TurnMetadata(unanswered_messages=turn_metadata(decision).unanswered_messages))
+    stored = turn_metadata(decision)
+    extra = _extra(decision, TurnMetadata(unanswered_messages=stored.unanswered_messages))
     unplaced = present(actor_reasoning=decision.actor_reasoning)
     extra["cleveragents"] |= unplaced | decision.model_dump(mode="json", include={"outcome"}, exclude_none=True)
-    return {"timestamp": _time(decision), "source": "user", "message": read_text(decision), "extra": extra}
+    return {"timestamp": _time(decision, stored), "source": "user", "message": read_text(decision), "extra": extra}
 
 
 def event_step(decision: Decision) -> Json:
@@ -76,19 +77,19 @@ def agent_step(turn: Sequence[Decision], reply: Decision) -> tuple[Json, list[Js
     stored = turn_metadata(reply)
     about_turn = TurnMetadata(model=stored.model, usage=stored.usage)
     step = present(
-        timestamp=_time(reply),
+        timestamp=_time(reply, stored),
         source="agent",
         model_name=stored.model,
         message=reply.rationale if reply.decision_type == "tool_invocation" else read_text(reply),
         reasoning_content=reply.actor_reasoning,
-        metrics=_metrics(stored.usage or {}) or None,
+        metrics=(_metrics(stored.usage) or None) if stored.usage else None,
     )
     step |= _about_inference(reply, stored, step)
     if first.decision_type != "tool_invocation" and len(turn) == 1:
         return step | {"extra": _extra(first, about_turn)}, [_result(first, None)]
     calls: dict[str, Json] = {}
     for decision in turn:
-        own = turn_metadata(decision)
+        own = stored if decision is reply else turn_metadata(decision)
         usable_id = None if own.call_id in calls else own.call_id
         call_id = decision.decision_id if usable_id is None else usable_id
         about_call = TurnMetadata(tool=own.tool, arguments=own.arguments, call_id=usable_id)
@@ -151,8 +152,8 @@ def _about_inference(reply: Decision, stored: TurnMetadata, step: Json) -> Json:
     )
 
 
-def _time(decision: Decision) -> str:
-    if (stated := turn_metadata(decision).timestamp) is not None:
+def _time(decision: Decision, stored: TurnMetadata) -> str:
+    if (stated := stored.timestamp) is not None:
         # A value that is no time is the caller's own data, and is exported with the rest of the metadata.
         with suppress(ValueError):
             return utc_time(stated)
