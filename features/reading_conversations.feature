@@ -79,7 +79,7 @@ Feature: A recorded run reads like the conversation
         ├─ #9 gap in the record: Recording failed here: StorageError [failed]
         └─ #10 tools stopped: KeyError [failed]
 
-        In all: models took 1.7 s.
+        In all: models took 1.5 s.
         """
 
     Scenario Outline: The other views say the same
