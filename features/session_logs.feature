@@ -13,6 +13,18 @@ Feature: Importing the logs of coding agents
       | gemini-cli.json   |
       | pi.jsonl          |
 
+  Scenario Outline: Letter case and spaces in a line's type make no difference
+    Given the sample session log "<file>"
+    And the type of each of its lines is in capitals, with a space before it
+    When I import the file
+    Then the logged choices that stand are "How many bolts are in bin 7? | count_bin(bin=7) | Bin 7 holds 12 bolts."
+
+    Examples:
+      | file              |
+      | claude-code.jsonl |
+      | codex.jsonl       |
+      | pi.jsonl          |
+
   Scenario: A Cursor transcript is imported
     Given the sample session log "cursor.jsonl"
     When I import the file

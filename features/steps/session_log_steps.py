@@ -69,6 +69,13 @@ def sample_log(context, name):
     context.file = SAMPLES / name
 
 
+@given("the type of each of its lines is in capitals, with a space before it")
+def log_in_capitals(context):
+    lines = [json.loads(line) for line in context.file.read_text().splitlines()]
+    context.file = context.tmp / context.file.name
+    context.file.write_text("".join(json.dumps(line | {"type": f" {line['type'].upper()}"}) + "\n" for line in lines))
+
+
 @when("I import the folder of those logs")
 def import_logs(context):
     context.imported = cleveragents.import_file(context.svc, context.tmp / "logs")

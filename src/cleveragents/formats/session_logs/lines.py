@@ -66,7 +66,7 @@ def read_lines(documents: Iterable[Document], oddities: Oddities) -> Iterator[Li
             time = time_of(value.get("timestamp"))
             if time is None and value.get("timestamp"):
                 oddities.note(place, "a timestamp that cannot be read in one way was left out")
-            yield Line(place, value, time)
+            yield Line(place, _in_usual_spelling(value), time)
         else:
             oddities.note(place, "a line that is not an object was left out")
 
@@ -74,7 +74,12 @@ def read_lines(documents: Iterable[Document], oddities: Oddities) -> Iterator[Li
 def first_objects(head: list[Any]) -> list[dict[str, Any]]:
     """The objects with which a file begins, on lines or in an array."""
     values = head[0][:_HEAD_LENGTH] if isinstance(head[0], list) else head
-    return [value for value in values if isinstance(value, dict)]
+    return [_in_usual_spelling(value) for value in values if isinstance(value, dict)]
+
+
+def _in_usual_spelling(line: dict[str, Any]) -> dict[str, Any]:
+    """A line is of its type or role in any letter case, and with spaces around."""
+    return line | {key: line[key].strip().lower() for key in ("type", "role") if isinstance(line.get(key), str)}
 
 
 def time_of(value: Any) -> str | None:
