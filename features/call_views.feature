@@ -41,6 +41,7 @@ Feature: Views say which calls may have run, which wait, and when each ran
         | first        | pause |      |      |
       And I type: cleveragents tree clerk
       Then its output says nothing of "may have run"
+      And the clerk's plan lists no effects
       When I type: cleveragents waiting clerk
       Then its output has "clerk:1 clerk calls [waiting]"
       And its output has "sum: 60"

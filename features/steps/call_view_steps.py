@@ -13,6 +13,12 @@ def clerk_on_show(context):
     context.page_plan = PLAN
 
 
+@then("the clerk's plan lists no effects")
+def clerk_has_no_effects(context):
+    assert [each for each in context.svc.list_decisions(PLAN) if each.call], "the plan has no calls"
+    assert context.svc.list_effects(PLAN) == []
+
+
 @given('a run "{plan}" whose model takes {model:d} seconds a turn, and whose approved tool takes {tool:d}')
 def timed_run(context, plan, model, tool):
     def lasting(seconds):

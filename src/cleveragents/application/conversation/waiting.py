@@ -43,6 +43,12 @@ def pause_holding(svc: DecisionService, call: Decision, *, before: int | None = 
     return next(reversed(holding.values()), None)
 
 
+def waits_to_run(svc: DecisionService, call: Decision) -> bool:
+    """Whether an unanswered pause names the call itself. One whose sub-agent waits has begun."""
+    pause = pause_holding(svc, call)
+    return pause is not None and names(pause, call)
+
+
 def names(pause: Decision, call: Decision) -> bool:
     """Whether the pause lists the call among those that wait."""
     return call.sequence_number in (TurnMetadata.from_metadata(pause.metadata).waiting_calls or ())

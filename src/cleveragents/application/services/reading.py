@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from cleveragents.application import commands, queries, search
 from cleveragents.application.backend import Backend
 from cleveragents.application.cached_plan import CachedPlan
+from cleveragents.application.conversation.waiting import waits_to_run
 from cleveragents.application.question_search import search_any
 from cleveragents.application.runs import answers
 from cleveragents.application.services.snapshot_store import SnapshotStore
@@ -25,6 +26,9 @@ from cleveragents.domain.models.core.decision import ContextSnapshot, Decision, 
 from cleveragents.domain.models.core.results import Links, Native
 from cleveragents.domain.settings import Settings
 from cleveragents.domain.words import words
+
+if TYPE_CHECKING:
+    from cleveragents.application.services.decision_service import DecisionService
 
 _LONGEST_QUERY = 100_000
 _MOST_QUERY_WORDS = 1000
@@ -146,13 +150,16 @@ class ReadingMethods:
             plan_id: The plan.
 
         Returns:
-            A decision for each time that a tool or such a step's function was called, in sequence order.
+            A decision for each time that a tool or such a step's function was called, in sequence order. A call that
+            waits for a person's approval is left out.
 
         Raises:
             ValidationError: `plan_id` cannot be a plan's id.
             StorageError: The database failed.
         """
-        return [each for each in self._listing(plan_id) if each.is_effect]
+        effects = [each for each in self._listing(plan_id) if each.is_effect]
+        svc = cast("DecisionService", self)
+        return [each for each in effects if each.outcome or not (each.call and waits_to_run(svc, each))]
 
     def list_waiting(self, *, plan_id: str | None = None) -> list[Decision]:
         """List the questions of `run.ask` that wait for an answer.
