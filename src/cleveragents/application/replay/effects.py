@@ -107,7 +107,9 @@ class Effects:
             return own
         key = self._key(call)
         alike = (each for each in self._unused(call.name) if self._key(each.call) == key)
-        return next((each for each in alike if set(secrets) <= set(self._tape.about(each).secrets or ())), None)
+        equal = (each for each in alike if set(secrets) <= set(self._tape.about(each).secrets or ()))
+        # A sub-agent that has more to do outdates the results of its earlier takes.
+        return max(equal, key=self._was_stopped, default=None)
 
     def _unused(self, tool: str) -> list[Decision]:
         """Superseded ones first, since the run is still to come to those that stand."""
@@ -132,8 +134,8 @@ class Effects:
                 self._begun[call.name].append(decision)
         elif not outcome.success and INTERRUPTED in _keys(tape.native_result(decision)):
             self._begun[call.name].append(decision)
-        elif self._was_stopped(decision) and not tape.is_latest(decision):
-            return  # Its sub-agent has been entered again, under the decision that took its place.
+        elif self._was_stopped(decision) and tape.was_dealt_with_again(decision):
+            return  # The decision that took its place says what became of its sub-agent.
         elif not was_not_run(outcome.result, outcome.error, has_started=outcome.started_at is not None):
             is_corrected = tape.about(decision).corrected == "result"
             source = outcome.reused_from or (decision.corrects_decision_id if is_corrected else None) or own_id

@@ -13,7 +13,7 @@ from cleveragents.codec.bodies import OUTCOME_FIELDS, read_body
 from cleveragents.domain.errors import BusinessRuleViolation, no_plan
 from cleveragents.domain.journal import OUTCOME, RECORDED, Entry
 from cleveragents.domain.models.core.decision import Decision, DecisionType
-from cleveragents.domain.models.core.turn import NO_REPLY, TurnMetadata
+from cleveragents.domain.models.core.turn import NO_REPLY, NOT_STARTED, TurnMetadata
 
 _ASIDES = ("failure", "paused", "gap", "left_out", "compaction", "tokens")
 
@@ -125,6 +125,14 @@ class Tape:
     def was_abandoned(self, decision: Decision) -> bool:
         """Whether it was superseded only because a re-run was stopped, so that the next may go on with it."""
         return decision.superseded_by in self._stops
+
+    def was_dealt_with_again(self, call: Decision) -> bool:
+        """Whether a later version of a call has got anywhere. A re-run that stops may repeat it without starting it."""
+        while successor := self._successors.get(call.decision_id):
+            call = successor
+            if call.is_correction or not (call.outcome and call.outcome.result == NOT_STARTED):
+                return True
+        return False
 
     def is_aside(self, decision: Decision) -> bool:
         """Whether it tells how a run went wrong or stopped, so that nothing follows from it."""
