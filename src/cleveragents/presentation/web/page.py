@@ -14,13 +14,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import jinja2
 
 from cleveragents.formats.private_file import private_file
-from cleveragents.presentation.steps import is_held, is_repetition, is_waiting
 from cleveragents.presentation.terminal.text import escape
 from cleveragents.presentation.unsafe_characters import UNSAFE_IN_JAVASCRIPT
 from cleveragents.presentation.web.masking import Masker
-from cleveragents.presentation.web.reading import Reading, read_plan
+from cleveragents.presentation.web.reading import read_plan
 from cleveragents.presentation.web.rows import pack_plan
-from cleveragents.presentation.web.times import extent
+from cleveragents.presentation.web.totals import totals_of
 
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
@@ -28,7 +27,21 @@ if TYPE_CHECKING:
 _ASSETS = Path(__file__).parent / "assets"
 _STYLES = ("page.css", "list.css", "detail.css")
 # The scripts share one scope, and each uses only those before it.
-_SCRIPTS = ("dom", "values", "plan", "messages", "changes", "context", "detail", "list", "strip", "main")
+_SCRIPTS = (
+    "dom",
+    "values",
+    "marks",
+    "plan",
+    "search",
+    "messages",
+    "changes",
+    "context",
+    "detail",
+    "list",
+    "row",
+    "strip",
+    "main",
+)
 _PROBLEMS_SHOWN = 50
 
 
@@ -103,7 +116,7 @@ def write_report(
             plan_id=name,
             labels=labels,
             problems=problems[:_PROBLEMS_SHOWN],
-            **_totals(reading),
+            **totals_of(reading),
             problem_count=len(problems),
             rewritten=sum(decision.is_rewritten for decision in reading.decisions),
             head=reading.head,
@@ -114,22 +127,6 @@ def write_report(
         ).encode()
         stream.write(page)
     return ReportSummary(len(reading.decisions), masker.count, len(page), problems)
-
-
-def _totals(reading: Reading) -> dict[str, Any]:
-    decisions = reading.decisions
-    # A reused step is counted where it ran.
-    originals = [decision for decision in decisions if not decision.reused_from]
-    outcomes = [decision.outcome for decision in originals if decision.outcome]
-    first, last = extent(reading.times) if reading.times else (None, None)
-    return {
-        "decisions": len(originals),
-        "reused": len(decisions) - len(originals),
-        "waiting": sum(is_waiting(each) or (is_held(each) and not each.is_superseded) for each in decisions),
-        "corrections": sum(decision.is_correction and not is_repetition(decision) for decision in decisions),
-        "failures": sum(outcome.success is False for outcome in outcomes),
-        "milliseconds": round((last - first).total_seconds() * 1000) if first and last else None,
-    }
 
 
 def _render(**fields: Any) -> str:

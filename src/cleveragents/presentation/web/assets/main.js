@@ -87,25 +87,6 @@ function addFilters() {
   add("related", { title: "Only the selected decision, what it rests on and what rests on it" }, narrow, "Linked");
 }
 
-function addLegend() {
-  const meanings = {
-    basis: "The selected decision rests on this one",
-    impact: "This one rests on the selected decision",
-    failed: "Its outcome was a failure",
-    unsure: `Its confidence is under ${percent(LOW_CONFIDENCE)}`,
-    irreversible: "Its effect cannot be undone",
-    effect: "It is superseded, but it ran, and that is not undone",
-    waiting: "It waits for a person's answer",
-    reused: "Its value was carried over; nothing ran",
-    correction: "It corrects an earlier decision",
-    superseded: "It no longer stands",
-    chain: "It is the only child of the row above",
-  };
-  for (const [name, meaning] of Object.entries(meanings)) {
-    byId("legend").append(element(`dt.${name}`, icon(name)), element("dd", meaning));
-  }
-}
-
 function setView(view) {
   list.view = view;
   for (const button of byId("views").children) button.setAttribute("aria-pressed", button.dataset.view === view);

@@ -1,18 +1,6 @@
 // The decisions, from the rows that rows.py writes, and the ways in which they are linked.
 
-const LOW_CONFIDENCE = 0.5;
 const ERASED = { erased: true };
-
-const FLAGS = {
-  failed: { label: "Failed", test: (decision) => decision.cells.success === false && !decision.reusedFrom },
-  unsure: { label: "Low confidence", test: (decision) => decision.cells.confidence < LOW_CONFIDENCE },
-  waiting: { label: "Waiting", test: (decision) => (decision.cells.asks || decision.cells.held) && !decision.supersededBy },
-  irreversible: { label: "Irreversible", test: (decision) => decision.cells.irreversible },
-  effect: { label: "Not undone", test: (decision) => decision.cells.effect },
-  reused: { label: "Reused", test: (decision) => decision.reusedFrom },
-  correction: { label: "Correction", test: (decision) => decision.corrects },
-  superseded: { label: "Superseded", test: (decision) => decision.supersededBy },
-};
 
 const decisions = data.rows.map((row, place) => {
   const cells = {};
@@ -97,66 +85,4 @@ function impactOf(decision) {
     }
   }
   return new Set([...reached, ...enclosing].filter((other) => other !== decision));
-}
-
-const fold = (text) =>
-  text
-    .normalize("NFD")
-    .replace(/[\u0300-\u036f]/g, "")
-    .toLowerCase();
-
-const SEARCHED = "type question userSaid choice alternatives rationale reasoning reason actor result error".split(" ");
-let searchIndex;
-
-function wordsIn(value) {
-  if (isDict(value) || Array.isArray(value)) return Array.from(value, wordsIn).join("\n");
-  return value === undefined ? "" : asText(value);
-}
-
-/** A decision is found by all that it holds, and by the text that first reached the model at its step. */
-function searchText(decision) {
-  if (!searchIndex) {
-    const seen = new Set();
-    searchIndex = decisions.map((each) => {
-      const texts = [...SEARCHED, "artifacts", "metadata"].map((column) => wordsIn(read(each, column)));
-      collectNewText(each.cells.context, seen, texts);
-      return fold(`${each.id} ${texts.join("\n")}`);
-    });
-  }
-  return searchIndex[decision.place];
-}
-
-/** "#12" names a decision by its number; any other word must occur in it. */
-function matches(decision, words) {
-  return words.every((word) => word === `#${decision.sequence}` || searchText(decision).includes(word));
-}
-
-function badge(flag, ...words) {
-  return element(`span.badge.${flag}`, { title: FLAGS[flag]?.label }, icon(flag), element("span", words));
-}
-
-const percent = (share) => (share > 0 && share < 0.001 ? "<0.1%" : `${+(share * 100).toFixed(1)}%`);
-const nameOf = (decision) => (decision.erased ? "a decision that is gone" : `#${decision.sequence}`);
-const linkTo = (decision) =>
-  decision.erased ? nameOf(decision) : element("a", { href: `#${decision.id}`, tabindex: -1 }, nameOf(decision));
-
-function badges(decision) {
-  const words = {
-    failed: () => read(decision, "setback") ?? "failed",
-    unsure: () => percent(decision.cells.confidence),
-    waiting: () => "waiting",
-    irreversible: () => "irreversible",
-    effect: () => decision.cells.effect,
-    reused: () => (decision.reusedFrom.erased ? "reused" : ["reused from ", linkTo(decision.reusedFrom)]),
-    correction: () => (decision.corrects.erased ? "correction" : ["corrects ", linkTo(decision.corrects)]),
-    superseded: () => (decision.supersededBy.erased ? "superseded" : ["see ", linkTo(decision.supersededBy)]),
-  };
-  return [...decision.flags.map((flag) => badge(flag, words[flag]())), ...caveatBadges(decision)];
-}
-
-/** The ways in which a decision is not a whole, fresh answer, short of having failed. */
-function caveatBadges(decision) {
-  const notRun = !decision.flags.includes("failed") && read(decision, "setback");
-  const caveats = [notRun, ...(read(decision, "caveats") ?? [])].filter(Boolean);
-  return caveats.map((words) => element("span.badge.unsure", icon("unsure"), element("span", words)));
 }
