@@ -309,7 +309,7 @@ def markup_is_text(context):
         page.evaluate("document.querySelectorAll('.more').forEach((button) => button.click())")
         shown += report.text("#detail")
         assert page.locator("img, a:not([href^='#'])").count() == 0
-        assert page.locator("script").count() == 2
+        assert page.locator("script").count() == 3
     missing = [place for place in context.places - {"image"} if f"{place}{HOSTILE}" not in shown]
     # These are inside JSON, where the quotation mark is escaped.
     assert set(missing) == {"value", "resource"}, missing

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from urllib.parse import urljoin
 
 NO_CHROMIUM = "no Chromium is on PATH, so the report page was not driven in a browser"
 PROGRAMS = ("chromium", "chromium-browser", "google-chrome")
@@ -19,11 +20,14 @@ class Browser:
 
         self._playwright = sync_playwright().start()
         self._chromium = self._playwright.chromium.launch(executable_path=find_chromium())
-        self._profile = self._chromium.new_context(offline=True)
-        self._profile.set_default_timeout(15_000)
+        self._profiles = {}
 
-    def tab(self):
-        return Report(self._profile.new_page())
+    def tab(self, *, online=False):
+        """A new tab. Only one that is `online` can open a loopback address."""
+        if online not in self._profiles:
+            self._profiles[online] = self._chromium.new_context(offline=not online)
+            self._profiles[online].set_default_timeout(15_000)
+        return Report(self._profiles[online].new_page())
 
     def close(self):
         self._chromium.close()
@@ -40,11 +44,13 @@ class Report:
         page.on("dialog", lambda dialog: (self.faults.append("a dialog opened"), dialog.dismiss()))
         page.on("request", lambda sent: sent.url.startswith((self._url, "data:")) or self.faults.append(sent.url))
 
-    def open(self, path, fragment=""):
-        self.faults, self._url = [], path.as_uri()
+    def open(self, place, fragment=""):
+        """Open a file's path, or a loopback address. A request to anywhere else is a fault."""
+        address = place if isinstance(place, str) else place.as_uri()
+        self.faults, self._url = [], urljoin(address, "/") if isinstance(place, str) else address
         self.page.set_viewport_size({"width": 1100, "height": 600})
         self.page.emulate_media(color_scheme="light")
-        self.page.goto(self._url + fragment)
+        self.page.goto(address + fragment)
         return self
 
     def settle(self):

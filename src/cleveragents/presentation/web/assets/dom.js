@@ -105,3 +105,36 @@ function folded(summary, draw) {
   details.addEventListener("toggle", () => details.append(draw()), { once: true });
   return details;
 }
+
+/** Tells a screen reader. */
+const announce = (words) => void (byId("announcement").textContent = words);
+
+/** Where the clipboard's own interface is missing or refused, as in a frame, the older command still works. */
+async function copyText(text) {
+  try {
+    await navigator.clipboard.writeText(text);
+    return true;
+  } catch {
+    const fill = (event) => (event.clipboardData.setData("text/plain", text), event.preventDefault());
+    document.addEventListener("copy", fill);
+    const copied = document.execCommand("copy");
+    document.removeEventListener("copy", fill);
+    return copied;
+  }
+}
+
+const COPIED_FOR = 2000;
+
+/** A button that copies what `textOf()` gives when it is pressed. `description` says what, if the label does not. */
+function copyButton(textOf, label = "Copy", description = undefined) {
+  const button = element("button.link.copy", { onclick: copy, title: description, "aria-label": description }, label);
+  let timer;
+  async function copy() {
+    const verdict = (await copyText(textOf())) ? "Copied" : "The browser refused to copy";
+    button.textContent = verdict;
+    announce(verdict);
+    clearTimeout(timer);
+    timer = setTimeout(() => (button.replaceChildren(label), announce("")), COPIED_FOR);
+  }
+  return button;
+}

@@ -22,26 +22,27 @@ const list = {
   drawnAt: 0,
 };
 
-// In a deep plan a line of only children is drawn straight down, or it would run off the side.
-const isDeep = decisions.some(({ depth }) => depth > 6);
-const isOnlyChild = (decision) => decision.parent?.children.length === 1;
-for (const decision of decisions) {
-  decision.chained = isDeep && isOnlyChild(decision) && isOnlyChild(decision.parent);
-  decision.indent = decision.parent ? decision.parent.indent + !decision.chained : 0;
-  decision.descendants = 0;
-  decision.hiddenFailures = 0;
-}
-for (const { parent, descendants, hiddenFailures, flags } of backwards(decisions)) {
-  if (!parent) continue;
-  parent.descendants += descendants + 1;
-  parent.hiddenFailures += hiddenFailures + flags.includes("failed");
-}
-
 function* backwards(items) {
   for (let at = items.length - 1; at >= 0; at--) yield items[at];
 }
 
-byId("list").style.setProperty("--digits", String(decisions.at(-1)?.sequence).length);
+/** Works out each row's indent, and what its branch holds. */
+function shapeTree() {
+  // In a deep plan a line of only children is drawn straight down, or it would run off the side.
+  const isDeep = decisions.some(({ depth }) => depth > 6);
+  const isOnlyChild = (decision) => decision.parent?.children.length === 1;
+  for (const decision of decisions) {
+    decision.chained = isDeep && isOnlyChild(decision) && isOnlyChild(decision.parent);
+    decision.indent = decision.parent ? decision.parent.indent + !decision.chained : 0;
+    Object.assign(decision, { descendants: 0, hiddenFailures: 0, columns: undefined });
+  }
+  for (const { parent, descendants, hiddenFailures, flags } of backwards(decisions)) {
+    if (!parent) continue;
+    parent.descendants += descendants + 1;
+    parent.hiddenFailures += hiddenFailures + flags.includes("failed");
+  }
+  byId("list").style.setProperty("--digits", String(decisions.at(-1)?.sequence).length);
+}
 
 const isNested = () => list.view === "tree" && !list.filter;
 

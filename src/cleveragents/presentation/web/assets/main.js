@@ -143,9 +143,23 @@ function onKey(event) {
   if (target.matches("input, select") && key !== "Escape") return;
   // In the reading pane the arrows scroll, as they do anywhere else.
   if (target.closest("#detail") && key.length > 1 && key !== "Escape") return;
-  if (!Object.hasOwn(KEYS, key)) return;
+  if (!Object.hasOwn(KEYS, key) || !list.selected) return;
   event.preventDefault();
   KEYS[key](list.selected);
+}
+
+/** Works out again all that follows from `decisions`, and keeps the reader's place. */
+function planChanged() {
+  shapeTree();
+  searchIndex = undefined;
+  if (isTimed) totalTime.textContent = duration(Number(totalTime.dataset.milliseconds));
+  if (!decisions.length) return arrangeList(), drawList();
+  byId("strip-start").textContent = isTimed ? moment(startTime) : nameOf(decisions[0]);
+  byId("strip-end").textContent = isTimed ? moment(endTime) : nameOf(decisions.at(-1));
+  byId("filters").replaceChildren();
+  byId("type").length = 1;
+  addFilters();
+  followLink();
 }
 
 function listen() {
@@ -154,7 +168,7 @@ function listen() {
   addEventListener("resize", () => (arrangeList(), drawList(), drawStrip()));
   addEventListener("beforeprint", () => drawRows(0, list.rows.length));
   addEventListener("afterprint", drawList);
-  matchMedia("(prefers-color-scheme: dark)").onchange = drawStrip;
+  addEventListener("themechange", drawStrip);
   byId("list").onscroll = ({ target }) => Math.abs(target.scrollTop - list.drawnAt) > 2 * ROW_HEIGHT && drawList();
   byId("list").onclick = ({ target }) => {
     const decision = decisions[target.closest(".row")?.dataset.place];
@@ -183,21 +197,6 @@ function listen() {
 
 byId("help").onclick = KEYS["?"];
 byId("close-keys").onclick = () => byId("keys").close();
-byId("theme").onclick = () => {
-  const root = document.documentElement;
-  const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  root.dataset.theme = dark ? "light" : "dark";
-  drawStrip();
-};
-if (isTimed) totalTime.textContent = duration(Number(totalTime.dataset.milliseconds));
 addLegend();
-if (decisions.length) {
-  byId("strip-start").textContent = isTimed ? moment(startTime) : nameOf(decisions[0]);
-  byId("strip-end").textContent = isTimed ? moment(endTime) : nameOf(decisions.at(-1));
-  addFilters();
-  listen();
-  followLink();
-} else {
-  arrangeList();
-  drawList();
-}
+listen();
+planChanged();
