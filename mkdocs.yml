@@ -16,6 +16,7 @@ nav:
       - how-to/corrections.md
       - how-to/investigate.md
       - how-to/report.md
+      - Browse runs in the viewer: how-to/viewer.md
       - how-to/audit.md
       - how-to/import-export.md
       - how-to/testing.md

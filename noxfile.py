@@ -19,7 +19,9 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 ROOT = Path(__file__).parent
 REPORTS = ROOT / "build" / "reports"
 PROJECT = nox.project.load_toml(ROOT / "pyproject.toml")
-WITH_EXTRAS = f".[{','.join(PROJECT['project']['optional-dependencies'])}]"
+EXTRAS = PROJECT["project"]["optional-dependencies"]
+TO_RUN = [*PROJECT["project"]["dependencies"], *EXTRAS["postgres"], *EXTRAS["ui"]]
+WITH_EXTRAS = f".[{','.join(PROJECT['project']['optional-dependencies'])},ui]"
 
 
 def groups(*names):
@@ -36,11 +38,9 @@ def wheelhouse(session, pip, folder):
 
     Reading the index takes most of an installation's time, and the Robot suites install several times.
     """
-    project = PROJECT["project"]
     # Hatchling asks for editables when it builds in editable mode.
     to_build = [*PROJECT["build-system"]["requires"], "editables"]
-    to_run = [*project["dependencies"], *project["optional-dependencies"]["postgres"]]
-    session.run(pip, "wheel", "--wheel-dir", folder, *to_build, *to_run, external=True, silent=True)
+    session.run(pip, "wheel", "--wheel-dir", folder, *to_build, *TO_RUN, external=True, silent=True)
     return {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": folder.as_uri()}
 
 
@@ -54,7 +54,7 @@ def unit_tests(session):
 @nox.session(allow_parallel=True)
 def traced_frameworks(session):
     """Record Strands and Microsoft Agent Framework through their spans. They need other versions than the rest."""
-    session.install("-e", ".[opentelemetry,postgres]", *groups("test", "traced-frameworks"))
+    session.install("-e", ".[opentelemetry,postgres,ui]", *groups("test", "traced-frameworks"))
     reports = ("--junit", "--junit-directory", REPORTS / session.name)
     session.run("behave", *reports, "--tags=@traced", "features/traced_frameworks.feature", *session.posargs)
 
@@ -100,7 +100,7 @@ def integration_tests(session):
         offline = wheelhouse(session, programs / "pip", Path(folder, "wheels"))
         session.run("python", "-m", "build", "--outdir", dist, env=offline, silent=True)
         wheel = next(dist.glob("*.whl"))
-        install = (programs / "pip", "install", "--no-compile", f"{wheel}[postgres]")
+        install = (programs / "pip", "install", "--no-compile", f"{wheel}[postgres,ui]")
         session.run(*install, env=offline, external=True, silent=True)
         suites = [ROOT / suite for suite in session.posargs or ["robot"]]
         # Not session.run, which would put the session's own programs first on PATH.
@@ -127,8 +127,7 @@ def soak(session):
 @nox.session(default=False, venv_backend="virtualenv")
 def lowest(session):
     """Run the scenarios on the lowest declared version of each dependency, without the agent frameworks."""
-    declared = PROJECT["project"]["dependencies"] + PROJECT["project"]["optional-dependencies"]["postgres"]
-    session.install("-e", ".", *(need.replace(">=", "==") for need in declared), *groups("test"))
+    session.install("-e", ".", *(need.replace(">=", "==") for need in TO_RUN), *groups("test"))
     behave(session, "--tags=not @frameworks")
 
 

@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
-from cleveragents.presentation.cli import across, audit, browse, change, correcting, demo, explain, files, questions
+from cleveragents.presentation.cli import across, audit, browse, change, correcting, demo, explain, files, questions, ui
 from cleveragents.presentation.cli.options import Database
 
 _COMMANDS: list[Callable[..., None]] = [
     demo.demo,
+    ui.ui,
     *(across.plans, across.find, across.stats),
     *(browse.log, browse.tree, browse.show, browse.search),
     *(explain.why, explain.impact, explain.context, explain.diff),

@@ -24,7 +24,7 @@ from cleveragents.presentation.web.totals import totals_of
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
 
-_ASSETS = Path(__file__).parent / "assets"
+ASSETS = Path(__file__).parent / "assets"
 _STYLES = ("page.css", "list.css", "detail.css")
 # The scripts share one scope, and each uses only those before it.
 _SCRIPTS = (
@@ -32,6 +32,7 @@ _SCRIPTS = (
     "values",
     "marks",
     "plan",
+    "source",
     "search",
     "messages",
     "changes",
@@ -97,41 +98,55 @@ def write_report(
         StorageError: The file cannot be written, or the database failed.
     """
     with private_file(Path(path)) as stream:
-        masker = Masker(enabled=mask)
-        reading = read_plan(svc, plan_id)
-        # The plan is packed again if a secret turns up late. Only the first pass reports progress.
-        listeners = iter([progress])
-
-        def pack() -> _MaskedPlan:
-            name = masker.mask(plan_id)
-            labels = [
-                (escape(masker.mask(key)), escape(masker.mask(value)))
-                for key, value in masker.mask_fields(reading.labels).items()
-            ]
-            data = pack_plan(svc, reading, masker, contexts=contexts, progress=next(listeners, None))
-            return _MaskedPlan(name, labels, data, problems=tuple(map(masker.mask, dict.fromkeys(reading.problems))))
-
-        name, labels, data, problems = masker.everywhere(pack)
-        page = _render(
-            plan_id=name,
-            labels=labels,
-            problems=problems[:_PROBLEMS_SHOWN],
-            **totals_of(reading),
-            problem_count=len(problems),
-            rewritten=sum(decision.is_rewritten for decision in reading.decisions),
-            head=reading.head,
-            settled=reading.settled,
-            masked=masker.count if mask else None,
-            written=datetime.now(UTC),
-            data=data,
-        ).encode()
+        page, summary = build_report(svc, plan_id, contexts=contexts, mask=mask, progress=progress)
         stream.write(page)
-    return ReportSummary(len(reading.decisions), masker.count, len(page), problems)
+    return summary
 
 
-def _render(**fields: Any) -> str:
+def build_report(
+    svc: DecisionService,
+    plan_id: str,
+    *,
+    contexts: bool = True,
+    mask: bool = True,
+    progress: Callable[[int], None] | None = None,
+) -> tuple[bytes, ReportSummary]:
+    """The page that `write_report` writes, and what it holds."""
+    masker = Masker(enabled=mask)
+    reading = read_plan(svc, plan_id)
+    # The plan is packed again if a secret turns up late. Only the first pass reports progress.
+    listeners = iter([progress])
+
+    def pack() -> _MaskedPlan:
+        name = masker.mask(plan_id)
+        labels = [
+            (escape(masker.mask(key)), escape(masker.mask(value)))
+            for key, value in masker.mask_fields(reading.labels).items()
+        ]
+        data = pack_plan(svc, reading, masker, contexts=contexts, progress=next(listeners, None))
+        return _MaskedPlan(name, labels, data, problems=tuple(map(masker.mask, dict.fromkeys(reading.problems))))
+
+    name, labels, data, problems = masker.everywhere(pack)
+    page = _render(
+        plan_id=name,
+        labels=labels,
+        problems=problems[:_PROBLEMS_SHOWN],
+        **totals_of(reading),
+        problem_count=len(problems),
+        rewritten=sum(decision.is_rewritten for decision in reading.decisions),
+        head=reading.head,
+        settled=reading.settled,
+        masked=masker.count if mask else None,
+        written=datetime.now(UTC),
+        data=data,
+    ).encode()
+    return page, ReportSummary(len(reading.decisions), masker.count, len(page), problems)
+
+
+def template_environment(*folders: Path) -> jinja2.Environment:
+    """Templates from these folders, which escape all that they are given."""
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_ASSETS),
+        loader=jinja2.FileSystemLoader(folders),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -139,7 +154,11 @@ def _render(**fields: Any) -> str:
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     environment.filters["csp_hash"] = lambda text: base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
-    style = "\n".join((_ASSETS / name).read_text("utf-8") for name in _STYLES)
-    scripts = [(_ASSETS / f"{name}.js").read_text("utf-8") for name in _SCRIPTS]
+    return environment
+
+
+def _render(**fields: Any) -> str:
+    style = "\n".join((ASSETS / name).read_text("utf-8") for name in _STYLES)
+    scripts = [(ASSETS / f"{name}.js").read_text("utf-8") for name in _SCRIPTS]
     script = "\n".join([f"const UNSAFE = /[{UNSAFE_IN_JAVASCRIPT}]/gu;", *scripts])
-    return environment.get_template("page.html").render(style=style, script=script, **fields)
+    return template_environment(ASSETS).get_template("page.html").render(style=style, script=script, **fields)
