@@ -28,15 +28,15 @@ Feature: Finding and counting across plans
 
   Scenario: A turn's tokens count once, and a tool's time is not the model's
     Then the stats are:
-      | by         | key        | decisions | failures | unknown_outcomes | input_tokens | median | p95  |
-      | tool       | pay        | 3         | 1        | 0                | 200          | 15     | 19.5 |
-      | tool       | look       | 2         | 0        | 1                | 500          | 3      | 3.9  |
-      | model      | small      | 4         | 1        | 1                | 500          | 3      | 4.8  |
-      | model      | large      | 1         | 0        | 0                | 200          | 3      | 3    |
-      | day        | 2020-03-01 | 3         | 1        | 0                | 100          | 1      | 1    |
-      | day        | 2020-03-02 | 4         | 0        | 1                | 600          | 4      | 4.9  |
-      | label:user | ada        | 4         | 1        | 0                | 300          | 2      | 2.9  |
-      | label:user | bob        | 3         | 0        | 1                | 400          | 5      | 5    |
+      | by         | key        | plans | decisions | failures | unknown_outcomes | input_tokens | median | p95  |
+      | tool       | pay        | 2     | 3         | 1        | 0                | 200          | 15     | 19.5 |
+      | tool       | look       | 2     | 2         | 0        | 1                | 500          | 3      | 3.9  |
+      | model      | small      | 2     | 4         | 1        | 1                | 500          | 3      | 4.8  |
+      | model      | large      | 1     | 1         | 0        | 0                | 200          | 3      | 3    |
+      | day        | 2020-03-01 | 1     | 3         | 1        | 0                | 100          | 1      | 1    |
+      | day        | 2020-03-02 | 2     | 4         | 0        | 1                | 600          | 4      | 4.9  |
+      | label:user | ada        | 1     | 4         | 1        | 0                | 300          | 2      | 2.9  |
+      | label:user | bob        | 1     | 3         | 0        | 1                | 400          | 5      | 5    |
     And the summaries are:
       | plan_id | task     | started          | ended               | failures | unknown_outcomes | tokens by model      |
       | early   | Do early | 2020-03-01 09:00 | 2020-03-02 09:00:20 | 1        | 0                | large 200, small 100 |
@@ -47,11 +47,11 @@ Feature: Finding and counting across plans
     When I correct the result of "early 2"
     And I delete "late 1"
     Then the stats are:
-      | by    | key   | decisions | failures | unknown_outcomes | input_tokens | median | p95  |
-      | tool  | pay   | 3         | 1        | 0                | 200          | 15     | 19.5 |
-      | tool  | look  | 1         | 0        | 0                | 100          | 2      | 2    |
-      | model | small | 2         | 1        | 0                | 100          | 1      | 1    |
-      | model | large | 1         | 0        | 0                | 200          | 3      | 3    |
+      | by    | key   | plans | decisions | failures | unknown_outcomes | input_tokens | median | p95  |
+      | tool  | pay   | 2     | 3         | 1        | 0                | 200          | 15     | 19.5 |
+      | tool  | look  | 1     | 1         | 0        | 0                | 100          | 2      | 2    |
+      | model | small | 1     | 2         | 1        | 0                | 100          | 1      | 1    |
+      | model | large | 1     | 1         | 0        | 0                | 200          | 3      | 3    |
     And these are found:
       | filters                                      | decisions | plans |
       | since "2021-01-01 00:00" and plan_id "early" | early 4   | early |
@@ -67,9 +67,9 @@ Feature: Finding and counting across plans
       | filters     | decisions       | plans       |
       | failed true | open 1, early 2 | open, early |
     And the stats are:
-      | by   | key  | decisions | failures | unknown_outcomes | input_tokens | median | p95  |
-      | tool | pay  | 4         | 2        | 0                | 201          | 15     | 19.5 |
-      | tool | look | 2         | 0        | 1                | 500          | 3      | 3.9  |
+      | by   | key  | plans | decisions | failures | unknown_outcomes | input_tokens | median | p95  |
+      | tool | pay  | 3     | 4         | 2        | 0                | 201          | 15     | 19.5 |
+      | tool | look | 2     | 2         | 0        | 1                | 500          | 3      | 3.9  |
     When the transaction block ends
 
   Scenario: A page of plans reads no other plan's entries, and what it worked out is kept
@@ -102,6 +102,21 @@ Feature: Finding and counting across plans
       | filters                                               | decisions           | plans |
       | since "2019-05-01 10:00" and until "2019-05-01 10:01" | old 2, old 1, old 0 | old   |
       | since "2021-01-01 00:00"                              | old 3               | old   |
+
+  @persistent
+  Scenario Outline: A sum or a filter never passes over a damaged <what>
+    When the stored <what> of "early 2" is damaged
+    Then adding up by tool, and finding the calls of "pay", both fail and name "early 2"
+    But the plans are listed, and "early" has 1 damaged decision
+    And these are found:
+      | filters                                 | decisions       | plans       |
+      | plan_id "late" and tool "pay"           | late 2          | late        |
+      | since "2020-03-02 09:00" and tool "pay" | late 2, early 3 | late, early |
+
+    Examples:
+      | what     |
+      | decision |
+      | outcome  |
 
   @memory
   Scenario Outline: A filter that cannot be used is refused: <filters>

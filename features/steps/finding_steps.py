@@ -4,13 +4,16 @@ import json
 from datetime import UTC, datetime, timedelta
 from unittest import mock
 
+import sqlalchemy
 from behave import given, then, when
-from support.phrases import assert_same, names_of, store_facts
+from support.phrases import assert_same, names_of, raises, store_facts
+from support.stored import engine_for
 from support.values import fields_of
 from support.vocabulary import action
 
 import cleveragents
 from cleveragents.application.finding import catching_up
+from cleveragents.domain.journal import OUTCOME, RECORDED
 from cleveragents.domain.models.core.turn import REJECTED
 
 SUCCESS = {"worked": True, "failed": False, "unknown": None}
@@ -123,7 +126,7 @@ def check_found(context):
 @then("the stats are:")
 def check_stats(context):
     def cells(by, row):
-        counts = (row.decisions, row.failures, row.unknown_outcomes, row.input_tokens)
+        counts = (row.plans, row.decisions, row.failures, row.unknown_outcomes, row.input_tokens)
         seconds = (row.median_duration.total_seconds(), row.p95_duration.total_seconds())
         return [by, row.key, *(f"{number:g}" for number in counts + seconds)]
 
@@ -142,6 +145,29 @@ def check_summaries(context):
             expected = [row["plan_id"], row["task"], utc(row["started"]), utc(row["ended"])]
             assert_same(found, [*expected, int(row["failures"]), int(row["unknown_outcomes"])])
             assert_same(tokens, row["tokens by model"])
+
+
+@when("the stored {what:w} of {call:Decision} is damaged")
+def damage(context, what, call):
+    kind = {"decision": RECORDED, "outcome": OUTCOME}[what]
+    statement = sqlalchemy.text("UPDATE cleveragents_entries SET body = '[' WHERE decision_id = :id AND kind = :kind")
+    with engine_for(context.backend.url).begin() as connection:
+        connection.execute(statement, {"id": call(context), "kind": kind})
+
+
+@then('adding up by tool, and finding the calls of "{tool}", both fail and name {call:Decision}')
+def check_damage_named(context, tool, call):
+    svc = context.svc
+    for _ in derived_then_stored(svc):
+        for ask in lambda: svc.get_stats("tool"), lambda: svc.find_plans(tool=tool):
+            with raises(cleveragents.CorruptRecordError) as caught:
+                ask()
+            assert call(context) in str(caught[0])
+
+
+@then('the plans are listed, and "{plan_id}" has {count:d} damaged decision')
+def check_damage_counted(context, plan_id, count):
+    assert_same({plan.plan_id: plan.damaged for plan in context.svc.find_plans() if plan.damaged}, {plan_id: count})
 
 
 @then("the view adds up to:")

@@ -253,6 +253,8 @@ class ServiceMachine(RuleBasedStateMachine):
         counted = [sum(day.decisions for day in days), sum(day.failures for day in days)]
         failures = [entry for entry in expected if entry.outcome and entry.outcome[0] is False]
         assert_same(counted, [len(expected), len(failures)], "get_stats")
+        if len(days) == 1:  # Not so if the run crosses midnight.
+            assert_same(days[0].plans, len(matching), "the plans of a day")
 
     @rule(text=messages.map(lambda message: message[4:16]) | st.sampled_from(["blue", "page page", "note"]))
     def find_containing(self, text):

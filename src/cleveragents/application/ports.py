@@ -1,11 +1,12 @@
 """What the application needs of a store. A store holds no rules: it keeps entries and finds them again."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from cleveragents.codec.exact_text import Clues
-from cleveragents.domain.facts import Criteria, DecisionKey, Fact, Grouping, PlanKey, PlanTotals, Tally
+from cleveragents.domain.facts import Criteria, DecisionKey, Fact, Grouping, Member, PlanKey, PlanTotals, Tally
 from cleveragents.domain.ids import is_id
 from cleveragents.domain.journal import REWRITTEN, Change, Entry, Head
 from cleveragents.domain.labels import Label
@@ -302,6 +303,12 @@ class FactIndex(Protocol):
 
     def tallies(self, criteria: Criteria, grouping: Grouping) -> list[Tally]:
         """Together they cover each match that belongs to a group once."""
+
+    def count_plans(self, criteria: Criteria, grouping: Grouping) -> Counter[str | int]:
+        """For each group, how many plans have a match in it."""
+
+    def members(self, criteria: Criteria, grouping: Grouping, plan_ids: Collection[str]) -> set[Member]:
+        """The groups in which each of these plans has a match."""
 
 
 class Transaction(Protocol):

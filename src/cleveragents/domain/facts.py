@@ -26,6 +26,7 @@ class Ending(IntEnum):
     UNKNOWN = 3  # From here on, something ran or may have.
     SUCCEEDED = 4
     FAILED = 5
+    DAMAGED = 6  # The decision or its outcome cannot be read.
 
 
 class DecisionKey(NamedTuple):
@@ -94,6 +95,7 @@ class PlanTotals:
     task_id: str | None = None
     failures: int = 0
     unknown_outcomes: int = 0
+    damaged: int = 0
     tokens: dict[str, list[int]] = field(default_factory=dict)
     cost: int = 0
     unpriced_calls: int = 0
@@ -138,6 +140,13 @@ class Criteria(NamedTuple):
 class Grouping(NamedTuple):
     by: Literal["tool", "model", "day", "label"]
     label: str = ""
+
+
+class Member(NamedTuple):
+    """A plan that has a decision in a group."""
+
+    key: str | int
+    plan_id: str
 
 
 class Tally(NamedTuple):

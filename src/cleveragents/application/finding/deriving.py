@@ -63,8 +63,11 @@ def _add_decision(store: Transaction, update: PlanUpdate, source: FactSource) ->
     try:
         fact = _fact_of(store, totals, source)
     except _DAMAGE:
-        # It stays in the lists, where reading it reports the damage. Its plan must still be listed, to be verified.
-        fact = Fact(totals.previous_happened_at, source.plan_id, source.position, source.decision_id, None)
+        # Its plan must still be listed, to be verified. A query that could depend on what it said is refused.
+        is_dated = isinstance(source.created_at, int) and 0 <= source.created_at <= _END_OF_TIME
+        time = totals.previous_happened_at or (source.created_at if is_dated else 0)
+        fact = Fact(time, source.plan_id, source.position, source.decision_id, None, ending=int(Ending.DAMAGED))
+        _extend(totals, time, None)
     else:
         add_tokens(totals.tokens, fact.model, fact.tokens)
         totals.cost += fact.cost or 0
@@ -72,6 +75,7 @@ def _add_decision(store: Transaction, update: PlanUpdate, source: FactSource) ->
         _extend(totals, fact.happened_at, fact.model_time)
     update.facts[fact.decision_id] = fact
     totals.unknown_outcomes += fact.ending == Ending.UNKNOWN
+    totals.damaged += fact.ending == Ending.DAMAGED
 
 
 def _fact_of(store: Transaction, totals: PlanTotals, source: FactSource) -> Fact:
@@ -157,13 +161,14 @@ def _time_of(
 
 def _add_outcome(update: PlanUpdate, source: FactSource) -> None:
     totals, fact = update.totals, update.facts[source.decision_id]
-    if fact.ending == Ending.GIVEN:
+    if fact.ending in (Ending.GIVEN, Ending.DAMAGED):
         return
     try:
         ending = Ending.UNKNOWN if source.kind == STARTED else _ending_of(source)
     except _DAMAGE:
-        ending = Ending.UNKNOWN
-    has_run = ending >= Ending.UNKNOWN
+        ending = Ending.DAMAGED
+        totals.damaged += 1
+    has_run = Ending.UNKNOWN <= ending < Ending.DAMAGED
     update.facts[fact.decision_id] = fact._replace(ending=int(ending), tool_time=source.duration if has_run else None)
     totals.failures += (ending == Ending.FAILED) - (fact.ending == Ending.FAILED)
     totals.unknown_outcomes += (ending == Ending.UNKNOWN) - (fact.ending == Ending.UNKNOWN)

@@ -2,7 +2,7 @@
 
 from cleveragents.application.finding.catching_up import Pending
 from cleveragents.application.finding.containing import facts_containing, plans_containing
-from cleveragents.application.finding.newest import newest_facts, newest_plans
+from cleveragents.application.finding.newest import newest_facts, newest_plans, refuse_if_damaged
 from cleveragents.application.finding.summaries import summaries
 from cleveragents.application.ports import Transaction, history_of
 from cleveragents.codec.bodies import damaged_entry
@@ -16,7 +16,7 @@ from cleveragents.domain.nodes import Node, decisions_in
 
 
 def find_decisions(store: Transaction, filters: Filters, after: str | None, limit: int) -> list[Decision]:
-    pending, criteria = Pending(store), Criteria.of(filters)
+    pending, criteria = _ready(store, filters)
     before = None if after is None else _key_of(store, pending, after)
     if filters.containing is None:
         page = newest_facts(store, pending, criteria, before, limit)
@@ -30,7 +30,7 @@ def find_decisions(store: Transaction, filters: Filters, after: str | None, limi
 
 
 def find_plans(store: Transaction, filters: Filters, after: str | None, limit: int) -> list[PlanSummary]:
-    pending, criteria = Pending(store), Criteria.of(filters)
+    pending, criteria = _ready(store, filters)
     before = None if after is None else _key_of_plan(pending, after)
     if filters.containing is None:
         page = [key.plan_id for key in newest_plans(store, pending, criteria, before, limit)]
@@ -38,6 +38,13 @@ def find_plans(store: Transaction, filters: Filters, after: str | None, limit: i
         page = plans_containing(store, pending, filters.containing, criteria, before, limit)
     rows = {row.plan_id: row for row in store.catalog.plans_among(page)}
     return summaries(store, [rows[each] for each in page if each in rows], store.labels.of_each(page), pending)
+
+
+def _ready(store: Transaction, filters: Filters) -> tuple[Pending, Criteria]:
+    pending, criteria = Pending(store), Criteria.of(filters)
+    if criteria.equal.keys() - {"plan_id"}:
+        refuse_if_damaged(store, pending, criteria)
+    return pending, criteria
 
 
 def _key_of(store: Transaction, pending: Pending, decision_id: str) -> DecisionKey:

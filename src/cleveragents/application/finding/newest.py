@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from cleveragents.application.finding.catching_up import Pending
 from cleveragents.application.ports import Transaction
-from cleveragents.domain.facts import Criteria, DecisionKey, Fact, PlanKey
+from cleveragents.codec.bodies import damaged_entry
+from cleveragents.domain.facts import Criteria, DecisionKey, Ending, Fact, PlanKey
 from cleveragents.domain.labels import values_of
 
 
@@ -16,6 +17,14 @@ def newest_facts(
     stored = store.facts.newest(criteria, before, limit + sum(map(criteria.admits, pending.replaced())))
     found = [fact for fact in stored if fact.decision_id not in pending.facts]
     return latest(found + admitted(store, pending.facts.values(), criteria), before, limit)
+
+
+def refuse_if_damaged(store: Transaction, pending: Pending, criteria: Criteria) -> None:
+    """Nobody knows what a damaged decision would have matched or added, so only its plan and time rule it out."""
+    place = {name: value for name, value in criteria.equal.items() if name == "plan_id"}
+    damaged = criteria._replace(equal=place | {"ending": int(Ending.DAMAGED)})
+    for fact in newest_facts(store, pending, damaged, None, 1):
+        raise damaged_entry(fact.decision_id)
 
 
 def latest(facts: Iterable[Fact], before: DecisionKey | None, limit: int) -> list[Fact]:

@@ -4,15 +4,17 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
+from itertools import starmap
+from typing import NamedTuple
 
 from cleveragents.application.finding.catching_up import Pending
 from cleveragents.application.finding.containing import facts_containing
-from cleveragents.application.finding.newest import admitted
+from cleveragents.application.finding.newest import admitted, refuse_if_damaged
 from cleveragents.application.finding.summaries import cost_fields, token_fields
 from cleveragents.application.ports import Transaction
 from cleveragents.domain.arguments import check_text
 from cleveragents.domain.errors import ValidationError
-from cleveragents.domain.facts import DAY, Criteria, Ending, Fact, Grouping, Tally, add_tokens
+from cleveragents.domain.facts import DAY, Criteria, Ending, Fact, Grouping, Member, Tally, add_tokens
 from cleveragents.domain.journal import exact_moment
 from cleveragents.domain.labels import check_label
 from cleveragents.domain.models.core.filters import Filters
@@ -52,53 +54,75 @@ class _Group:
                 self.durations.remove(duration)
 
 
+class _Sums(NamedTuple):
+    added: list[Tally]
+    outdated: list[Tally]  # To be taken off those.
+    plans: Counter[str | int]
+
+
 def get_stats(store: Transaction, grouping: Grouping, filters: Filters) -> list[StatsRow]:
-    added, removed = _tallies(store, grouping, filters)
+    sums = _sums(store, grouping, filters)
     groups: dict[str | int, _Group] = defaultdict(_Group)
-    for sign, tallies in (1, added), (-1, removed):
+    for sign, tallies in (1, sums.added), (-1, sums.outdated):
         for tally in tallies:
             groups[tally.key].add(tally, grouping, sign)
-    rows = [_row(key, group) for key, group in groups.items() if group.decisions or group.tokens]
+    rows = [_row(key, group, sums.plans[key]) for key, group in groups.items() if group.decisions or group.tokens]
     return sorted(rows, key=lambda row: (0 if grouping.by == "day" else -row.decisions, row.key))
 
 
-def _tallies(store: Transaction, grouping: Grouping, filters: Filters) -> tuple[list[Tally], list[Tally]]:
-    """What to add up, and what to take off that because it is out of date."""
-    criteria = Criteria.of(filters)
+def _sums(store: Transaction, grouping: Grouping, filters: Filters) -> _Sums:
+    criteria, index = Criteria.of(filters), store.facts
 
-    def each(facts: Collection[Fact]) -> list[Tally]:
+    def grouped(facts: Collection[Fact]) -> list[tuple[Member, Fact]]:
         labels = store.labels.of_each({fact.plan_id for fact in facts}) if grouping.by == "label" else {}
         values = {plan_id: own[grouping.label].value for plan_id, own in labels.items() if grouping.label in own}
-        return list(tallies_of(facts, grouping, values))
+        return list(in_groups(facts, grouping, values))
 
     while True:
         pending = Pending(store)
+        refuse_if_damaged(store, pending, criteria)
         if filters.containing is not None:
-            return each(facts_containing(store, pending, filters.containing, criteria)), []
-        added = store.facts.tallies(criteria, grouping) + each(admitted(store, pending.facts.values(), criteria))
+            found = grouped(facts_containing(store, pending, filters.containing, criteria))
+            return _Sums(tallies_of(found, grouping), [], plans_by_key(member for member, _ in found))
+        derived = grouped(admitted(store, pending.facts.values(), criteria))
+        added = index.tallies(criteria, grouping) + tallies_of(derived, grouping)
+        joined = {member for member, _ in derived} - index.members(criteria, grouping, pending.stored.keys())
+        plans = index.count_plans(criteria, grouping) + plans_by_key(joined)
         # Inside a block on PostgreSQL, another reader may meanwhile have stored what was just derived here.
-        if store.facts.totals(pending.plan_ids) == pending.stored:
-            return added, each(admitted(store, pending.replaced(), criteria))
+        if index.totals(pending.plan_ids) == pending.stored:
+            return _Sums(added, tallies_of(grouped(admitted(store, pending.replaced(), criteria)), grouping), plans)
 
 
-def tallies_of(facts: Iterable[Fact], grouping: Grouping, label_values: dict[str, str]) -> Iterator[Tally]:
-    """One for each fact that belongs to a group. `label_values` is by plan."""
+def in_groups(facts: Iterable[Fact], grouping: Grouping, label_values: dict[str, str]) -> Iterator[tuple[Member, Fact]]:
+    """The facts that belong to a group. `label_values` is by plan."""
     for fact in facts:
         keys = {"tool": fact.tool, "model": fact.model, "day": fact.happened_at // DAY}
-        key = keys.get(grouping.by, label_values.get(fact.plan_id))
+        if (key := keys.get(grouping.by, label_values.get(fact.plan_id))) is not None:
+            yield Member(key, fact.plan_id), fact
+
+
+def plans_by_key(members: Iterable[Member]) -> Counter[str | int]:
+    return Counter(member.key for member in set(members))
+
+
+def tallies_of(grouped: Iterable[tuple[Member, Fact]], grouping: Grouping) -> list[Tally]:
+    """One for each fact."""
+
+    def tally(member: Member, fact: Fact) -> Tally:
         duration = fact.tool_time if grouping.by == "tool" else fact.model_time
-        if key is not None:
-            yield Tally(
-                key,
-                fact.model,
-                fact.is_copy,
-                fact.ending,
-                1,
-                fact.tokens,
-                [] if duration is None else [duration],
-                cost=fact.cost or 0,
-                unpriced_calls=int(fact.cost is None),
-            )
+        return Tally(
+            member.key,
+            fact.model,
+            fact.is_copy,
+            fact.ending,
+            decisions=1,
+            tokens=fact.tokens,
+            durations=[] if duration is None else [duration],
+            cost=fact.cost or 0,
+            unpriced_calls=int(fact.cost is None),
+        )
+
+    return list(starmap(tally, grouped))
 
 
 def _counts(tally: Tally, grouping: Grouping) -> bool:
@@ -108,11 +132,12 @@ def _counts(tally: Tally, grouping: Grouping) -> bool:
     return grouping.by != "model" or not tally.is_copy
 
 
-def _row(key: str | int, group: _Group) -> StatsRow:
+def _row(key: str | int, group: _Group, plans: int) -> StatsRow:
     durations = sorted(group.durations)
     return StatsRow(
         key=key if isinstance(key, str) else exact_moment(key * DAY).date().isoformat(),
         decisions=group.decisions,
+        plans=plans,
         failures=group.endings[Ending.FAILED],
         successes=group.endings[Ending.SUCCEEDED],
         unknown_outcomes=group.endings[Ending.UNKNOWN],

@@ -71,6 +71,7 @@ def _summary(plan: PlanRow, totals: PlanTotals, tasks: Mapping[str, str], labels
         ended_at=_time(totals.ended_at, first_at),
         failures=totals.failures,
         unknown_outcomes=totals.unknown_outcomes,
+        damaged=totals.damaged,
         **cost_fields(totals.cost, totals.unpriced_calls, has_tokens=bool(totals.tokens)),
         **token_fields(totals.tokens),
     )

@@ -1,16 +1,17 @@
 """The facts of decisions in memory, where a query looks at each of them."""
 
 import heapq
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
 
-from cleveragents.application.finding.stats import tallies_of
+from cleveragents.application.finding.stats import in_groups, plans_by_key, tallies_of
 from cleveragents.application.memory.tables import Tables
 from cleveragents.application.memory.view import View
 from cleveragents.application.ports import FactSource
 from cleveragents.codec import large_values
 from cleveragents.codec.turn_columns import TurnColumns, turn_columns
-from cleveragents.domain.facts import Criteria, DecisionKey, Fact, Grouping, PlanKey, PlanTotals, Tally
+from cleveragents.domain.facts import Criteria, DecisionKey, Fact, Grouping, Member, PlanKey, PlanTotals, Tally
 from cleveragents.domain.journal import RECORDED, Entry
 from cleveragents.domain.labels import values_of
 
@@ -82,9 +83,18 @@ class MemoryFacts:
         return heapq.nlargest(limit, (key for key in keys if not before or key < before))
 
     def tallies(self, criteria: Criteria, grouping: Grouping) -> list[Tally]:
+        return tallies_of(self._grouped(criteria, grouping), grouping)
+
+    def count_plans(self, criteria: Criteria, grouping: Grouping) -> Counter[str | int]:
+        return plans_by_key(member for member, _ in self._grouped(criteria, grouping))
+
+    def members(self, criteria: Criteria, grouping: Grouping, plan_ids: Collection[str]) -> set[Member]:
+        return {member for member, _ in self._grouped(criteria, grouping) if member.plan_id in plan_ids}
+
+    def _grouped(self, criteria: Criteria, grouping: Grouping) -> Iterator[tuple[Member, Fact]]:
         labels = self._view.tables.labels
         values = {plan_id: own[grouping.label].value for plan_id, own in labels.items() if grouping.label in own}
-        return list(tallies_of(self._matches(criteria), grouping, values))
+        return in_groups(self._matches(criteria), grouping, values)
 
     def _matches(self, criteria: Criteria) -> Iterator[Fact]:
         tables = self._view.tables

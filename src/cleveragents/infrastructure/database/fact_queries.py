@@ -3,13 +3,14 @@
 Neither database knows in time which of several filters is the narrowest, so a short count of each picks the index.
 """
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import sqlalchemy as sa
 
-from cleveragents.domain.facts import DAY, TOKENS, Criteria, DecisionKey, Ending, Fact, Grouping, PlanKey, Tally
-from cleveragents.infrastructure.database.clauses import not_by_index, number, plan_id_of, stored_id
+from cleveragents.domain.facts import DAY, TOKENS, Criteria, DecisionKey, Ending, Fact, Grouping, Member, PlanKey, Tally
+from cleveragents.infrastructure.database.clauses import AMONG, not_by_index, number, plan_id_of, stored_id
 from cleveragents.infrastructure.database.executor import Executor, Rows
 from cleveragents.infrastructure.database.tables import facts, labels, plan_totals, stale_plans
 
@@ -74,21 +75,18 @@ class FactQueries:
     def tallies(self, criteria: Criteria, grouping: Grouping) -> list[Tally]:
         key = _group_key(grouping).label("key")
         duration = _fact.tool_time if grouping.by == "tool" else _fact.model_time
-        conditions = _conditions(criteria, self._narrowest(criteria), self._few_labelled(criteria))
-        if grouping.by in ("tool", "model"):
-            conditions.append(not_by_index(_fact[grouping.by]).is_not(None))
         alike = (_fact.model, _fact.is_copy, _fact.ending)
         query = (
             sa.select(key, *alike, sa.func.count().label("decisions"))
             .add_columns(*(sa.func.sum(_fact[name]).label(name) for name in TOKENS))
             .add_columns(sa.func.sum(_fact.cost).label("cost"), sa.func.count(_fact.cost).label("priced"))
             .add_columns(sa.func.aggregate_strings(sa.cast(duration, sa.Text), " ").label("durations"))
-            .where(*conditions, _ALL_VALID)
+            .where(*self._in_a_group(criteria, grouping))
             .group_by(sa.literal_column("1"), *alike)
         )
         return [
             Tally(
-                key=plan_id_of(row.key) if grouping.by == "label" else row.key,
+                key=_key_in(row, grouping),
                 model=row.model,
                 is_copy=row.is_copy,
                 ending=row.ending,
@@ -101,6 +99,22 @@ class FactQueries:
             for row in self._sql.rows(query)
             if row.key is not None
         ]
+
+    def count_plans(self, criteria: Criteria, grouping: Grouping) -> Counter[str | int]:
+        members = _members(grouping).where(*self._in_a_group(criteria, grouping)).subquery()
+        rows = self._sql.rows(sa.select(members.c.key, sa.func.count().label("plans")).group_by(members.c.key))
+        return Counter({_key_in(row, grouping): row.plans for row in rows if row.key is not None})
+
+    def members(self, criteria: Criteria, grouping: Grouping, plan_ids: Collection[str]) -> set[Member]:
+        query = _members(grouping).where(*_conditions(criteria, None, AMONG))
+        rows = self._sql.rows_among(query, [*map(stored_id, plan_ids)])
+        return {Member(_key_in(row, grouping), plan_id_of(row.plan_id)) for row in rows if row.key is not None}
+
+    def _in_a_group(self, criteria: Criteria, grouping: Grouping) -> list[Condition]:
+        conditions = _conditions(criteria, self._narrowest(criteria), self._few_labelled(criteria))
+        if grouping.by in ("tool", "model"):
+            conditions.append(not_by_index(_fact[grouping.by]).is_not(None))
+        return [*conditions, _ALL_VALID]
 
     def _narrowest(self, criteria: Criteria) -> str | None:
         """The field whose index to walk. Of several with many matches, the first is the likeliest to have fewest."""
@@ -168,7 +182,9 @@ def _others(criteria: Criteria, lead: str | None) -> Iterator[Condition]:
     return (_equals(not_by_index(_fact[name]), name, value) for name, value in criteria.equal.items() if name != lead)
 
 
-def _conditions(criteria: Criteria, lead: str | None, labelled: list[str] | None) -> list[Condition]:
+def _conditions(
+    criteria: Criteria, lead: str | None, labelled: list[str] | sa.BindParameter[Any] | None
+) -> list[Condition]:
     if labelled is None:
         found = [*_leading(criteria, lead), *_others(criteria, lead)]
     else:
@@ -203,6 +219,15 @@ def _earlier_in_plan(plan_id: str, before: DecisionKey) -> Condition:
             *map(_value, (before.happened_at, before.position))
         )
     return _fact.happened_at < _value(before.happened_at + (plan_id < before.plan_id))
+
+
+def _members(grouping: Grouping) -> sa.Select[Any]:
+    return sa.select(_group_key(grouping).label("key"), _fact.plan_id).distinct()
+
+
+def _key_in(row: sa.Row[Any], grouping: Grouping) -> str | int:
+    key: str | int = plan_id_of(row.key) if grouping.by == "label" else row.key
+    return key
 
 
 def _group_key(grouping: Grouping) -> sa.ColumnElement[Any]:

@@ -35,6 +35,7 @@ def _plan_figures(plan: PlanSummary) -> dict[str, str]:
         "TOOK": short_time(plan.ended_at - plan.started_at or None),
         "FAILED": str(plan.failures),
         "UNKNOWN": str(plan.unknown_outcomes or ""),
+        "DAMAGED": str(plan.damaged or ""),
         "TOKENS": short_count(plan.input_tokens + plan.output_tokens),
         "COST": _cost(plan),
         "DECISIONS": str(plan.count),

@@ -34,6 +34,9 @@ class PlanSummary(Totals):
 
     plan_id: str = Field(description="The plan's name.")
     count: int = Field(description="How many decisions it has, without the deleted ones.")
+    damaged: int = Field(
+        default=0, description="How many of them cannot be read whole, and so are missing from its sums."
+    )
     first_at: datetime = Field(description="When its first decision was recorded, in UTC.")
     last_at: datetime = Field(description="When it last changed in any way but its labels, in UTC.")
     labels: Annotated[dict[str, str], AfterValidator(freeze)] = Field(
@@ -52,6 +55,7 @@ class StatsRow(Totals):
         description="How many decisions. A model's row leaves out corrections and replayed turns, and a tool's "
         "those for which the tool did not run."
     )
+    plans: int = Field(default=0, description="How many plans have a matching decision with this key.")
     successes: int = Field(default=0, description="How many ran and are known to have worked.")
     median_duration: timedelta | None = Field(
         default=None, description="Of the tool's runs in a tool's row, and else of the model calls. None if untimed."
