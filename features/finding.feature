@@ -81,6 +81,12 @@ Feature: Finding and counting across plans
       | filters     | decisions | plans |
       | failed true | early 2   | early |
 
+  Scenario: The newest runs are listed without waiting for a long backlog of older ones
+    Given 60 runs of 100 decisions each happened on the days of 2019, in no order
+    And 70 runs of 1 decisions each happened on the days of 2021, in no order
+    When I delete the first decision of the oldest of them, and record another
+    Then the newest 5 plans come without the facts of the long runs, and are the first 5 of all
+
   Scenario: A label finds what its plan does after a query, and what it did before the label was given
     Given a query has stored the facts
     When I record "more" with plan_id "early"

@@ -6,7 +6,7 @@ from unittest import mock
 
 import sqlalchemy
 from behave import given, then, when
-from support.phrases import assert_same, names_of, raises, store_facts
+from support.phrases import assert_same, names_of, raises, record, store_facts
 from support.stored import engine_for
 from support.values import fields_of
 from support.vocabulary import action
@@ -82,6 +82,30 @@ def check_derived(context, plan_id):
         context.svc.list_plans(limit=1)
     derived = {source.plan_id for call in derive.call_args_list for source in call.args[1]}
     assert_same(derived or {"none"}, {plan_id})
+
+
+@given("{runs:d} runs of {length:d} decisions each happened on the days of {year:d}, in no order")
+def record_runs_of_a_year(context, runs, length, year):
+    with context.svc.transaction():
+        for run in range(runs):
+            began = {"timestamp": (datetime(year, 1, 1, tzinfo=UTC) + timedelta(days=run * 37 % 365)).isoformat()}
+            for step in range(length):
+                record(context.svc, plan_id=f"{year} {run}", metadata={} if step else began)
+
+
+@when("I delete the first decision of the oldest of them, and record another")
+def restart_oldest(context):
+    context.svc.delete_decision(context.svc.list_decisions("2021 0")[0].decision_id)
+    record(context.svc, plan_id="2021 0")
+
+
+@then("the newest {count:d} plans come without the facts of the long runs, and are the first {:d} of all")
+def check_newest_alone(context, first, count):
+    with mock.patch.object(catching_up, "derive", wraps=catching_up.derive) as derive:
+        page = context.svc.find_plans(limit=count)
+    assert_same({source.plan_id[:4] for call in derive.call_args_list for source in call.args[1]}, {"2021"})
+    assert_same(page, context.svc.find_plans(limit=None)[:first])
+    assert_same(page[0].plan_id, "2021 0")
 
 
 @when("I correct the result of {call:Decision}")

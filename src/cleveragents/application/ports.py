@@ -301,6 +301,9 @@ class FactIndex(Protocol):
 
     def newest_plans(self, criteria: Criteria, before: PlanKey | None, limit: int) -> list[PlanKey]: ...
 
+    def latest_starts(self, limit: int) -> list[PlanKey]:
+        """From its first entry alone, a time after which each plan cannot have begun. The latest come first."""
+
     def tallies(self, criteria: Criteria, grouping: Grouping) -> list[Tally]:
         """Together they cover each match that belongs to a group once."""
 

@@ -10,6 +10,7 @@ from cleveragents.domain.journal import microseconds
 from cleveragents.domain.models.core.filters import Filters
 
 DAY = 86_400_000_000
+NO_LIMIT = 2**62  # Later than any time.
 # A later call of a turn takes the turn's model only within so many entries, which bounds where copies of it are.
 LONGEST_TURN = 1000
 # Beside the longest plan id, a longer name would overflow a PostgreSQL index entry.

@@ -96,7 +96,8 @@ def _fact_of(store: Transaction, totals: PlanTotals, source: FactSource) -> Fact
     if is_later_call and source.started_at is None:
         happened_at = totals.previous_happened_at
     else:
-        happened_at = _time_of(store, totals, source, metadata, is_copy)
+        # A plan's first entry repeats nothing in it, and `latest_starts` relies on the time that it states.
+        happened_at = _time_of(store, totals, source, metadata, is_copy and source.position > 0)
     totals.previous_created_at, totals.previous_happened_at = int(source.created_at), happened_at
     if kind is DecisionType.PROMPT_DEFINITION and totals.task_id in (None, corrects, metadata.get("replayed_from")):
         totals.task_id = source.decision_id

@@ -3,7 +3,7 @@
 from cleveragents.application.finding.catching_up import Pending
 from cleveragents.application.finding.containing import facts_containing, plans_containing
 from cleveragents.application.finding.newest import newest_facts, newest_plans, refuse_if_damaged
-from cleveragents.application.finding.summaries import summaries
+from cleveragents.application.finding.summaries import summaries_of
 from cleveragents.application.ports import Transaction, history_of
 from cleveragents.codec.bodies import damaged_entry
 from cleveragents.codec.decoding import fold
@@ -36,8 +36,7 @@ def find_plans(store: Transaction, filters: Filters, after: str | None, limit: i
         page = [key.plan_id for key in newest_plans(store, pending, criteria, before, limit)]
     else:
         page = plans_containing(store, pending, filters.containing, criteria, before, limit)
-    rows = {row.plan_id: row for row in store.catalog.plans_among(page)}
-    return summaries(store, [rows[each] for each in page if each in rows], store.labels.of_each(page), pending)
+    return summaries_of(store, page, pending)
 
 
 def _ready(store: Transaction, filters: Filters) -> tuple[Pending, Criteria]:

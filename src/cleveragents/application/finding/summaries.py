@@ -23,10 +23,15 @@ def ids_of_page(store: Transaction, after: str, limit: int) -> list[str]:
 def list_plans(store: Transaction, after: str, limit: int) -> list[PlanSummary]:
     page = store.catalog.plans(after, limit)
     plan_ids = [plan.plan_id for plan in page]
-    return summaries(store, page, store.labels.of_page(plan_ids), Pending(store, plan_ids))
+    return _summaries(store, page, store.labels.of_page(plan_ids), Pending(store, plan_ids))
 
 
-def summaries(
+def summaries_of(store: Transaction, plan_ids: Sequence[str], pending: Pending) -> list[PlanSummary]:
+    rows = {row.plan_id: row for row in store.catalog.plans_among(plan_ids)}
+    return _summaries(store, [rows[each] for each in plan_ids if each in rows], store.labels.of_each(plan_ids), pending)
+
+
+def _summaries(
     store: Transaction, page: Sequence[PlanRow], labels: Mapping[str, Mapping[str, Label]], pending: Pending
 ) -> list[PlanSummary]:
     totals = pending.totals([plan.plan_id for plan in page])

@@ -11,7 +11,17 @@ from cleveragents.application.memory.view import View
 from cleveragents.application.ports import FactSource
 from cleveragents.codec import large_values
 from cleveragents.codec.turn_columns import TurnColumns, turn_columns
-from cleveragents.domain.facts import Criteria, DecisionKey, Fact, Grouping, Member, PlanKey, PlanTotals, Tally
+from cleveragents.domain.facts import (
+    NO_LIMIT,
+    Criteria,
+    DecisionKey,
+    Fact,
+    Grouping,
+    Member,
+    PlanKey,
+    PlanTotals,
+    Tally,
+)
 from cleveragents.domain.journal import RECORDED, Entry
 from cleveragents.domain.labels import values_of
 
@@ -81,6 +91,15 @@ class MemoryFacts:
         totals = self.totals({fact.plan_id for fact in self._matches(criteria)})
         keys = (PlanKey(each.started_at or 0, plan_id) for plan_id, each in totals.items())
         return heapq.nlargest(limit, (key for key in keys if not before or key < before))
+
+    def latest_starts(self, limit: int) -> list[PlanKey]:
+        def latest(plan_id: str) -> int:
+            first = self._source(self._view.tables.entries[plan_id, 0])
+            if first.body is None:
+                return NO_LIMIT
+            return first.created_at if first.started_at is None else first.started_at
+
+        return heapq.nlargest(limit, (PlanKey(latest(plan_id), plan_id) for plan_id in self._view.tables.lengths))
 
     def tallies(self, criteria: Criteria, grouping: Grouping) -> list[Tally]:
         return tallies_of(self._grouped(criteria, grouping), grouping)

@@ -7,11 +7,12 @@ from cleveragents.application.backend import Backend
 from cleveragents.application.finding import matching, stats, summaries
 from cleveragents.application.finding.catching_up import catch_up, catch_up_with
 from cleveragents.application.finding.filtering import check_filters
+from cleveragents.application.finding.first_page import likely_newest, page_among
 from cleveragents.application.ports import Transaction
 from cleveragents.domain.arguments import check_limit, check_text
 from cleveragents.domain.ids import id_text
 from cleveragents.domain.models.core.decision import Decision
-from cleveragents.domain.models.core.filters import FilterKeywords
+from cleveragents.domain.models.core.filters import FilterKeywords, Filters
 from cleveragents.domain.models.core.results import PlanSummary, StatsRow
 from cleveragents.domain.settings import Settings
 
@@ -63,6 +64,8 @@ class FindingMethods:
         """
         wanted, most = check_filters(filters, self.settings), check_limit(limit)
         last = None if after is None else check_text(after, "after")
+        if last is None and wanted == Filters() and (page := self._newest_plans_alone(most)) is not None:
+            return page
         return self._across_plans(lambda store: matching.find_plans(store, wanted, last, most))
 
     def find_decisions(
@@ -104,6 +107,12 @@ class FindingMethods:
         """
         grouping, wanted = stats.grouping_of(by), check_filters(filters, self.settings)
         return self._across_plans(lambda store: stats.get_stats(store, grouping, wanted))
+
+    def _newest_plans_alone(self, limit: int) -> list[PlanSummary] | None:
+        read = self._backend.read
+        if self._backend.blocks.current() or not (bounds := read.lookup(lambda store: likely_newest(store, limit))):
+            return None
+        return read.consistent(lambda store: page_among(store, bounds, limit))
 
     def _across_plans(self, ask: Callable[[Transaction], T], prepare: Callable[[Transaction], None] = catch_up) -> T:
         if not self._backend.blocks.current():

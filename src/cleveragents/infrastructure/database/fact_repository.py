@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from cleveragents.application.ports import FactSource
 from cleveragents.domain.errors import CorruptRecordError
-from cleveragents.domain.facts import LONGEST_TURN, Fact, PlanTotals
+from cleveragents.domain.facts import LONGEST_TURN, NO_LIMIT, Fact, PlanKey, PlanTotals
 from cleveragents.domain.journal import RECORDED, Entry
 from cleveragents.infrastructure.database.clauses import (
     AMONG,
@@ -59,6 +59,14 @@ _first = entries.alias("first")
 _BACKLOGS = sa.select(_backlog(stale_plans)).select_from(stale_plans).limit(LIMIT)
 _BACKLOGS_AMONG = sa.select(_first.c.plan_id, _backlog(_first)).where(
     _first.c.plan_id.in_(AMONG), _first.c.position == number(0)
+)
+_STATED_OR_RECORDED = sa.func.coalesce(_entry.started_at, _entry.created_at)
+_LATEST_START = sa.case((_entry.body.is_(None), number(NO_LIMIT)), else_=_STATED_OR_RECORDED).label("latest")
+_LATEST_STARTS = (
+    sa.select(_LATEST_START, _entry.plan_id)
+    .where(_entry.position == number(0))
+    .order_by(_LATEST_START.desc(), _entry.plan_id.desc())
+    .limit(LIMIT)
 )
 STALE = sa.select(_stale.plan_id)
 _STALE_AFTER = STALE.where(_stale.plan_id > PLAN).order_by(_stale.plan_id).limit(LIMIT)
@@ -138,6 +146,11 @@ class FactRepository(FactQueries, ABC):
 
     def first_stated_time(self, plan_id: str) -> int | None:
         return next(iter(self._sql.scalars(_FIRST_STATED, plan=stored_id(plan_id))), None)
+
+    def latest_starts(self, limit: int) -> list[PlanKey]:
+        rows = self._sql.rows(_LATEST_STARTS, limit=limit)
+        # An edit on SQLite may have put text in a time.
+        return [PlanKey(time if isinstance(time, int) else NO_LIMIT, plan_id_of(plan)) for time, plan in rows]
 
     def put(self, totals: Mapping[str, PlanTotals], added: Sequence[Fact], replaced: Sequence[Fact]) -> None:
         sql = self._sql
