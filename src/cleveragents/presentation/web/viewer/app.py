@@ -10,7 +10,7 @@ from starlette.types import ASGIApp
 
 from cleveragents.domain.errors import CleverAgentsError
 from cleveragents.presentation.web.page import ASSETS
-from cleveragents.presentation.web.viewer import run_page
+from cleveragents.presentation.web.viewer import charts, comparison, run_list, run_page
 from cleveragents.presentation.web.viewer.errors import error_page
 from cleveragents.presentation.web.viewer.guard import Guard
 from cleveragents.presentation.web.viewer.site import STATIC, Site
@@ -19,6 +19,11 @@ from cleveragents.presentation.web.viewer.site import STATIC, Site
 def create_app(site: Site) -> ASGIApp:
     """The viewer, behind its guard."""
     routes = [
+        Route("/", run_list.show),
+        Route("/row", run_list.show_row),
+        Route("/open", run_list.open_run),
+        Route("/charts", charts.show),
+        Route("/compare", comparison.show),
         Route("/run", run_page.show),
         Mount("/static", StaticFiles(directory=STATIC)),
         Mount("/assets", StaticFiles(directory=ASSETS)),
