@@ -425,6 +425,6 @@ Feature: A plan waits for a person's answer
       And "#row-5" on the page reads "reused from #2"
       And "#row-5" on the page lacks "irreversible"
       And "#row-6" on the page reads "waiting"
-      And "header" on the page reads "6 decisions, 1 reuse, 1 question waiting, 2 corrections"
+      And "header" on the page reads "7 decisions, 1 reused, 1 waiting, 2 corrections"
       And each of its rows can be selected
       And the notebook marks the order's decision 6 as waiting

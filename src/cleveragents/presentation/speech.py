@@ -44,11 +44,11 @@ class Speech(NamedTuple):
         return f"{self.heading}:" if self.text and not runs_on else self.heading
 
 
-def speech_of(decision: Decision) -> Speech | None:
-    """None for a decision with a real question."""
+def speech_of(decision: Decision, agent: str | None = None) -> Speech | None:
+    """None for a decision with a real question. `agent` is a better name than its actor, where a view knows one."""
     kind, question, said = decision.decision_type.value, decision.question, decision.chosen_option
     # A correction's actor is whoever corrected it, and not whose turn it is.
-    actor = None if decision.is_correction else decision.actor
+    actor = agent or (None if decision.is_correction else decision.actor)
     if "event" in decision.metadata and (event := _event(decision, actor)):
         return event
     if (kind, question) in _OF_USER and (actor == "user" or decision.is_correction):

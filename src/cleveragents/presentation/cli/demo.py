@@ -81,9 +81,9 @@ def demo(db: Database = None) -> None:
         before = agent.order()
         _tell("2. Run again, it carries on from the failure.", before, agent.calls)
 
-        svc.correct_decision(before["vendor"].decision_id, "Globex", "Acme is out of stock", actor="you")
+        svc.correct_decision(before["vendor"].decision_id, "Globex", "Acme is out of stock", actor="purchasing")
         after = agent.order()
-        _tell("3. You correct the vendor: Acme is out of stock. Only what used it is redone.", after, agent.calls)
+        _tell("3. Acme is out of stock, so Purchasing corrects it. Only what used it is redone.", after, agent.calls)
 
         screen = output.screen()
         output.write([screen.paint(f"Plan {plan} is on record in {escape(database.location)}", "bold")])

@@ -15,7 +15,7 @@ from cleveragents.presentation.cli.options import Database, DecisionName, Json, 
 from cleveragents.presentation.cli.sources import source_lines, sources_of, use_lines, uses_among, with_sources
 from cleveragents.presentation.speech import partial_context
 from cleveragents.presentation.steps import as_shown
-from cleveragents.presentation.terminal.details import step_lines
+from cleveragents.presentation.terminal.details import redos_for, step_lines
 from cleveragents.presentation.terminal.differences import change_lines, changes
 from cleveragents.presentation.terminal.outline import outline
 from cleveragents.presentation.terminal.plan_diff import diff_lines
@@ -128,11 +128,12 @@ def diff(
 
 def _steps(svc: DecisionService, steps: list[Decision], hidden: int, screen: Screen) -> Iterator[str]:
     """The first step is always shown, because it is usually the task."""
+    redos = redos_for(svc, steps)
     for place, step in enumerate([steps[0], *steps[1 + hidden :]]):
         if hidden and place == 1:
             yield from ("", screen.paint(f"… {hidden:,} more; --all shows them", "dim"))
         yield ""
-        yield from step_lines(svc, step, screen)
+        yield from step_lines(svc, step, screen, redos)
 
 
 def _are_plans(svc: DecisionService, *names: str) -> bool:

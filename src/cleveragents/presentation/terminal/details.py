@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+from cleveragents.domain.errors import CorruptRecordError
 from cleveragents.presentation.speech import facts, is_review, outcome_in_words, speech_of
 from cleveragents.presentation.steps import is_marked_superseded, is_question, shown_choice
 from cleveragents.presentation.terminal.amounts import cost_in_words
@@ -25,6 +26,7 @@ from cleveragents.presentation.terminal.text import Screen, cells, clip, wrap
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
     from cleveragents.domain.models.core.decision import Decision
+    from cleveragents.presentation.redos import Redos
 
 _LABEL_WIDTH = 13
 _BRIEF_LINES = 4
@@ -45,7 +47,7 @@ def detail_lines(svc: DecisionService, decision: Decision, screen: Screen) -> It
         ("recorded", f"{moment(decision.created_at)} UTC"),
         ("question", decision.question),
         ("user said", user_words(svc, decision)),
-        *_reasons(svc, decision),
+        *_reasons(svc, decision, redos_for(svc, [decision])),
         *facts(decision).items(),
         ("cost", cost_in_words([decision])),
         ("parent", _link(svc, decision.parent_decision_id)),
@@ -67,7 +69,19 @@ def detail_lines(svc: DecisionService, decision: Decision, screen: Screen) -> It
     yield from _field_lines([*fields, ("metadata", decision.metadata)], screen, None)
 
 
-def step_lines(svc: DecisionService, decision: Decision, screen: Screen) -> Iterator[str]:
+def redos_for(svc: DecisionService, shown: Sequence[Decision]) -> Redos | None:
+    """The plan is read only if one of these decisions is superseded. None if none is, or if the plan is damaged."""
+    from cleveragents.presentation.redos import Redos  # `--help` must not load the models.
+
+    if not any(map(is_marked_superseded, shown)):
+        return None
+    try:
+        return Redos(list(svc.iter_decisions(shown[0].plan_id, results=False)))
+    except CorruptRecordError:
+        return None  # The decision's own record still names what superseded it.
+
+
+def step_lines(svc: DecisionService, decision: Decision, screen: Screen, redos: Redos | None) -> Iterator[str]:
     """The question, the choice and the reasons for it, with long text cut short."""
     label = f"#{decision.sequence_number}"
     speech = speech_of(decision)
@@ -76,7 +90,7 @@ def step_lines(svc: DecisionService, decision: Decision, screen: Screen) -> Iter
         yield from (*_field_lines([("said", said)], screen, MOST_LINES["prompt"]), "")
     title = speech.heading if speech else decision.question
     yield from _heading(svc, decision, screen, label, clip(title, 2 * screen.width))
-    fields = list(_reasons(svc, decision))
+    fields = list(_reasons(svc, decision, redos))
     if speech:
         # The heading names the actor, and says what an event's choice says.
         shown = [("chose", decision.chosen_option), ("because", speech.text), ("error", speech.text)]
@@ -125,7 +139,7 @@ def _heading(svc: DecisionService, decision: Decision, screen: Screen, label: st
     return iter(lines)
 
 
-def _reasons(svc: DecisionService, decision: Decision) -> Iterator[Field]:
+def _reasons(svc: DecisionService, decision: Decision, redos: Redos | None) -> Iterator[Field]:
     if is_question(decision):
         yield from _options(decision)
     else:
@@ -143,7 +157,7 @@ def _reasons(svc: DecisionService, decision: Decision) -> Iterator[Field]:
             yield review.chosen_option, f"by {review.actor}{': ' if review.rationale else ''}{review.rationale}"
     yield "reused from", _link(svc, decision.reused_from)
     if is_marked_superseded(decision):
-        yield "replaced by", _link(svc, decision.superseded_by)
+        yield from _supersession(svc, decision, redos)
     outcome = decision.outcome
     # A failure is marked in the heading.
     yield "outcome", outcome_in_words(decision) or ("succeeded" if outcome and outcome.success else None)
@@ -151,6 +165,22 @@ def _reasons(svc: DecisionService, decision: Decision) -> Iterator[Field]:
         yield "error", outcome.error
         if (result := outcome.result) is not None:
             yield "result", result if result and isinstance(result, str) else compact_json(result)
+
+
+def _supersession(svc: DecisionService, decision: Decision, redos: Redos | None) -> Iterator[Field]:
+    """What superseded it may answer another question, so only its own redo is quoted."""
+    if redos is None:
+        return
+    redo, cause = redos.redo_of(decision), redos.cause_of(decision)
+    if redo:
+        yield "replaced by", _link(svc, redo.decision_id)
+    else:
+        yield "replaced by", "nothing; it was not redone"
+    if cause and cause != redo:
+        original = linked_decision(svc, cause.corrects_decision_id) if cause.corrects_decision_id else None
+        of = f" of #{original.sequence_number}" if original else ""
+        by = f" by {cause.actor}" if cause.actor else ""
+        yield "caused by", f"#{cause.sequence_number}, the correction{of}{by}: {cause.correction_reason}"
 
 
 def _reviews_of(svc: DecisionService, call: Decision) -> Iterator[Decision]:

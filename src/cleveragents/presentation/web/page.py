@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
 
 ASSETS = Path(__file__).parent / "assets"
-_STYLES = ("page.css", "list.css", "detail.css")
+_STYLES = ("page.css", "list.css", "detail.css", "marks.css")
 # The scripts share one scope, and each uses only those before it.
 _SCRIPTS = (
     "dom",
@@ -37,6 +37,9 @@ _SCRIPTS = (
     "messages",
     "changes",
     "context",
+    "history",
+    "sources",
+    "correcting",
     "detail",
     "list",
     "row",

@@ -20,10 +20,14 @@ from cleveragents.domain.models.core.turn import TurnMetadata
 from cleveragents.domain.nodes import outer_step_of
 from cleveragents.presentation import steps
 from cleveragents.presentation.speech import Speech, caveats, facts, outcome_in_words, setback, speech_of
+from cleveragents.presentation.terminal.amounts import cost_in_words
 from cleveragents.presentation.web.contexts import ContextPacker
+from cleveragents.presentation.web.marks import PlanMarks, milliseconds_in
 from cleveragents.presentation.web.masking import Masker
 from cleveragents.presentation.web.reading import Reading
+from cleveragents.presentation.web.sources import SourcePacker, trace_plan
 from cleveragents.presentation.web.times import Times
+from cleveragents.presentation.web.totals import paid_usage
 from cleveragents.presentation.web.values import Cell, ValueTable
 
 if TYPE_CHECKING:
@@ -55,12 +59,16 @@ def pack_plan(
     """The page's data. A column that no decision fills is left out, and so are empty cells at a row's end."""
     table = ValueTable(masker)
     series = ContextSeries(svc, reading.plan_id)
-    packer = _Packer(reading, table, ContextPacker(series, table))
-    records = []
     # A shared decision copies its metadata at each access, and a copy of it does so once.
-    for decision in map(copy.copy, reading.decisions):
-        speech = speech_of(decision)
-        record = packer.pack(decision, speech)
+    reading.decisions = decisions = list(map(copy.copy, reading.decisions))
+    places = {decision.decision_id: place for place, decision in enumerate(decisions)}
+    packer, marks = _Packer(reading, places, table, ContextPacker(series, table)), PlanMarks(reading, places)
+    sources = SourcePacker(trace_plan(svc, decisions, reading.problems, contexts=contexts), places, table, masker)
+    records = []
+    for decision in decisions:
+        agent = marks.agents.get(decision.decision_id)
+        speech = speech_of(decision, agent)
+        record = packer.pack(decision, speech, agent) | marks.cells(decision, speech) | sources.pack(decision)
         if speech:
             record |= packer.pack_speech(series, decision, speech, contexts=contexts)
         if contexts:
@@ -82,9 +90,8 @@ def pack_plan(
 
 
 class _Packer:
-    def __init__(self, reading: Reading, table: ValueTable, contexts: ContextPacker) -> None:
-        self._reading, self._table, self._contexts = reading, table, contexts
-        self._places = {decision.decision_id: place for place, decision in enumerate(reading.decisions)}
+    def __init__(self, reading: Reading, places: dict[str, int], table: ValueTable, contexts: ContextPacker) -> None:
+        self._reading, self._places, self._table, self._contexts = reading, places, table, contexts
         in_order = in_run_order(reading.decisions) if is_revised(reading.decisions) else []
         in_order.sort(key=lambda decision: decision.is_superseded)
         self._ranks = {decision.decision_id: rank for rank, decision in enumerate(in_order)}
@@ -92,7 +99,7 @@ class _Packer:
         self._times = reading.times
         self._clock = 0
 
-    def pack(self, decision: Decision, speech: Speech | None) -> dict[str, Any]:
+    def pack(self, decision: Decision, speech: Speech | None, agent: str | None) -> dict[str, Any]:
         links = self._reading.links.get(decision.decision_id)
         parent, depends_on = (
             (links.parent, links.depends_on) if links else (decision.parent_decision_id, decision.depends_on)
@@ -116,7 +123,12 @@ class _Packer:
             "reusedFrom": self._place(decision.reused_from),
             "nested": 1 if outer_step_of(decision) else None,
             "asks": 1 if steps.is_question(decision) else None,
+            "agent": self._cell(agent),
+            "ran": None if decision.reused_from else milliseconds_in(decision.duration),
         }
+        if usage := paid_usage(decision):
+            record |= {"tokensIn": usage.input_tokens, "tokensOut": usage.output_tokens}
+            record |= {"tokensCached": usage.cached_tokens or None, "cost": cost_in_words([decision]) or None}
         if self._times:
             record |= _time_cells(self._times[place], recorded)
         record |= {name: self._table.add(value) for name, value in _values(decision, speech).items() if value}

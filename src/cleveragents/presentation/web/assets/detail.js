@@ -3,9 +3,11 @@
 function drawDetail(decision, basis, impact) {
   const text = (column) => read(decision, column);
   const prose = (heading, column) => text(column) && section(heading, textBlock(text(column)));
+  const users = usersOf(decision);
   const content = element(
     "div.sheet",
     drawHeading(decision),
+    drawSources(decision),
     drawHistory(decision),
     prose("The user said", "userSaid"),
     drawOptions(decision),
@@ -13,12 +15,13 @@ function drawDetail(decision, basis, impact) {
     prose("Model's reasoning", "reasoning"),
     drawOutcome(decision),
     drawArtifacts(decision),
-    basis.size + impact.size > 0 &&
+    basis.size + impact.size + users.size > 0 &&
       element(
         "div.pair",
         drawLinked("basis", decision.restsOn, basis),
-        drawLinked("impact", decision.dependents, impact),
+        drawLinked("impact", decision.dependents, new Set([...users.keys(), ...impact]), users),
       ),
+    drawCorrecting(decision),
     drawContext(decision),
     drawRecord(decision),
   );
@@ -26,8 +29,6 @@ function drawDetail(decision, basis, impact) {
   byId("detail").replaceChildren(content);
   byId("detail").scrollTop = 0;
 }
-
-const failureOf = (decision) => (read(decision, "setback") === "blocked" ? "Blocked" : "Failed");
 
 function drawHeading(decision) {
   const actor = read(decision, "actor");
@@ -38,36 +39,37 @@ function drawHeading(decision) {
     actor && ["by ", element("bdi", marked(oneLine(actor)))],
     isTimed && moment(decision.time),
   ];
-  const label = (flag) => (flag === "failed" ? failureOf(decision) : FLAGS[flag].label);
-  const stamps = [...decision.flags.map((flag) => badge(flag, label(flag))), ...caveatBadges(decision)];
   return element(
     "div.heading",
     element(
       "p.facts",
       permalink,
       facts.filter(Boolean).map((fact) => element("span", fact)),
-      stamps,
+      stamps(decision),
     ),
     element("h2", textBlock(question, question.length > 200 ? "prose" : "question")),
+    drawSpent(decision),
   );
 }
 
-/** What replaced or corrected the decision, and what it corrects. */
-function drawHistory(decision) {
-  const { supersededBy, corrects, correctedBy, reusedFrom } = decision;
-  function notice(flag, lead, other, reason) {
-    const choice = !other.erased && [": ", element("q", marked(oneLine(read(other, "choice")).slice(0, 160)))];
-    const line = element("p", icon(flag), element("span", element("b", lead, " ", linkTo(other)), choice));
-    return element(`div.notice.${flag}`, line, reason && textBlock(reason));
-  }
-  const reasonOf = (other) => !other.erased && read(other, "reason");
-  const appended = correctedBy.filter((other) => other !== supersededBy);
-  return [
-    supersededBy && notice("superseded", "Superseded by", supersededBy, reasonOf(supersededBy)),
-    reusedFrom && notice("reused", `${read(decision, "outcomeNote") ? "No tool" : "Nothing"} ran. Reused from`, reusedFrom),
-    appended.map((other) => notice("correction", "Corrected by", other, reasonOf(other))),
-    corrects && notice("correction", "Corrects", corrects, reasonOf(decision)),
-  ];
+const TIMINGS = ["model took", "tool took", "took"];
+
+/** The time, tokens and money that the decision took. */
+function drawSpent(decision) {
+  const facts = read(decision, "facts");
+  const { tokensIn, cost } = decision.cells;
+  const spent = [
+    ...TIMINGS.map((name) => facts?.has(name) && `${name} ${facts.get(name)}`),
+    tokensIn !== undefined && tokensInWords(decision),
+    cost,
+  ].filter(Boolean);
+  return (
+    spent.length > 0 &&
+    element(
+      "p.facts.spent",
+      spent.map((words) => element("span", words)),
+    )
+  );
 }
 
 function drawOptions(decision) {
@@ -102,16 +104,17 @@ function drawOutcome(decision) {
   const note = read(decision, "outcomeNote");
   if (!hasOutcome) {
     if (note) return section("Outcome", element("p.notice.unsure", note));
-    const warning = "No outcome was recorded, so it is not known whether this step took effect.";
-    return decision.cells.irreversible && section("Outcome", element("p.notice.unsure", warning));
+    const doubt = "No outcome was recorded, so it is not known whether this step took effect.";
+    return decision.cells.mayHaveRun && section("Outcome", element("p.notice.unsure", doubt));
   }
   const [result, error] = [read(decision, "result"), read(decision, "error")];
   const verdict =
     note || success === undefined
       ? element("span.aside", note ?? read(decision, "setback") ?? "success not stated")
       : badge(success ? "succeeded" : "failed", success ? "Succeeded" : failureOf(decision));
+  const isUntimed = decision.cells.ran === undefined && decision.took > 0;
   return section(
-    ["Outcome", verdict, decision.took > 0 && element("span.aside", `after ${duration(decision.took)}`)],
+    ["Outcome", verdict, isUntimed && element("span.aside", `after ${duration(decision.took)}`)],
     error && element("div.panel.error", textBlock(error, "code")),
     result !== undefined && result !== "" && element("div.panel", drawValue(result)),
   );
@@ -127,23 +130,28 @@ function drawArtifacts(decision) {
   return artifacts && section("Artifacts", paged("div.panel", artifacts, draw, 10));
 }
 
-/** Direct links first, then the rest by nearness. Irreversible steps and lasting effects lead what rests on a decision. */
-function drawLinked(relation, direct, all) {
+/** Those that used its values come first. Then direct links and lasting effects, and the rest by nearness. */
+function drawLinked(relation, direct, all, users = new Map()) {
   const near = new Set(direct);
-  const urgent = (other) => relation === "impact" && other.flags.some((flag) => ["irreversible", "effect"].includes(flag));
-  const rank = (other) => (near.has(other) || urgent(other) ? 0 : 1);
+  const urgent = (other) =>
+    relation === "impact" && other.flags.some((flag) => ["irreversible", "effect"].includes(flag));
+  const rank = (other) => (users.has(other) ? 0 : near.has(other) || urgent(other) ? 1 : 2);
   const order = relation === "basis" ? -1 : 1;
   const sorted = [...all].sort((one, other) => rank(one) - rank(other) || order * (one.place - other.place));
-  const draw = (other) =>
+  const mention = (other) =>
     element(
       other.dimmed ? "a.mention.dimmed" : "a.mention",
       { href: `#${other.id}`, title: visible(oneLine(read(other, "question"))) },
       element("span.number", nameOf(other)),
       element("span.choice", oneLine(read(other, "choice"))),
-      other.flags.map((flag) => badge(flag)),
+      loudFlags(other).map((flag) => badge(flag)),
     );
+  const draw = (other) =>
+    users.has(other) ? element("div.user", mention(other), drawUse(users.get(other))) : mention(other);
   const heading = relation === "basis" ? "Rests on" : "What rests on it";
-  const content = all.size ? paged("div", sorted, draw, 3) : element("p.quiet", "Nothing");
+  const content = all.size
+    ? paged("div", sorted, draw, Math.min(Math.max(users.size, 3), 8))
+    : element("p.quiet", "Nothing");
   const part = section(
     [element(`span.${relation}`, icon(relation)), heading, element("span.aside", number(all.size))],
     content,
@@ -157,7 +165,7 @@ function drawRecord(decision) {
   const record = new Map([
     ["id", decision.id],
     ["recorded", new Date(decision.recorded).toISOString()],
-    ...(read(decision, "facts") ?? []),
+    ...Array.from(read(decision, "facts") ?? []).filter(([name]) => !TIMINGS.includes(name)),
     ...(digest ? [["context hash", `sha256:${digest}…`]] : []),
     ...(read(decision, "snapshot") ?? []),
   ]);

@@ -5,6 +5,18 @@ function drawRow(decision, outdent) {
   const opens = isNested() && decision.children.length > 0;
   const closed = opens && list.collapsed.has(decision);
   const [question, choice] = ["question", "choice"].map((column) => oneLine(read(decision, column)));
+  const words = () =>
+    element(
+      "span.words",
+      element("span.choice", drawChoice(decision, choice)),
+      element("span.asked", marked(question)),
+    );
+  const ending = [
+    closed && element("span.count", `+${number(decision.descendants)}`),
+    closed && decision.hiddenFailures > 0 && badge("failed", `${number(decision.hiddenFailures)} inside`),
+    ...badges(decision),
+    drawAmounts(decision),
+  ];
   const row = element(
     "div.row",
     {
@@ -20,11 +32,8 @@ function drawRow(decision, outdent) {
     element("span.number", String(decision.sequence)),
     list.view === "timeline" ? drawTime(decision) : isNested() && drawBranch(decision, opens, outdent),
     decision.cells.speech === undefined
-      ? element("span.words", element("span.choice", drawChoice(decision, choice)), element("span.asked", marked(question)))
-      : drawSpeech(decision, question),
-    closed && element("span.count", `+${number(decision.descendants)}`),
-    closed && decision.hiddenFailures > 0 && badge("failed", `${number(decision.hiddenFailures)} inside`),
-    badges(decision),
+      ? [drawAgent(decision), words(), ending]
+      : drawSpeech(decision, question, ending),
   );
   row.classList.add(read(decision, "type"), ...[relation, decision.dimmed && "dimmed"].filter(Boolean));
   row.style.height = `${decision.height}px`;
@@ -32,17 +41,45 @@ function drawRow(decision, outdent) {
 }
 
 /** Who spoke and what they said, under what the user said before if that is no decision of its own. */
-function drawSpeech(decision, heading) {
-  const speaker = (name) => element("span.who", marked(name), " ");
+function drawSpeech(decision, heading, ending) {
+  const agent = oneLine(read(decision, "agent") ?? "");
+  const speaker = (name) =>
+    agent && name === heading && name.startsWith(agent)
+      ? element("span.who", drawAgent(decision), marked(name.slice(agent.length)), " ")
+      : element("span.who", marked(name), " ");
   function wrapped(name, text) {
     const block = element("span.choice.wrapped", speaker(name), marked(paragraph(text)));
     block.style.webkitLineClamp = decision.lines;
     return block;
   }
-  if (isSaidToModel(decision)) return element("span.speech", wrapped(heading, spoken(decision)));
+  if (isSaidToModel(decision)) return [element("span.speech", wrapped(heading, spoken(decision))), ending];
   const userSaid = read(decision, "userSaid");
   const line = element("span.choice", speaker(heading), drawChoice(decision, oneLine(spoken(decision))));
-  return element("span.speech", userSaid && wrapped("user", userSaid), line);
+  return element("span.speech", userSaid && wrapped("user", userSaid), element("span.line", line, ending));
+}
+
+/** Only a run with several agents names them. */
+function drawAgent(decision) {
+  const name = read(decision, "agent");
+  return name && element(`bdi.agent.agent-${decision.cells.colour}`, marked(oneLine(name)));
+}
+
+const SHORT_PROMPT = 24;
+const shortNumber = new Intl.NumberFormat("en", { notation: "compact" }).format;
+
+/** How long the tool or the model took, and the tokens, in columns that a plan without them does not have. */
+function drawAmounts(decision) {
+  const { ran, waited, tokensIn, tokensOut } = decision.cells;
+  const time = ran ?? waited;
+  // Empty columns keep the marks in line, but wrapped text needs the room more.
+  if (isSaidToModel(decision) && time === undefined && spoken(decision).length > SHORT_PROMPT) return false;
+  const has = (...columns) => columns.some((column) => data.columns.includes(column));
+  const about = waited !== undefined ? "The wait for it" : isCall(decision) ? "The tool's time" : "The model's time";
+  const tokens = tokensIn !== undefined && `${shortNumber(tokensIn + tokensOut).toLowerCase()} tok`;
+  return [
+    has("ran", "waited") && element("span.amount", { title: about }, time !== undefined && duration(time)),
+    has("tokensIn") && element("span.amount", { title: tokens ? tokensInWords(decision) : undefined }, tokens),
+  ];
 }
 
 /** A tool's name stands out from its arguments. */

@@ -97,6 +97,16 @@ class Masker:
         """With a stand-in for each item that its neighbour names. The others are still to be masked one by one."""
         return structures.mask_items(items, self._hide) if self.enabled else items
 
+    def mask_data(self, value: Any) -> Any:
+        """JSON data with a stand-in for each credential in it, for a caller that needs it whole."""
+        if isinstance(value, dict):
+            return {self.mask(name): self.mask_data(each) for name, each in self.mask_fields(value).items()}
+        if isinstance(value, list):
+            return list(map(self.mask_data, self.mask_items(value)))
+        if isinstance(value, str):
+            return "".join(map(self.mask_passage, self.passages(value))) if "\n" in value else self.mask(value)
+        return value if value is None or (masked := self.mask(repr(value))) == repr(value) else masked
+
     def _missed(self, text: str, echoes: Echoes) -> set[str]:
         found = list(through_escapes(echoes.find, text))
         hidden = {(each.start, each.end) for each in merged(self._findings[text])} if found else set()

@@ -1,0 +1,34 @@
+// The commands that correct the selected decision, ready to copy.
+
+const LONGEST_ARGUMENTS = 400;
+const CHANGE_IN_COMMAND = /--arguments 'JSON'|'OPTION'/;
+
+const RESULT = { part: "Result", change: () => "--result 'NEW RESULT'" };
+/** By the kinds that marks.py names. */
+const CORRECTIONS = {
+  call: [{ part: "Arguments", change: (call) => `--arguments ${argumentsToEdit(call)}` }, RESULT],
+  action: [RESULT],
+  reply: [{ part: "Reply", change: () => "'NEW REPLY'" }],
+  turn: [{ part: "User's turn", change: () => "'NEW TEXT'" }],
+  choice: [{ part: "Choice", change: () => "'NEW CHOICE'" }],
+};
+
+/** The call's own arguments, quoted for a shell. A mask among them must not be sent back as if it were the value. */
+function argumentsToEdit(call) {
+  const given = pick(read(call, "metadata"), "arguments");
+  const json = given === undefined ? "" : toJson(given).replace(/,\n */g, ", ").replace(/\n */g, "");
+  if (!json || json.length > LONGEST_ARGUMENTS || json.includes("[masked ") || visible(json) !== json) return "'JSON'";
+  // Shells disagree on quotes and backslashes inside quotes, and JSON can spell both in a way that none of them reads.
+  return `'${json.replaceAll("\\\\", "\\u005c").replaceAll("'", "\\u0027")}'`;
+}
+
+function drawCorrecting(decision) {
+  function draw({ part, change }) {
+    const command = source.correctCommand(decision).replace(CHANGE_IN_COMMAND, () => change(decision));
+    const button = copyButton(() => command, "Copy", `Copy the command that corrects the ${part.toLowerCase()}`);
+    return element("div.command", element("span.quiet", part), element("code", command), button);
+  }
+  const offered = CORRECTIONS[decision.cells.correctable];
+  const heading = ["Correct it", element("span.aside", "it shows what would be superseded, and asks first")];
+  return offered && section(heading, element("div.commands", offered.map(draw)));
+}

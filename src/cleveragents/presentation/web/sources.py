@@ -1,0 +1,77 @@
+"""Where each value came from, for assets/sources.js to draw.
+
+A source is ``[value, argument, origin, place of the giver, whether the value is all of the argument]``.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from cleveragents.application.services.tracing import tracer_for
+from cleveragents.application.sources import tokens
+from cleveragents.application.sources.tracing import Traced
+from cleveragents.application.sources.values import values_in
+from cleveragents.domain.errors import CorruptRecordError
+from cleveragents.presentation.web.masking import Masker
+from cleveragents.presentation.web.values import ValueTable
+
+if TYPE_CHECKING:
+    from cleveragents.application.services.decision_service import DecisionService
+    from cleveragents.domain.models.core.decision import Decision
+
+_HIDDEN = "[masked credential]"
+
+
+def trace_plan(
+    svc: DecisionService, decisions: list[Decision], problems: list[str], *, contexts: bool
+) -> dict[str, list[Traced]]:
+    """The sources by id. Without `contexts` a source needs a decision, or it would tell what only a context holds."""
+    try:
+        traced = tracer_for(svc, decisions).trace_all(decisions)
+    except CorruptRecordError as error:
+        problems.append(f"values cannot be traced: {error}")
+        return {}
+    return {user: [each for each in found if contexts or each.source.decision_id] for user, found in traced.items()}
+
+
+class SourcePacker:
+    def __init__(
+        self, traced: Mapping[str, Sequence[Traced]], places: Mapping[str, int], table: ValueTable, masker: Masker
+    ) -> None:
+        self._traced, self._places, self._table, self._masker = traced, places, table, masker
+        self._users: dict[str | None, list[int]] = defaultdict(list)
+        for user, found in traced.items():
+            for giver in {each.source.decision_id for each in found} - {user}:
+                self._users[giver].append(places[user])
+
+    def pack(self, decision: Decision) -> dict[str, Any]:
+        found = self._traced.get(decision.decision_id)
+        record: dict[str, Any] = {"usedBy": self._users.get(decision.decision_id)}
+        if found:
+            add, shown = self._table.add, self._as_shown(decision)
+            record["invented"] = sum(each.source.origin == "model" for each in found) or None
+            record["sources"] = [
+                [add(shown(value)), add(argument), origin, self._places.get(giver or ""), int(is_whole)]
+                for (value, origin, giver), argument, is_whole in found
+            ]
+        return record
+
+    def _as_shown(self, decision: Decision) -> Callable[[str], str]:
+        """A value may be a piece of a secret, which no mask knows on its own. So it must survive where it stands."""
+        call = decision.call
+        said = copy.deepcopy(call.arguments) if call else decision.chosen_option
+        if (masked := self._masker.mask_data(said)) == said:
+            return str
+        whole_values = {value.text for value in values_in(masked)}
+        text = "\n".join(leaf for _, leaf in tokens.leaves(masked))
+
+        def shown(value: str) -> str:
+            if value in whole_values or value in text:
+                return value
+            alone = self._masker.mask(value)
+            return alone if alone in text else _HIDDEN
+
+        return shown
