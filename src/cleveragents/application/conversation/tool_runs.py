@@ -55,8 +55,7 @@ class ToolRuns(Scribe):
         found, call_id = self._call_now(call)
         _call_in(found)
         edit = self._edit_of(found, arguments)
-        pause = None if found.outcome else waiting.pause_holding(self.svc, found)
-        if pause and waiting.names(pause, found):
+        if not found.outcome and (pause := waiting.pause_before(self.svc, found)):
             actor = "user" if pause.chosen_option == events.WAITS_FOR_PERSON else self.actor
             self._note_answer(self._mended_event(events.resumption(pause, actor), None))
         if edit is not None or found.outcome or begun.may_have_begun(self.svc, found):

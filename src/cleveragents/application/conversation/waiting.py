@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from cleveragents.application.conversation.events import WAITS_FOR_PERSON, Verdict
@@ -43,10 +44,16 @@ def pause_holding(svc: DecisionService, call: Decision, *, before: int | None = 
     return next(reversed(holding.values()), None)
 
 
-def waits_to_run(svc: DecisionService, call: Decision) -> bool:
-    """Whether an unanswered pause names the call itself. One whose sub-agent waits has begun."""
+def pause_before(svc: DecisionService, call: Decision) -> Decision | None:
+    """The unanswered pause that names the call itself, so that it has not begun. One whose sub-agent waits has."""
     pause = pause_holding(svc, call)
-    return pause is not None and names(pause, call)
+    return pause if pause and names(pause, call) else None
+
+
+def ever_held(decisions: Iterable[Decision]) -> set[int]:
+    """The numbers of the calls that some pause names. Only these can be waiting to run."""
+    events = (TurnMetadata.from_metadata(each.metadata) for each in decisions if is_event(each))
+    return {number for event in events for number in event.waiting_calls or ()}
 
 
 def names(pause: Decision, call: Decision) -> bool:

@@ -48,7 +48,7 @@ class Canonicaliser:
 
     def request(self, context: Mapping[str, Any]) -> Canonical:
         """`context` is in its stored form."""
-        given = [_json(message) for message in context.get("messages") or ()]
+        given = [comparable(message) for message in context.get("messages") or ()]
         same = shared_length(given, self._given)
         self._given, self._messages = given, self._messages[:same]
         self._digests, self._numbered = self._digests[: same + 1], self._numbered[: same + 1]
@@ -56,15 +56,15 @@ class Canonicaliser:
             self._numbers.popitem()
         for message in (context.get("messages") or ())[same:]:
             self._messages.append(canonical := self._structure(message))
-            self._digests.append(sha256(self._digests[-1] + _json(canonical)).digest())
+            self._digests.append(sha256(self._digests[-1] + comparable(canonical)).digest())
             self._numbered.append(len(self._numbers))
         rest = {name: value for name, value in context.items() if name != "messages"}
         rest = self.data({name: value for name, value in (rest | {"settings": _settings(rest)}).items() if value})
-        key = sha256(self._digests[-1] + _json(rest)).digest()
+        key = sha256(self._digests[-1] + comparable(rest)).digest()
         return Canonical(rest | {"messages": list(self._messages)}, list(self._digests), key)
 
     def call(self, tool: str, arguments: Any) -> bytes:
-        return _json([tool, self.data(arguments)])
+        return comparable([tool, self.data(arguments)])
 
     def data(self, value: Any) -> Any:
         """What a user, a tool or a model's arguments say. An id in there is content like any other."""
@@ -109,6 +109,6 @@ def _settings(context: Mapping[str, Any]) -> Any:
     return without_transport(context.get("settings"))
 
 
-def _json(value: Any) -> bytes:
+def comparable(value: Any) -> bytes:
     # Bytes are compared and not values, since to Python 1, 1.0 and True are equal.
     return json_data.dumps(value, sort_keys=True)

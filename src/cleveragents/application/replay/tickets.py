@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from cleveragents.application import guard
 from cleveragents.application.conversation.mapping import read_text
-from cleveragents.application.replay.canonical import ARGUMENT_KEYS
+from cleveragents.application.replay.canonical import ARGUMENT_KEYS, comparable
 from cleveragents.application.replay.tape import Tape, Turn
 from cleveragents.codec import json_data
 from cleveragents.domain.errors import BusinessRuleViolation
@@ -67,7 +67,7 @@ def ticket_for(tape: Tape, turn: Turn, request: int, native: Any = None) -> Tick
                 "correct it with arguments=",
                 part.decision_id,
             )
-        elif given.call and _json(part.call.arguments) != _json(given.call.arguments):
+        elif given.call and comparable(part.call.arguments) != comparable(given.call.arguments):
             # Twins before it that were corrected too no longer look like it.
             twins = sum(
                 each.call == given.call == now.call for each, now in zip(turn.given[:at], turn.parts, strict=False)
@@ -102,7 +102,7 @@ def _replace_arguments(native: Any, call: ToolCall, arguments: Any, twins: int) 
     holder = listed[twins]
     for name in holder.keys() & ARGUMENT_KEYS:
         is_text = isinstance(holder[name], str) and not isinstance(arguments, str)
-        holder[name] = _json(arguments, sort_keys=False).decode() if is_text else map_json(arguments)
+        holder[name] = json_data.dumps(arguments).decode() if is_text else map_json(arguments)
     return True
 
 
@@ -113,8 +113,8 @@ def _holder_of_arguments(item: Any, call: ToolCall) -> dict[str, Any] | None:
     holder = next((item[name] for name in ("function", "custom") if isinstance(item.get(name), dict)), item)
     is_named = call.name in (holder.get("name"), holder.get("tool_name")) and (call.id or None) in (ids or [None])
     given = (parse_arguments(holder[name]) for name in ARGUMENT_KEYS if name in holder)
-    return holder if is_named and any(_json(each or {}) == _json(call.arguments or {}) for each in given) else None
-
-
-def _json(value: Any, *, sort_keys: bool = True) -> bytes:
-    return json_data.dumps(value, sort_keys=sort_keys)
+    return (
+        holder
+        if is_named and any(comparable(each or {}) == comparable(call.arguments or {}) for each in given)
+        else None
+    )

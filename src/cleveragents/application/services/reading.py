@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 from cleveragents.application import commands, queries, search
 from cleveragents.application.backend import Backend
 from cleveragents.application.cached_plan import CachedPlan
-from cleveragents.application.conversation.waiting import waits_to_run
+from cleveragents.application.conversation.waiting import ever_held, pause_before
 from cleveragents.application.question_search import search_any
 from cleveragents.application.runs import answers
 from cleveragents.application.services.snapshot_store import SnapshotStore
@@ -157,9 +157,13 @@ class ReadingMethods:
             ValidationError: `plan_id` cannot be a plan's id.
             StorageError: The database failed.
         """
-        effects = [each for each in self._listing(plan_id) if each.is_effect]
-        svc = cast("DecisionService", self)
-        return [each for each in effects if each.outcome or not (each.call and waits_to_run(svc, each))]
+        decisions = self._listing(plan_id)
+        svc, held = cast("DecisionService", self), ever_held(decisions)
+
+        def waits(call: Decision) -> bool:
+            return call.outcome is None and call.sequence_number in held and pause_before(svc, call) is not None
+
+        return [each for each in decisions if each.is_effect and not waits(each)]
 
     def list_waiting(self, *, plan_id: str | None = None) -> list[Decision]:
         """List the questions of `run.ask` that wait for an answer.

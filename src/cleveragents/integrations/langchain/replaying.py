@@ -38,10 +38,8 @@ def answer_request(span: Span, messages: list[BaseMessage]) -> None:
 
 def check_intercepted(span: Span, call: ToolCall) -> None:
     track = span.agent.track
-    if isinstance(track, ReplayedTrack):
-        if not isinstance(starting.get(), ToolStandIn):
-            raise track.escape(f"the call to {call.name!r}", _REMEDY)
-        track.decides_at_claim = False  # The calls beside it are claimed too, and may never start.
+    if isinstance(track, ReplayedTrack) and not isinstance(starting.get(), ToolStandIn):
+        raise track.escape(f"the call to {call.name!r}", _REMEDY)
 
 
 def answer_call(span: Span, call: ToolCall) -> None:

@@ -30,10 +30,6 @@ class StandIn:
     request: Request | None = None  # The one that the runner is about to send.
     _running: set[asyncio.Event] = field(default_factory=set)  # Each is set when its tool ends.
 
-    def __post_init__(self) -> None:
-        # A guardrail also claims its call, and that tool may never start.
-        self.track.decides_at_claim = False
-
     @property
     def is_live_here(self) -> bool:
         return _live_for.get() is self

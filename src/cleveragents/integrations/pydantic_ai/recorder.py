@@ -87,7 +87,7 @@ class DecisionRecorder(Recorder, AbstractCapability[Any]):
             labels = labels_of(ctx.user_id, metadata=ctx.metadata)
             recorder._track = self.begin(str(ctx.run_id), ctx.conversation_id, lasting=not self.plan_id, labels=labels)
         recorder._turns, recorder._tools = Turns(recorder._track), Tools(recorder._track)
-        return with_replay(recorder, recorder._track) if isinstance(recorder._track, ReplayedTrack) else recorder
+        return with_replay(recorder) if isinstance(recorder._track, ReplayedTrack) else recorder
 
     async def before_node_run(self, ctx: RunContext[Any], *, node: Any) -> Any:
         self._history = ctx.messages

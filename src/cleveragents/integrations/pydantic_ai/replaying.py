@@ -28,9 +28,8 @@ T = TypeVar("T")
 open_blocks.intercept_with(unrecorded.refusing)
 
 
-def with_replay(recorder: T, track: ReplayedTrack) -> T:
+def with_replay(recorder: T) -> T:
     """Only a run in a block gets these hooks, since durable execution refuses a run's capability that wraps models."""
-    track.decides_at_claim = False
     own: type = type(recorder)
     recorder.__class__ = _replaying_class(own)
     vars(recorder)["_live"] = {}

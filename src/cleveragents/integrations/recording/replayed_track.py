@@ -7,8 +7,7 @@ from cleveragents.application.replay.session import Session
 from cleveragents.application.replay.tickets import GivenResult, Ticket
 from cleveragents.domain.errors import DivergenceError
 from cleveragents.domain.models.core.decision import Decision
-from cleveragents.domain.models.core.turn import Reply, ToolCall
-from cleveragents.integrations.recording.calls import Call
+from cleveragents.domain.models.core.turn import Reply
 from cleveragents.integrations.recording.exchange import Request, Results
 from cleveragents.integrations.recording.replayed import ReplayedConversation
 from cleveragents.integrations.recording.track import Track
@@ -16,9 +15,6 @@ from cleveragents.integrations.recording.track import Track
 
 class ReplayedTrack(Track):
     """Every method that decides may raise the block's refusal, and may wait for the store."""
-
-    decides_at_claim = True
-    """With False, `given` decides, for a framework whose hooks may still stop a call that has been claimed."""
 
     @property
     def session(self) -> Session:
@@ -36,7 +32,10 @@ class ReplayedTrack(Track):
             return request.ticket
 
     def given(self, decision: Decision) -> GivenResult | None:
-        """For a call that was claimed, what its tool is to return or raise without running. With None it runs."""
+        """For a call that was claimed, what its tool is to return or raise without running. With None it runs.
+
+        Claiming decides nothing, since a framework's hooks may still stop a call that has been claimed.
+        """
         return self.session.result_for(decision)
 
     def escape(self, what: str, remedy: str) -> Exception:
@@ -53,16 +52,8 @@ class ReplayedTrack(Track):
             with self._replayed.repeating(ticket):
                 return super().answered(request, reply, results)
 
-    def claim_at_once(self, made: ToolCall) -> Decision | None:
-        return None if self.decides_at_claim else super().claim_at_once(made)
-
     @property
     def _replayed(self) -> ReplayedConversation:
         conversation = self.conversation
         assert isinstance(conversation, ReplayedConversation)
         return conversation
-
-    def _start(self, call: Call) -> Decision:
-        if self.decides_at_claim:
-            self.session.result_for(call.decision)
-        return super()._start(call)

@@ -11,7 +11,7 @@ from typing import Any
 from cleveragents.application.conversation import events
 from cleveragents.application.conversation.labels import handoff_to
 from cleveragents.application.conversation.mapping import read_text
-from cleveragents.application.conversation.waiting import editor_of, following, names, pause_holding, same_verdicts
+from cleveragents.application.conversation.waiting import editor_of, following, pause_before, same_verdicts
 from cleveragents.application.redaction import Redactor
 from cleveragents.codec.storable import storable
 from cleveragents.domain.errors import StorageError
@@ -322,8 +322,7 @@ class Track:
 
     def _end_wait(self, call: Decision) -> None:
         """A call must not read as waiting once its tool has begun. A sub-agent's pause is answered in the sub-agent."""
-        pause = pause_holding(self.run.svc, call)
-        if pause and names(pause, call):
+        if pause := pause_before(self.run.svc, call):
             self.carried_on(pause)
 
     def _start(self, call: Call) -> Decision:
