@@ -94,12 +94,14 @@ def _over_time(filters: RunFilters, series: Series, days: Sequence[StatsRow]) ->
     most_tokens, tokens = bars(lambda it: counted(it.tokens, "token"), lambda it: {"amount": it.tokens})
     daily = _mean(sum(day.plans for day in days) / series.days)
     failed, unknown = sum(day.failures for day in days), sum(day.unknown_outcomes for day in days)
+    # A filter on the outcome leaves the unknown ones out, and "0 unknown" would say that there are none.
+    doubt = "" if "failed" in filters.keywords else f"{unknown:,} unknown"
     used = short_count(sum(day.input_tokens + day.output_tokens for day in days))
     known_cost, note = sum(day.known_cost for day in days), unpriced_note(days)
     cost = money(known_cost) + ("+" if note else "") if known_cost else "cost unknown" if note else ""
     return [
-        Chart("runs", "Runs", daily, f"on {days[0].key}" if series.days == 1 else "a day", _mean(most_runs), runs),
-        Chart("failures", "Failures", f"{failed:,}", f"{unknown:,} unknown", f"{most_failures:,}", failures),
+        Chart("runs", "Runs", daily, f"on {days[0].key}" if len(days) == 1 else "a day", _mean(most_runs), runs),
+        Chart("failures", "Failures", f"{failed:,}", doubt, f"{most_failures:,}", failures),
         Chart(
             "tokens",
             "Tokens",
@@ -143,7 +145,7 @@ def _failing(filters: RunFilters, tools: Sequence[StatsRow], names: dict[str, st
             filters.link(tool=tool.key, outcome="failed" if tool.failures else None)
             if names[tool.key] == tool.key
             else None,
-            f"{tool.failures:,}" if tool.failures else f"{tool.unknown_outcomes:,}?",
+            f"{tool.failures:,}" if tool.failures else "unknown",
         )
         for tool in shown
     ]

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 Unit = Literal["hour", "day", "week", "month", "year"]
 
 _HOUR, _DAY = timedelta(hours=1), timedelta(days=1)
-_MOST_DAYS: dict[Unit, int] = {"hour": 1, "day": 100, "week": 500, "month": 3000}
-_FORMATS = {"hour": "%H:00", "day": "%Y-%m-%d", "week": "%Y-%m-%d", "month": "%Y-%m", "year": "%Y"}
+_MOST_DAYS: dict[Unit, int] = {"hour": 2, "day": 100, "week": 500, "month": 3000}
+_FORMATS = {"hour": "%b %d %H:00", "day": "%Y-%m-%d", "week": "%Y-%m-%d", "month": "%Y-%m", "year": "%Y"}
 _END_OF_TIME = datetime.max.replace(tzinfo=UTC)
 
 
@@ -43,11 +43,11 @@ class Period(NamedTuple):
 
 
 class Series(NamedTuple):
-    """Periods without a gap, and how many days lie from the first with a decision to the last."""
+    """Periods without a gap, and how many days they cover, less what the filters or the future cut off."""
 
     unit: Unit
     periods: list[Period]
-    days: int
+    days: float
 
 
 def series_of(svc: DecisionService, days: Sequence[StatsRow], filters: dict[str, Any]) -> Series:
@@ -61,28 +61,30 @@ def series_of(svc: DecisionService, days: Sequence[StatsRow], filters: dict[str,
     rows: dict[datetime, list[StatsRow]] = {start: [] for start in starts}
     for day in days if unit != "hour" else ():
         rows[_start_of(_midnight(day), unit)].append(day)
-    periods = []
+    since, until = max(first, filters.get("since", first)), min(_later(last, _DAY), filters.get("until", _END_OF_TIME))
+    now, periods = datetime.now(UTC), []
+
+    def days_between(start: datetime, end: datetime) -> float:
+        end = min(end, until, now) if last <= now else min(end, until)
+        return max((end - max(start, since)) / _DAY, 1)
+
     for start, end in pairwise(starts):
-        own = _of_hour(svc, start, end, filters) if unit == "hour" else rows[start]
-        length = max((min(end, _later(last, _DAY)) - max(start, first)).days, 1)
+        if end <= since or start >= until:
+            continue
+        within: dict[str, Any] = filters | {"since": max(start, since), "until": min(end, until)}
+        own = svc.get_stats("day", **within) if unit == "hour" else rows[start]
         periods.append(
             Period(
                 name=start.strftime(_FORMATS[unit]),
                 start=start,
                 end=end,
-                runs=sum(row.plans for row in own) / length,
+                runs=sum(row.plans for row in own) / days_between(start, end),
                 failures=sum(row.failures for row in own),
                 unknown=sum(row.unknown_outcomes for row in own),
                 tokens=sum(row.input_tokens + row.output_tokens for row in own),
             )
         )
-    return Series(unit, periods, count)
-
-
-def _of_hour(svc: DecisionService, start: datetime, end: datetime, filters: dict[str, Any]) -> list[StatsRow]:
-    since, until = max(start, filters.get("since", start)), min(end, filters.get("until", end))
-    within: dict[str, Any] = filters | {"since": since, "until": until}
-    return svc.get_stats("day", **within) if since < until else []
+    return Series(unit, periods, days_between(since, until))
 
 
 def _midnight(day: StatsRow) -> datetime:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _RUNS_ON_A_PAGE = 25
 # Masking reads a whole run. A row that would hold up the page gets its texts by a request of its own.
-_SECONDS_TO_MASK, _MOST_STEPS_AT_ONCE = 0.25, 150
+_SECONDS_TO_MASK, _MOST_STEPS_AT_ONCE = 0.3, 150
 _PRESETS = {"24 hours": "24h", "7 days": "7d", "30 days": "30d", "All time": None}
 
 

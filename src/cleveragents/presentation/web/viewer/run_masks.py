@@ -8,19 +8,32 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+from cleveragents.application.context_series import ContextSeries
+from cleveragents.domain.errors import CorruptRecordError, DecisionNotFoundError
+from cleveragents.presentation.web.contexts import ContextPacker
 from cleveragents.presentation.web.masking import Masker
 from cleveragents.presentation.web.reading import read_plan
 from cleveragents.presentation.web.rows import pack_plan
+from cleveragents.presentation.web.values import ValueTable
 
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
     from cleveragents.domain.models.core.results import PlanSummary
 
 _MOST_REMEMBERED = 5000
+# Such fields hold ids, times and hashes that the library made.
+_NOT_RECORDED: dict[str, Any] = {
+    "decision_id": True,
+    "parent_decision_id": True,
+    "depends_on": True,
+    "created_at": True,
+    "context_snapshot": {"hot_context_hash"},
+    "outcome": {"started_at", "ended_at", "recorded_at"},
+}
 
 
 class RunMasks:
-    """Remembers the runs that hold no credential, which most are, so that each is read once."""
+    """Most runs hold no credential. That is quicker to find out than to pack their pages, and is remembered."""
 
     def __init__(self, svc: DecisionService) -> None:
         self._svc = svc
@@ -32,20 +45,35 @@ class RunMasks:
 
     def masker_for(self, run: PlanSummary) -> Masker:
         """A masker that knows the run's credentials."""
-        if self.is_known(run):
+        if self.is_known(run) or self._is_clean(run):
+            if len(self._clean) >= _MOST_REMEMBERED:
+                self._clean.clear()
+            self._clean.add(_state_of(run))
             return Masker(enabled=False)
         masker, reading = Masker(), read_plan(self._svc, run.plan_id)
 
         def learn() -> None:
-            masked_value(masker, [run.plan_id, run.task, dict(run.labels)])
+            masked_value(masker, _summary_texts(run))
             pack_plan(self._svc, reading, masker, contexts=True, progress=None)
 
         masker.everywhere(learn)
-        if not masker.count and not reading.problems:
-            if len(self._clean) >= _MOST_REMEMBERED:
-                self._clean.clear()
-            self._clean.add(_state_of(run))
         return masker
+
+    def _is_clean(self, run: PlanSummary) -> bool:
+        masker = Masker()
+        table = ValueTable(masker)
+        contexts = ContextPacker(ContextSeries(self._svc, run.plan_id), table)
+        table.add(_summary_texts(run))
+        try:
+            for decision in self._svc.iter_decisions(run.plan_id):
+                fields = decision.model_dump(mode="json", exclude=_NOT_RECORDED, exclude_defaults=True, warnings=False)
+                table.number(list(fields.values()))
+                contexts.pack(decision)
+                if masker.count:
+                    return False
+        except (CorruptRecordError, DecisionNotFoundError):
+            return False  # Packing the page reads what is left of a damaged run.
+        return not masker.count
 
 
 @lru_cache(maxsize=1)
@@ -69,3 +97,7 @@ def masked_value(masker: Masker, value: Any) -> Any:
 
 def _state_of(run: PlanSummary) -> int:
     return hash((run.plan_id, run.last_at, run.count, run.task, *run.labels.items()))
+
+
+def _summary_texts(run: PlanSummary) -> list[Any]:
+    return [run.plan_id, run.task, dict(run.labels), list(run.usage_by_model)]
