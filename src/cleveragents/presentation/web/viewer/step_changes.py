@@ -100,7 +100,8 @@ def _around_differences(pieces: list[Piece]) -> Iterator[Piece]:
 
 
 def _shortened(pieces: list[Piece]) -> list[Piece]:
-    shown, room = [], _MOST_CHARACTERS
+    shown: list[Piece] = []
+    room = _MOST_CHARACTERS
     for piece in pieces:
         if len(piece.text) > room and piece.kind != "left-out":
             return [*shown, Piece(piece.kind, _visible(piece.text[:room])), Piece("left-out", "the run has the rest")]
