@@ -42,6 +42,7 @@ def chromium(context):
         shared["browser"] = Browser()
         context.add_cleanup(lambda: shared.pop("browser").close(), layer="feature")
         shared["tab"] = shared["browser"].tab()
+    context.browser = shared.get("browser")
 
 
 @given("its page is open")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cleveragents.application import queries
@@ -67,11 +67,33 @@ class _Insertion(NamedTuple):
     text: bytes
 
 
-class _Growth(NamedTuple):
-    """What one pass over a plan finds. It holds only contexts that match their hashes."""
+class _Growth:
+    """What a pass over a plan finds. It holds only contexts that match their hashes."""
 
-    digests: dict[str, bytes]  # By decision.
-    insertions: dict[bytes, _Insertion]  # By the hash of what each makes.
+    def __init__(self, plan_id: str) -> None:
+        self.digests: dict[str, bytes] = {}  # By decision.
+        self.insertions: dict[bytes, _Insertion] = {}  # By the hash of what each makes.
+        self._plan_id, self._contexts = plan_id, RecentContexts(plan_id, _MOST_BYTES)
+        self._intact: dict[int | None, _Stored] = {}
+        self._last_position: int | None = None
+
+    def read_on(self, store: Transaction) -> None:
+        """Take in the entries after the latest intact context."""
+        start = () if self._last_position is None else (self._last_position + 1,)
+        for entry in all_entries(store.decisions, self._plan_id, *start):
+            if entry.context_delta is None:
+                continue
+            try:
+                tip = self._contexts.load_entry(store, entry)
+            except CorruptRecordError:
+                continue  # Whoever asks for this context is sent to the service, which raises the error again.
+            data, end = tip.version.data, tip.version.added.new_end
+            self.digests[entry.decision_id] = tip.digest
+            base = self._intact.get(entry.context_base)
+            self._intact[entry.position], self._last_position = _Stored(tip.digest, len(data)), entry.position
+            if base and len(data) > base.size and delta.is_insertion(entry.context_delta):
+                at = end - (len(data) - base.size)
+                self.insertions.setdefault(tip.digest, _Insertion(base.digest, at, data[at:end]))
 
 
 class ContextSeries:
@@ -105,9 +127,18 @@ class ContextSeries:
         """Whether the decision's context was kept and is intact."""
         return decision_id in self._growth.digests
 
+    def catch_up(self) -> None:
+        """Learn of the contexts that were added since. After an erasure it takes a new series."""
+        self._svc._backend.read.consistent(self._growth.read_on, self._plan_id)
+
     @cached_property
     def _growth(self) -> _Growth:
-        return self._svc._backend.read.consistent(partial(_growth_of, plan_id=self._plan_id), self._plan_id)
+        def read(store: Transaction) -> _Growth:
+            growth = _Growth(self._plan_id)
+            growth.read_on(store)
+            return growth
+
+        return self._svc._backend.read.consistent(read, self._plan_id)
 
     def _grown_into(self, digest: bytes) -> GrowingContext | None:
         """Take the open context that this one grew from, and grow it."""
@@ -121,22 +152,3 @@ class ContextSeries:
         if steps and not self._open[digest].grow(steps[-1].at, b"".join([step.text for step in reversed(steps)])):
             return None
         return self._open.pop(digest)
-
-
-def _growth_of(store: Transaction, plan_id: str) -> _Growth:
-    growth, contexts = _Growth({}, {}), RecentContexts(plan_id, _MOST_BYTES)
-    intact: dict[int | None, _Stored] = {}
-    for entry in all_entries(store.decisions, plan_id):
-        if entry.context_delta is None:
-            continue
-        try:
-            tip = contexts.load_entry(store, entry)
-        except CorruptRecordError:
-            continue  # Whoever asks for this context is sent to the service, which raises the error again.
-        data, end = tip.version.data, tip.version.added.new_end
-        growth.digests[entry.decision_id] = tip.digest
-        base, intact[entry.position] = intact.get(entry.context_base), _Stored(tip.digest, len(data))
-        if base and len(data) > base.size and delta.is_insertion(entry.context_delta):
-            start = end - (len(data) - base.size)
-            growth.insertions.setdefault(tip.digest, _Insertion(base.digest, start, data[start:end]))
-    return growth

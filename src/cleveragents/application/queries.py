@@ -7,9 +7,9 @@ from itertools import accumulate
 from typing import Any
 
 from cleveragents.application.cached_plan import CachedPlan
-from cleveragents.application.ports import Transaction, all_entries, history_of
+from cleveragents.application.ports import Transaction, history_of
 from cleveragents.application.reader import Reader
-from cleveragents.application.recent_contexts import RecentContexts
+from cleveragents.application.verifier import Verifier
 from cleveragents.codec import json_data, native
 from cleveragents.codec.bodies import damaged_entry
 from cleveragents.codec.decoding import fold, is_readable
@@ -83,16 +83,7 @@ def basis(plan: CachedPlan, decision_id: str) -> list[Decision]:
 
 
 def verify(store: Transaction, plan_id: str, head: str | None) -> VerificationReport:
-    audit = new_audit(store, head)
-    contexts = RecentContexts(plan_id, 32 * MIB)
-    for entry in all_entries(store.decisions, plan_id):
-        audit.check(entry)
-        if entry.context_delta is not None:
-            try:
-                contexts.load_entry(store, entry)
-            except CorruptRecordError:
-                audit.complain(entry, "its context does not match its hash")
-    return audit.report()
+    return Verifier(plan_id, head).check_all(store)
 
 
 def new_audit(store: Transaction, head: str | None) -> Audit:

@@ -28,13 +28,16 @@ def is_models(decision: Decision) -> bool:
 class Holders:
     """A plan's decisions in groups, such as the calls with one id. A group is indexed when it is first searched."""
 
-    def __init__(self, decisions: Sequence[Decision]) -> None:
+    def __init__(self, decisions: Sequence[Decision], earlier: "Holders | None" = None) -> None:
         self.by_id = {decision.decision_id: decision for decision in decisions}
         self._tasks: dict[str, Decision | None] = {}
         self._roots: dict[str, str] = {}
         self._groups: dict[Hashable, list[Decision]] = defaultdict(list)
         self._indexes: dict[tuple[Hashable, Side], dict[str, list[Decision]]] = {}
         self._keys: dict[tuple[str, Side], frozenset[str]] = {}
+        if earlier:
+            same = {own for own, decision in earlier.by_id.items() if self.by_id.get(own) is decision}
+            self._keys = {name: keys for name, keys in earlier._keys.items() if name[0] in same}
         for decision in decisions:
             self._add(decision)
 

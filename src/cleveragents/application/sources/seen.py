@@ -86,6 +86,11 @@ class Contexts:
             self._readings.popitem(last=False)
         return Seen(reading, reading.lengths[digest])
 
+    def keep_latest_only(self) -> None:
+        """Free the readings that a longer conversation is about to make useless."""
+        while len(self._readings) > 1:
+            self._readings.popitem(last=False)
+
     def _reading(self, data: bytes, digest: str) -> _Reading:
         name, messages, request = _split(queries.parsed_context(data))
         encoded = [_compact(message) for message in messages]

@@ -46,6 +46,11 @@ class Tracer:
         self._holders, self._contexts = Holders(decisions), Contexts(read)
         self._givers: dict[tuple[str, str], _Giver | None] = {}
 
+    def follow(self, decisions: Sequence[Decision]) -> None:
+        """Answer for a later listing of the plan, without reading the messages and results that it shares again."""
+        self._holders, self._givers = Holders(decisions, self._holders), {}
+        self._contexts.keep_latest_only()
+
     def trace(self, decision: Decision) -> list[Traced]:
         """The sources of one decision's values."""
         found: dict[str, Traced] = {}

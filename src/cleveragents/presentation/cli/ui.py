@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import errno
 import os
+import shlex
 import socket
 import threading
 from contextlib import suppress
 from importlib.util import find_spec
 from typing import Annotated
+from urllib.parse import parse_qsl, quote, urlencode
 
 from typer import Option
 
@@ -17,6 +19,8 @@ from cleveragents.presentation.cli.lookup import open_service
 from cleveragents.presentation.cli.options import Database
 
 _USUAL_PORT = 7411
+# A location leaves these out of a URL. They choose the role, the schema and the encryption, and hold no secret.
+_PLAIN_SETTINGS = {"user", "service", "hostaddr", "options", "sslmode", "sslrootcert", "sslcert", "sslkey"}
 
 
 def ui(
@@ -42,7 +46,7 @@ def _serve(port: int | None, db: str | None, *, opens_browser: bool) -> None:
     with _listen(port) as listener, open_service(db) as svc:
         # A database that cannot be read is reported here, and not on the first page.
         svc.get_next_sequence("any")
-        with serving(svc, listener, location) as viewer:
+        with serving(svc, listener, location, database_option(db)) as viewer:
             output.write([viewer.address])
             output.note(f"Showing {location}. Press Ctrl-C to stop.")
             if opens_browser:
@@ -51,6 +55,20 @@ def _serve(port: int | None, db: str | None, *, opens_browser: bool) -> None:
             while viewer.thread.is_alive():
                 viewer.thread.join(1)
     raise output.CommandError("the viewer's server stopped; start it again")
+
+
+def database_option(db: str | None) -> str:
+    """`--db` for the same database from any folder, quoted for a shell, without a password."""
+    from cleveragents import UnitOfWork
+
+    location = UnitOfWork(db).location
+    if location.startswith("postgresql://"):
+        given = (db or os.environ.get("CLEVERAGENTS_DATABASE_URL", "")).strip()
+        settings = [(name, value) for name, value in parse_qsl(given.rpartition("?")[2]) if name in _PLAIN_SETTINGS]
+        location = location.replace(":***@", "@", 1)
+        if settings:
+            location += ("&" if "?" in location else "?") + urlencode(settings, quote_via=quote)
+    return f"--db {shlex.quote(location)}"
 
 
 def _listen(port: int | None) -> socket.socket:

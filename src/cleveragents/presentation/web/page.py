@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -17,7 +17,7 @@ from cleveragents.formats.private_file import private_file
 from cleveragents.presentation.terminal.text import escape
 from cleveragents.presentation.unsafe_characters import UNSAFE_IN_JAVASCRIPT
 from cleveragents.presentation.web.masking import Masker
-from cleveragents.presentation.web.reading import read_plan
+from cleveragents.presentation.web.reading import Reading, read_plan
 from cleveragents.presentation.web.rows import pack_plan
 from cleveragents.presentation.web.totals import totals_of
 
@@ -66,10 +66,19 @@ class ReportSummary:
     problems: tuple[str, ...] = ()
 
 
-class _MaskedPlan(NamedTuple):
+class Report(NamedTuple):
+    """A page, with what it holds and its plan's masked name."""
+
+    page: bytes
+    summary: ReportSummary
+    name: str
+
+
+class Heading(NamedTuple):
+    """The recorded text at the top of a page, masked."""
+
     name: str
     labels: list[tuple[str, str]]
-    data: dict[str, Any]
     problems: tuple[str, ...]
 
 
@@ -101,9 +110,9 @@ def write_report(
         StorageError: The file cannot be written, or the database failed.
     """
     with private_file(Path(path)) as stream:
-        page, summary = build_report(svc, plan_id, contexts=contexts, mask=mask, progress=progress)
-        stream.write(page)
-    return summary
+        report = build_report(svc, plan_id, contexts=contexts, mask=mask, progress=progress)
+        stream.write(report.page)
+    return report.summary
 
 
 def build_report(
@@ -113,37 +122,45 @@ def build_report(
     contexts: bool = True,
     mask: bool = True,
     progress: Callable[[int], None] | None = None,
-) -> tuple[bytes, ReportSummary]:
-    """The page that `write_report` writes, and what it holds."""
+) -> Report:
+    """The page that `write_report` writes."""
     masker = Masker(enabled=mask)
     reading = read_plan(svc, plan_id)
     # The plan is packed again if a secret turns up late. Only the first pass reports progress.
     listeners = iter([progress])
 
-    def pack() -> _MaskedPlan:
-        name = masker.mask(plan_id)
-        labels = [
-            (escape(masker.mask(key)), escape(masker.mask(value)))
-            for key, value in masker.mask_fields(reading.labels).items()
-        ]
+    def pack() -> tuple[dict[str, Any], Heading]:
         data = pack_plan(svc, reading, masker, contexts=contexts, progress=next(listeners, None))
-        return _MaskedPlan(name, labels, data, problems=tuple(map(masker.mask, dict.fromkeys(reading.problems))))
+        return data, heading_of(reading, masker)
 
-    name, labels, data, problems = masker.everywhere(pack)
-    page = _render(
-        plan_id=name,
-        labels=labels,
-        problems=problems[:_PROBLEMS_SHOWN],
-        **totals_of(reading),
-        problem_count=len(problems),
-        rewritten=sum(decision.is_rewritten for decision in reading.decisions),
-        head=reading.head,
-        settled=reading.settled,
-        masked=masker.count if mask else None,
-        written=datetime.now(UTC),
-        data=data,
-    ).encode()
-    return page, ReportSummary(len(reading.decisions), masker.count, len(page), problems)
+    data, heading = masker.everywhere(pack)
+    fields = header_fields(reading, heading, masker) | {"data": data, "viewer": False}
+    page = render_page(template_environment(ASSETS), fields).encode()
+    return Report(page, ReportSummary(len(reading.decisions), masker.count, len(page), heading.problems), heading.name)
+
+
+def heading_of(reading: Reading, masker: Masker) -> Heading:
+    """Call it after the contexts are packed, since that can add to the problems."""
+    labels = [
+        (escape(masker.mask(key)), escape(masker.mask(value)))
+        for key, value in masker.mask_fields(reading.labels).items()
+    ]
+    return Heading(masker.mask(reading.plan_id), labels, tuple(map(masker.mask, dict.fromkeys(reading.problems))))
+
+
+def header_fields(reading: Reading, heading: Heading, masker: Masker) -> dict[str, Any]:
+    """What assets/header.html shows."""
+    return totals_of(reading) | {
+        "plan_id": heading.name,
+        "labels": heading.labels,
+        "problems": heading.problems[:_PROBLEMS_SHOWN],
+        "problem_count": len(heading.problems),
+        "rewritten": sum(decision.is_rewritten for decision in reading.decisions),
+        "head": reading.head,
+        "settled": reading.settled,
+        "masked": masker.count if masker.enabled else None,
+        "written": datetime.now(UTC),
+    }
 
 
 def template_environment(*folders: Path) -> jinja2.Environment:
@@ -160,8 +177,15 @@ def template_environment(*folders: Path) -> jinja2.Environment:
     return environment
 
 
-def _render(**fields: Any) -> str:
-    style = "\n".join((ASSETS / name).read_text("utf-8") for name in _STYLES)
-    scripts = [(ASSETS / f"{name}.js").read_text("utf-8") for name in _SCRIPTS]
-    script = "\n".join([f"const UNSAFE = /[{UNSAFE_IN_JAVASCRIPT}]/gu;", *scripts])
-    return template_environment(ASSETS).get_template("page.html").render(style=style, script=script, **fields)
+def render_page(
+    templates: jinja2.Environment, fields: dict[str, Any], *, styles: Sequence[Path] = (), scripts: Sequence[Path] = ()
+) -> str:
+    """The page, with any further styles and scripts. These scripts run just before the last, which draws it."""
+    *first, last = (ASSETS / f"{name}.js" for name in _SCRIPTS)
+    style = _joined([*(ASSETS / name for name in _STYLES), *styles])
+    script = f"const UNSAFE = /[{UNSAFE_IN_JAVASCRIPT}]/gu;\n{_joined([*first, *scripts, last])}"
+    return templates.get_template("page.html").render(fields, style=style, script=script)
+
+
+def _joined(files: Sequence[Path]) -> str:
+    return "\n".join(file.read_text("utf-8") for file in files)

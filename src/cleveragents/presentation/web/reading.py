@@ -50,11 +50,25 @@ class Reading:
 def read_plan(svc: DecisionService, plan_id: str) -> Reading:
     # A transaction would give one view at once, but would hold up the agent that is being looked at.
     for _ in range(_ATTEMPTS):
-        reading = _read_once(svc, plan_id)
+        reading = Reading(plan_id)
+        reading.head = reading.attempt(lambda: svc.get_head(plan_id))
+        _read_records(svc, reading)
+        reading.settled = reading.head == reading.attempt(lambda: svc.get_head(plan_id))
         if reading.settled:
             break
     report = reading.attempt(lambda: svc.verify(plan_id, head=reading.head))
     reading.problems[:0] = report.problems if report else []
+    return _made_showable(svc, reading)
+
+
+def read_verified_plan(svc: DecisionService, reading: Reading, copy_of: Callable[[Decision], Decision]) -> Reading:
+    """Complete a reading that has its head and what verifying found. The decisions may run past that head."""
+    _read_records(svc, reading)
+    reading.decisions = list(map(copy_of, reading.decisions))
+    return _made_showable(svc, reading)
+
+
+def _made_showable(svc: DecisionService, reading: Reading) -> Reading:
     if reading.problems:
         reading.decisions = [decision for decision in reading.decisions if _is_well_formed(decision, reading)]
     else:
@@ -73,15 +87,12 @@ def _is_well_formed(decision: Decision, reading: Reading) -> bool:
     return True
 
 
-def _read_once(svc: DecisionService, plan_id: str) -> Reading:
-    reading = Reading(plan_id)
-    reading.head = reading.attempt(lambda: svc.get_head(plan_id))
+def _read_records(svc: DecisionService, reading: Reading) -> None:
+    plan_id = reading.plan_id
     decisions = reading.attempt(lambda: svc.list_decisions(plan_id))
     reading.decisions = _salvage(svc, plan_id, reading) if decisions is None else decisions
     reading.links = reading.attempt(lambda: svc.get_links(plan_id)) or {}
     reading.labels = reading.attempt(lambda: svc.get_labels(plan_id)) or {}
-    reading.settled = reading.head == reading.attempt(lambda: svc.get_head(plan_id))
-    return reading
 
 
 def _salvage(svc: DecisionService, plan_id: str, reading: Reading) -> list[Decision]:

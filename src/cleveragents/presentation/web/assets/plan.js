@@ -2,13 +2,11 @@
 
 const ERASED = { erased: true };
 
-const decisions = data.rows.map((row, place) => {
-  const cells = {};
-  row.forEach((cell, column) => cell !== null && (cells[data.columns[column]] = cell));
-  const sequence = place + (cells.gap ?? 0);
-  return { place, sequence, cells, id: cells.id, children: [], dependents: [], correctedBy: [] };
-});
-const decisionsById = new Map(decisions.map((decision) => [decision.id, decision]));
+const decisions = [];
+const decisionsById = new Map();
+const roots = [];
+let totalTime, isTimed, startTime, endTime;
+
 const read = (decision, column) => unpack(decision.cells[column]);
 const typeName = (decision) => read(decision, "type").replaceAll("_", " ");
 
@@ -31,9 +29,6 @@ function link(decision) {
   decision.flags = Object.keys(FLAGS).filter((name) => FLAGS[name].test(decision));
 }
 
-const totalTime = document.querySelector("[data-milliseconds]");
-const isTimed = totalTime !== null;
-
 /** `time` is when a decision was made. Its work began at `began`, and lasted for `took`. */
 function setTimes() {
   let recorded = 0;
@@ -46,15 +41,37 @@ function setTimes() {
   }
 }
 
-decisions.forEach(link);
-setTimes();
-const roots = decisions.filter((decision) => !decision.parent);
-// A run that was corrected reads as it now went, with what was superseded after it.
-for (const siblings of [roots, ...decisions.map(({ children }) => children)])
-  siblings.sort((one, other) => (one.cells.rank ?? 0) - (other.cells.rank ?? 0));
-const moments = decisions.flatMap(({ time, began, took = 0, cells }) => [time, began + took, began, time + (cells.asked ?? 0)]);
-const startTime = moments.reduce((least, time) => Math.min(least, time), Infinity);
-const endTime = moments.reduce((most, time) => Math.max(most, time), -Infinity);
+/** Takes the cells of every row, after the header is in place. A decision that was here before stays the same object. */
+function setDecisions(rows) {
+  const before = new Map(decisionsById);
+  decisions.length = roots.length = 0;
+  decisionsById.clear();
+  rows.forEach((cells, place) => {
+    const decision = (!decisionsById.has(cells.id) && before.get(cells.id)) || { id: cells.id };
+    const sequence = place + (cells.gap ?? 0);
+    decisions.push(Object.assign(decision, { place, sequence, cells, children: [], dependents: [], correctedBy: [] }));
+    decisionsById.set(decision.id, decision);
+  });
+  totalTime = document.querySelector("[data-milliseconds]");
+  isTimed = totalTime !== null;
+  decisions.forEach(link);
+  setTimes();
+  for (const decision of decisions) if (!decision.parent) roots.push(decision);
+  // A run that was corrected reads as it now went, with what was superseded after it.
+  for (const siblings of [roots, ...decisions.map(({ children }) => children)])
+    siblings.sort((one, other) => (one.cells.rank ?? 0) - (other.cells.rank ?? 0));
+  const moments = decisions.flatMap(({ time, began, took = 0, cells }) => [time, began + took, began, time + (cells.asked ?? 0)]);
+  startTime = moments.reduce((least, time) => Math.min(least, time), Infinity);
+  endTime = moments.reduce((most, time) => Math.max(most, time), -Infinity);
+}
+
+function cellsOf(row) {
+  const cells = {};
+  row.forEach((cell, column) => cell !== null && (cells[data.columns[column]] = cell));
+  return cells;
+}
+
+setDecisions(data.rows.map(cellsOf));
 
 const innerSteps = (outer) => outer.children.filter((child) => child.cells.nested);
 

@@ -73,6 +73,12 @@ function piecesOf(index) {
 
 const parsedSteps = [];
 
+/** For when the viewer sends a new table in place of this one. */
+function forgetValues() {
+  Object.assign(data, { table: [], messages: {} });
+  parsedSteps.length = 0;
+}
+
 function stepsOf(index) {
   if (parsedSteps[index]) return parsedSteps[index];
   const entry = isText(data.table[index]) ? ["t", 0, data.table[index]] : data.table[index];

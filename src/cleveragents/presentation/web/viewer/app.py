@@ -25,6 +25,8 @@ def create_app(site: Site) -> ASGIApp:
         Route("/charts", charts.show),
         Route("/compare", comparison.show),
         Route("/run", run_page.show),
+        Route("/run/changes", run_page.changes),
+        Route("/run/report", run_page.download),
         Mount("/static", StaticFiles(directory=STATIC)),
         Mount("/assets", StaticFiles(directory=ASSETS)),
     ]

@@ -37,9 +37,9 @@ def listen(port: int) -> socket.socket:
 
 
 @contextmanager
-def serving(svc: DecisionService, listener: socket.socket, location: str) -> Iterator[Viewer]:
+def serving(svc: DecisionService, listener: socket.socket, location: str, database_option: str) -> Iterator[Viewer]:
     """Serve until the block ends. Requests that are under way then are dropped, since none of them writes."""
-    site = Site(svc, secrets.token_urlsafe(24), location)
+    site = Site(svc, secrets.token_urlsafe(24), location, database_option)
     config = uvicorn.Config(
         create_app(site),
         # A log would hold the token, and an error's text may quote recorded content.

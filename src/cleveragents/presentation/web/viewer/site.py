@@ -11,6 +11,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from cleveragents.presentation.web.page import ASSETS, template_environment
+from cleveragents.presentation.web.viewer.open_runs import OpenRuns
 
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
@@ -29,11 +30,14 @@ class Site:
         svc: The service that it reads.
         token: What each request must give as its parameter ``token``.
         location: The database's path or URL, without a password.
+        database_option: What names the database in a command, quoted for a shell.
+        open_runs: The runs that tabs are following.
         templates: Those of the viewer and of the report.
     """
 
-    def __init__(self, svc: DecisionService, token: str, location: str) -> None:
-        self.svc, self.token, self.location = svc, token, location
+    def __init__(self, svc: DecisionService, token: str, location: str, database_option: str = "") -> None:
+        self.svc, self.token, self.location, self.database_option = svc, token, location, database_option
+        self.open_runs = OpenRuns()
         self.templates = template_environment(_TEMPLATES, ASSETS)
         self.templates.globals.update(link=self.link, token=token, location=location)
 

@@ -1,0 +1,114 @@
+// Gets the page's data from the viewer: contexts as they are needed, and the run's changes as they happen.
+// It is the last of the run page's scripts but main.js, and shares their scope. open_run.py describes the news.
+
+const POLL_MILLISECONDS = 400;
+// A reader who steps through the rows should seldom have to wait.
+const CONTEXTS_AHEAD = 50;
+
+/** `contexts` is how many of the first rows have theirs here. */
+const live = { key: "", head: "", contexts: 0, latestRequest: Promise.resolve() };
+
+/** An address on the viewer for this plan. The page's own address has the plan and the token. */
+function viewerAddress(path, more = {}) {
+  const query = new URLSearchParams(location.search);
+  for (const [name, value] of Object.entries(more)) query.set(name, value);
+  return `${path}?${query}`;
+}
+
+function absorb(news) {
+  if (news.whole) forgetValues();
+  Object.assign(data.table, news.table);
+  Object.assign(data.messages, news.messages);
+  Object.assign(live, { key: news.key, head: news.head, contexts: news.contexts });
+  if (news.whole || Object.keys(news.rows).length)
+    setDecisions(Object.assign(news.whole ? [] : decisions.map(({ cells }) => cells), news.rows));
+}
+
+/** Requests go one at a time, since each answer builds on the one before. */
+function askForNews(rowsWithContexts) {
+  const request = live.latestRequest.then(() => ask(rowsWithContexts()));
+  live.latestRequest = request.catch(() => {});
+  return request;
+}
+
+async function ask(wanted) {
+  const contexts = Math.max(wanted, live.contexts);
+  const query = { key: live.key, head: live.head, contexts: contexts >= decisions.length ? "all" : contexts };
+  if (wanted > live.contexts) query.more = 1;
+  const response = await fetch(viewerAddress("/run/changes", query), { headers: { Accept: "application/json" } }).catch(
+    () => fail("The viewer has stopped. This page no longer follows the run."),
+  );
+  if (response.status === 403) fail("The viewer was restarted. Open the address that it printed.");
+  if (response.status === 404) {
+    if (live.head) showDeleted();
+    fail("This run was deleted.");
+  }
+  if (!response.ok) fail(`The run cannot be read: ${(await response.json()).error}`);
+  if (response.status !== 204) showNews(await response.json());
+  showState("live", "Live");
+}
+
+function fail(message) {
+  showState("lost", message);
+  throw new Error(message);
+}
+
+function showState(state, text) {
+  // A screen reader would announce the same text again.
+  if (byId("live").textContent === text) return;
+  byId("live").textContent = visible(text);
+  byId("live").dataset.state = state;
+}
+
+function showNews(news) {
+  const hasChanged = news.header !== undefined;
+  const [selected, count] = [list.selected, decisions.length];
+  const wasLast = selected && (selected === list.rows.at(-1) || selected === decisions.at(-1));
+  if (hasChanged) showHeader(news.header);
+  absorb(news);
+  if (!hasChanged) return;
+  planChanged();
+  if (!wasLast || decisions.length <= count) return;
+  const newest = list.rows.reduce((one, other) => (other.place > one.place ? other : one), selected);
+  if (newest.place >= count) go(newest);
+}
+
+function showDeleted() {
+  for (const part of document.querySelectorAll(HEADER_PARTS)) part.hidden = true;
+  absorb({ whole: true, key: "", head: "", contexts: 0, rows: {} });
+  planChanged();
+}
+
+// The buttons beside these stay, with their listeners and their focus.
+const HEADER_PARTS = "header > .identity, header > .totals, #problems, #unsettled";
+// The header comes from the same template as the page, which has escaped all recorded text.
+const ownHtml = window.trustedTypes?.createPolicy("header", { createHTML: (html) => html });
+
+function showHeader(html) {
+  const fresh = new DOMParser().parseFromString(ownHtml?.createHTML(html) ?? html, "text/html");
+  const problems = fresh.getElementById("problems");
+  if (problems) problems.open = byId("problems")?.open ?? true;
+  for (const part of ["header > .identity", "header > .totals"])
+    document.querySelector(part).replaceWith(fresh.querySelector(part));
+  for (const notice of [byId("problems"), byId("unsettled")]) notice?.remove();
+  document.querySelector("header").after(...fresh.querySelectorAll("#problems, #unsettled"));
+  document.title = `${document.querySelector("h1").textContent} · decisions`;
+}
+
+async function poll() {
+  // A failure is shown in the bar, and the next poll tries again.
+  if (!document.hidden) await askForNews(() => 0).catch(() => {});
+  setTimeout(poll, POLL_MILLISECONDS);
+}
+
+source.databaseOption = data.database;
+source.fetchContexts = (decision) => {
+  const needed = () => Math.min(decision ? decision.place + 1 : Infinity, decisions.length);
+  if (needed() <= live.contexts) return undefined;
+  return askForNews(() => (needed() <= live.contexts ? 0 : needed() + CONTEXTS_AHEAD));
+};
+byId("download").href = viewerAddress("/run/report");
+absorb(data.live);
+delete data.live;
+byId("data").remove(); // Its text would outlast an erasure.
+setTimeout(poll, POLL_MILLISECONDS);
