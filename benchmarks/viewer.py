@@ -57,8 +57,9 @@ def measure_start(database):
 
 def add_turn(svc, plan):
     last = svc.list_decisions(plan, after=svc.get_next_sequence(plan) - 2)[0]
-    context = cleveragents.Continued(last.decision_id, [{"role": "user", "content": "Go on."}])
-    svc.record_decision(plan, "response", "What next?", "Done.", last.decision_id, context=context)
+    context = cleveragents.Continued(last.decision_id, [{"role": "user", "content": "Where is ORD-48213?"}])
+    # The reply holds a value, so that the update has to trace it.
+    svc.record_decision(plan, "response", "What next?", "ORD-48213 is late.", last.decision_id, context=context)
 
 
 def measure_plan(svc, database, plan):

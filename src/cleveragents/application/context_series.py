@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import OrderedDict
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,6 +13,7 @@ from cleveragents.application.recent_contexts import RecentContexts
 from cleveragents.codec.contexts import delta
 from cleveragents.codec.contexts.growth import MESSAGES, added_items, list_end
 from cleveragents.domain.errors import CorruptRecordError
+from cleveragents.domain.journal import Entry
 from cleveragents.domain.settings import MIB
 
 if TYPE_CHECKING:
@@ -78,22 +80,24 @@ class _Growth:
         self._last_position: int | None = None
 
     def read_on(self, store: Transaction) -> None:
-        """Take in the entries after the latest intact context."""
+        """Take in the entries that it has not seen."""
         start = () if self._last_position is None else (self._last_position + 1,)
         for entry in all_entries(store.decisions, self._plan_id, *start):
-            if entry.context_delta is None:
-                continue
-            try:
-                tip = self._contexts.load_entry(store, entry)
-            except CorruptRecordError:
-                continue  # Whoever asks for this context is sent to the service, which raises the error again.
-            data, end = tip.version.data, tip.version.added.new_end
-            self.digests[entry.decision_id] = tip.digest
-            base = self._intact.get(entry.context_base)
-            self._intact[entry.position], self._last_position = _Stored(tip.digest, len(data)), entry.position
-            if base and len(data) > base.size and delta.is_insertion(entry.context_delta):
-                at = end - (len(data) - base.size)
-                self.insertions.setdefault(tip.digest, _Insertion(base.digest, at, data[at:end]))
+            # Whoever asks for a damaged context is sent to the service, which raises the error again.
+            with suppress(CorruptRecordError):
+                self._note(store, entry)
+            self._last_position = entry.position
+
+    def _note(self, store: Transaction, entry: Entry) -> None:
+        if entry.context_delta is None:
+            return
+        tip = self._contexts.load_entry(store, entry)
+        data, end = tip.version.data, tip.version.added.new_end
+        self.digests[entry.decision_id] = tip.digest
+        base, self._intact[entry.position] = self._intact.get(entry.context_base), _Stored(tip.digest, len(data))
+        if base and len(data) > base.size and delta.is_insertion(entry.context_delta):
+            start = end - (len(data) - base.size)
+            self.insertions.setdefault(tip.digest, _Insertion(base.digest, start, data[start:end]))
 
 
 class ContextSeries:

@@ -25,9 +25,9 @@ if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
     from cleveragents.domain.models.core.decision import Decision
 
-# Both were measured, on long conversations and on plans of small decisions.
-_BYTES_A_ROW = 8_000
-_BYTES_A_PACKED_BYTE = 8
+# Both are fitted to how much the process grows for a long conversation.
+_BYTES_A_ROW = 14_000
+_BYTES_A_PACKED_BYTE = 14
 
 
 @dataclass
