@@ -87,12 +87,15 @@ Feature: Reading a plan's page in a browser
       And I open the page's address in a new tab
       Then the selected decision is 4
 
-    Scenario: The theme follows the system until it is switched
+    Scenario: The theme follows the system until it is switched, and is then remembered
       Then the page's theme is light
       When the system turns dark
       Then the page's theme is dark
       When I click "#theme" on the page
       Then the page's theme is light
+      When I reload the page
+      Then the page's theme is light
+      And the theme was set before the page had a body
 
     Scenario: A phone needs no sideways scroll
       When I narrow the window to 360 pixels

@@ -3,7 +3,8 @@ import random
 
 from behave import given, then, when
 from support import report_samples as samples
-from support.browser import NO_CHROMIUM, Browser, find_chromium
+from support.browser import NO_CHROMIUM, Browser, FirefoxReport, find_chromium
+from support.firefox import NO_FIREFOX, FirefoxPage, find_firefox
 from support.report_samples import HOSTILE, PLAN
 
 from benchmarks.workloads import generate_run, load_runs
@@ -18,12 +19,8 @@ def record_contexts(context, contexts):
 
 
 def open_page(context, tab, fragment=""):
-    report = context.report = tab.open(context.page_file, fragment)
-
-    def assert_no_faults():
-        assert not report.faults, report.faults
-
-    context.add_cleanup(assert_no_faults)
+    context.report = tab.open(context.page_file, fragment)
+    context.add_cleanup(context.report.check)
 
 
 def assert_contexts(context, decisions):
@@ -45,11 +42,23 @@ def chromium(context):
     context.browser = shared.get("browser")
 
 
+@given("Firefox")
+def firefox(context):
+    if find_firefox() is None:
+        context.scenario.skip(NO_FIREFOX)
+        return
+    if "firefox" not in shared:
+        shared["firefox"] = FirefoxReport(FirefoxPage())
+        context.add_cleanup(lambda: shared.pop("firefox").page.close(), layer="feature")
+    context.browser_tab = shared["firefox"]
+
+
 @given("its page is open")
 @when("its page is open")
-def page_is_open(context):
+@when('its page is opened at "{fragment}"')
+def page_is_open(context, fragment=""):
     context.summary = samples.write_page(context, context.svc)
-    open_page(context, shared["tab"])
+    open_page(context, getattr(context, "browser_tab", None) or shared["tab"], fragment)
 
 
 @given('a plan of two agents that take turns, whose users keep saying "{words}"')
@@ -223,8 +232,14 @@ def each_row(context):
 @then("searching the page finds:")
 def search(context):
     for row in context.table:
-        context.report.page.fill("#search", row["words"])
+        search_for(context, row["words"])
         rows(context, row["rows"])
+
+
+@when("I search the page for: {words}")
+def search_for(context, words):
+    context.report.page.fill("#search", words)
+    context.report.wait_until("!document.getElementById('shown').textContent.endsWith('so far')")
 
 
 @then("pressing keys on the page selects:")
@@ -242,6 +257,8 @@ def darken(context):
 
 @then("the page's theme is {theme}")
 def check_theme(context, theme):
+    # Chromium keeps one store for all files, which the next scenario would inherit.
+    context.add_cleanup(context.report.page.evaluate, "localStorage.clear()")
     is_dark = context.report.page.evaluate("getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0] < 128")
     assert theme == ("dark" if is_dark else "light")
 

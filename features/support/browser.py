@@ -1,11 +1,13 @@
-"""Opens a report in the Chromium found on PATH, and watches for errors and requests."""
+"""Opens a report in a browser found on PATH, and watches for errors and requests."""
 
 import json
 import shutil
+import time
 from urllib.parse import urljoin
 
 NO_CHROMIUM = "no Chromium is on PATH, so the report page was not driven in a browser"
 PROGRAMS = ("chromium", "chromium-browser", "google-chrome")
+PATIENCE = 15
 
 
 def find_chromium():
@@ -26,7 +28,7 @@ class Browser:
         """A new tab. Only one that is `online` can open a loopback address."""
         if online not in self._profiles:
             self._profiles[online] = self._chromium.new_context(offline=not online)
-            self._profiles[online].set_default_timeout(15_000)
+            self._profiles[online].set_default_timeout(PATIENCE * 1000)
         return Report(self._profiles[online].new_page())
 
     def close(self):
@@ -57,6 +59,15 @@ class Report:
         """Wait for the scroll and link events that the last action caused."""
         self.page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
 
+    def wait_until(self, script, argument=None):
+        deadline = time.monotonic() + PATIENCE
+        while not self.page.evaluate(script, argument):
+            assert time.monotonic() < deadline, f"{script} never held for {argument}"
+            self.settle()
+
+    def check(self):
+        assert not self.faults, self.faults
+
     def text(self, selector):
         self.settle()
         return "\n".join(self.page.locator(selector).all_inner_texts())
@@ -79,6 +90,25 @@ class Report:
         return json.loads(self.context_json(number))
 
 
+class FirefoxReport(Report):
+    """The same tab in Firefox, where only script errors are watched for."""
+
+    def __init__(self, page):
+        self.page = page
+
+    def open(self, place, fragment=""):
+        self.page.goto(place.as_uri() + fragment)
+        return self
+
+    def check(self):
+        assert self.page.errors() == [], self.page.errors()
+
+    def text(self, selector):
+        self.settle()
+        return "\n".join(self.page.evaluate(_READ_TEXTS, selector))
+
+
+_READ_TEXTS = "(selector) => Array.from(document.querySelectorAll(selector), (node) => node.innerText)"
 _VISIT = """(number) => new Promise((done) => {
   if (location.hash === `#${number}`) return done();
   addEventListener("hashchange", () => done(), { once: true });

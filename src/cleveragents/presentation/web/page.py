@@ -25,25 +25,30 @@ if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
 
 ASSETS = Path(__file__).parent / "assets"
-_STYLES = ("page.css", "list.css", "detail.css", "marks.css")
+_STYLES = ("page.css", "list.css", "detail.css", "marks.css", "reading.css")
 # The scripts share one scope, and each uses only those before it.
 _SCRIPTS = (
     "dom",
     "values",
+    "folds",
     "marks",
     "plan",
     "source",
-    "search",
     "messages",
     "changes",
     "context",
     "history",
     "sources",
     "correcting",
+    "pattern",
+    "search",
+    "hits",
     "detail",
     "list",
     "row",
     "strip",
+    "selection",
+    "filters",
     "main",
 )
 _PROBLEMS_SHOWN = 50

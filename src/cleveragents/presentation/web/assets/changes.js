@@ -20,33 +20,39 @@ function compare(sections, earlier) {
   let [added, gone] = [0, earlier.reduce((count, { items }) => count + items.length, 0)];
   const changed = sections.flatMap((section) => {
     const old = before.get(section.name) ?? [];
-    const { fresh, kept } = align(section.items, old);
+    const { fresh, kept, shared } = align(section.items, old);
     // An item that took the place of another may be the same text, grown or edited.
     const replaced = fresh.map((at) => (at < old.length && !kept.has(at) ? old[at] : undefined));
     added += fresh.length;
-    gone -= kept.size + replaced.filter((item) => item !== undefined).length;
+    gone -= shared + kept.size + replaced.filter((item) => item !== undefined).length;
     return fresh.length ? { ...section, items: fresh.map((at) => section.items[at]), replaced } : [];
   });
   return { changed, added, gone };
 }
 
-/** Matches items in order, so that a message which repeats an earlier one still counts as new. */
+/** Matches items in order, so that a message which repeats an earlier one still counts as new.
+ * The first `shared` items are the same in both, and `kept` holds the places of the other old ones that remain. */
 function align(items, old) {
+  let shared = 0;
+  while (shared < items.length && shared < old.length && items[shared] === old[shared]) shared++;
   const places = new Map();
-  for (let at = old.length - 1; at >= 0; at--) {
+  for (let at = old.length - 1; at >= shared; at--) {
     if (!places.has(old[at])) places.set(old[at], []);
     places.get(old[at]).push(at);
   }
   const [fresh, kept] = [[], new Set()];
-  let next = 0;
-  items.forEach((item, at) => {
-    const candidates = places.get(item) ?? [];
+  let next = shared;
+  for (let at = shared; at < items.length; at++) {
+    const candidates = places.get(items[at]) ?? [];
     while (candidates.at(-1) < next) candidates.pop();
-    if (!candidates.length) return fresh.push(at);
-    kept.add(candidates.at(-1));
-    next = candidates.pop() + 1;
-  });
-  return { fresh, kept };
+    if (candidates.length) {
+      kept.add(candidates.at(-1));
+      next = candidates.pop() + 1;
+    } else {
+      fresh.push(at);
+    }
+  }
+  return { fresh, kept, shared };
 }
 
 /** Only the new lines of a text that is mostly as it was; otherwise the value itself. */
@@ -70,4 +76,37 @@ function newPartOf(text, old) {
     else if (line) runs.push(run);
   }
   return same > text.length / 2 && runs.some(isText) ? new ChangedText(runs) : text;
+}
+
+const isPrompt = (decision) => /prompt|spawn|intervention/.test(read(decision, "type"));
+const hasContext = (decision) => decision?.cells.context !== undefined;
+const contextKey = (decision) => JSON.stringify(decision.cells.context);
+
+/** For each decision with a context, the `first` to have the same one, and the `previous` to have any. */
+function traceContexts() {
+  const [firsts, traces] = [new Map(), new Map()];
+  let previous;
+  for (const decision of decisions.filter(hasContext)) {
+    const key = contextKey(decision);
+    if (!firsts.has(key)) firsts.set(key, decision);
+    traces.set(decision, { first: firsts.get(key), previous });
+    previous = decision;
+  }
+  return traces;
+}
+
+/** How a decision's context differs from the one that it most likely grew from, `since`, if there is one. */
+function newsOf(decision, traces, sectionsAt) {
+  const sections = sectionsAt(decision);
+  // Calls made in one turn share a context, and so share what was new in it.
+  const { first } = traces.get(decision);
+  const likely = [...first.restsOn.slice(-4).reverse(), decisions[first.cells.grewFrom], traces.get(first).previous];
+  const hasChat = (some) => some.some(({ isChat }) => isChat);
+  const [closest] = [...new Set(likely)]
+    .filter(hasContext)
+    .map((since) => ({ since, ...compare(sections, sectionsAt(since)) }))
+    // A task is recorded with the context that the model's first turn then gets; there it is still news.
+    .filter(({ since, changed }) => !isPrompt(since) || hasChat(changed) || !hasChat(sections))
+    .sort((one, other) => one.added - other.added);
+  return { first, sections, changed: sections, ...closest };
 }

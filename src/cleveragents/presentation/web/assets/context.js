@@ -1,87 +1,128 @@
 // "What the model saw": what was new at a step, the whole conversation, or the JSON.
 
 const CONTEXT_VIEWS = { new: "New", whole: "Whole", json: "JSON" };
+const CONTEXT_HEADING = "What the model saw";
+
+const section = (heading, ...content) => element("section", element("h3", heading), content);
 
 function drawContext(decision) {
-  const { context, contextDamaged } = decision.cells;
-  if (contextDamaged)
-    return section("What the model saw", element("p.notice.failed", "This context is damaged and cannot be shown."));
-  if (context === undefined) return undefined;
+  if (!hasContext(decision) && !decision.cells.contextDamaged) return undefined;
+  const part = element("section", { id: "context" });
+  fillContext(part, decision);
+  return part;
+}
+
+/** Draws the context into `part`, once it is here. */
+function fillContext(part, decision) {
+  const say = (...words) => part.replaceChildren(element("h3", CONTEXT_HEADING), ...words);
+  if (decision.cells.contextDamaged)
+    return say(element("p.notice.failed", "This context is damaged and cannot be shown."));
+  if (!hasContext(decision)) return say(element("p.quiet", "This context is no longer stored."));
+  const coming = source.fetchContexts(decision);
+  if (!coming) return part.replaceChildren(...drawViews(decision));
+  say(element("p.quiet", { role: "status" }, "Loading…"));
+  function arrive() {
+    if (!part.isConnected) return;
+    fillContext(part, decision);
+    part.dispatchEvent(new Event("contextdrawn", { bubbles: true }));
+  }
+  const retry = () => (focusQuietly(part), fillContext(part, decision));
+  coming.then(arrive, (error) => say(drawLoadFailure("This context could not be loaded.", error, retry)));
+}
+
+function drawLoadFailure(words, error, retry) {
+  const button = element("button.link", { onclick: retry }, "Try again");
+  return element("p.notice.failed", { role: "alert" }, element("span", `${words} ${error.message} `, button));
+}
+
+function drawViews(decision) {
   const cache = new Map();
-  const value = unpack(context, cache);
-  const body = element("div.context");
+  const value = unpack(decision.cells.context, cache);
+  const sectionsAt = ({ cells }) => sectionsOf(unpack(cells.context, cache));
   const views = {
-    new: () => drawNews(decision, sectionsOf(value), cache),
-    whole: () => drawSections(sectionsOf(value)),
-    json: () => textBlock(toJson(value), "code"),
+    new() {
+      const news = newsOf(decision, traceContexts(), sectionsAt);
+      return { summary: describeNews(decision, news), content: drawSections(news.changed) };
+    },
+    whole() {
+      const sections = sectionsOf(value);
+      const chats = sections.filter(({ isChat }) => isChat);
+      return {
+        summary: chats.length > 0 && counted(sizeOf(chats), "message"),
+        content: drawSections(sections),
+        copy: copyButton(() => sectionsText(sections), chats.length ? "Copy conversation" : "Copy all"),
+      };
+    },
+    json: () => ({ content: textBlock(toJson(value), "code"), copy: copyButton(() => toJson(value), "Copy JSON") }),
   };
+  const body = element("div.context");
   const buttons = Object.entries(CONTEXT_VIEWS).map(([view, label]) =>
     element("button", { "data-view": view, onclick: () => show(view) }, label),
   );
   function show(view) {
     for (const button of buttons) button.setAttribute("aria-pressed", button.dataset.view === view);
-    body.replaceChildren(views[view]());
+    const { summary, content, copy } = views[view]();
+    const tools = element("div.context-tools", element("p.quiet", summary), expandButton(content), copy);
+    body.replaceChildren(tools, content);
+    openings.set(body, { state: () => view, restore: (earlier) => earlier === view || show(earlier) });
   }
   show("new");
-  return section(["What the model saw", element("span.switch", buttons)], body);
+  return [element("h3", CONTEXT_HEADING, element("span.switch", buttons)), body];
 }
 
-const section = (heading, ...content) => element("section", element("h3", heading), content);
-const sameCell = (one, other) => String(one) === String(other) && typeof one === typeof other;
-const isPrompt = (decision) => /prompt|spawn|intervention/.test(read(decision, "type"));
-const hasContext = (decision) => decision?.cells.context !== undefined;
-
-/** The earlier steps that this one may have grown from, the likeliest first. */
-function forerunners(decision) {
-  const { context } = decision.cells;
-  // Calls made in one turn share a context, and so share what was new in it.
-  const first = decisions.find((other) => hasContext(other) && sameCell(other.cells.context, context));
-  const previous = decisions.findLast((other) => other.place < first.place && hasContext(other));
-  const linked = first.restsOn.slice(-4).reverse();
-  const candidates = [...linked, decisions[first.cells.grewFrom], previous];
-  return { first, candidates: [...new Set(candidates)].filter(hasContext) };
+/** It stays when there is nothing left to expand, so that the focus does. */
+function expandButton(content) {
+  if (!content.querySelector(CLOSED)) return undefined;
+  const button = element("button.link.expand", { onclick: expand }, "Expand all");
+  function expand() {
+    expandAll(content);
+    button.textContent = "All expanded";
+    button.setAttribute("aria-disabled", true);
+  }
+  openings.set(button, { state: () => button.hasAttribute("aria-disabled"), restore: (was) => was && expand() });
+  return button;
 }
 
-function drawNews(decision, sections, cache) {
-  const { first, candidates } = forerunners(decision);
-  const chats = sections.filter(({ isChat }) => isChat);
-  const [closest] = candidates
-    .map((since) => ({ since, ...compare(sections, sectionsOf(unpack(since.cells.context, cache))) }))
-    // A task is recorded with the context that the model's first turn then gets; there it is still news.
-    .filter(({ since, changed }) => !isPrompt(since) || changed.some(({ isChat }) => isChat) || !chats.length)
-    .sort((one, other) => one.added - other.added);
+const sizeOf = (sections) => sections.reduce((count, { items }) => count + items.length, 0);
+
+function describeNews(decision, { first, since, sections, changed, added, gone }) {
   const same = first !== decision && ["The same context as ", linkTo(first), ". "];
-  if (!closest) return element("div", element("p.quiet", same || "All of it is new."), drawSections(sections));
-  const { since, changed, added, gone } = closest;
-  const size = (some) =>
-    some.reduce((count, { items, isChat }) => count + (isChat || !chats.length ? items.length : 0), 0);
+  if (!since) return same || "All of it is new.";
+  const hasChat = sections.some(({ isChat }) => isChat);
+  const size = (some) => sizeOf(some.filter(({ isChat }) => isChat || !hasChat));
   const kept = size(sections) - size(changed);
-  const summary = [
+  return [
     same,
     added ? "New since " : "Nothing new since ",
     linkTo(since),
-    kept > 0 && `; ${counted(kept, chats.length ? "message" : "part")} as before`,
+    kept > 0 && `; ${counted(kept, hasChat ? "message" : "part")} as before`,
     gone > 0 && `; ${number(gone)} dropped`,
     ".",
   ];
-  return element("div", element("p.quiet", summary), drawSections(changed));
+}
+
+/** A context as plain text, for the clipboard. */
+function sectionsText(sections) {
+  const itemText = (item) => (isMessage(item) ? spokenText(messageOf(item)) : asText(item));
+  const text = ({ name, isChat, items }) => (name && !isChat ? `[${name}]\n` : "") + items.map(itemText).join("\n\n");
+  return sections.map(text).join("\n\n");
 }
 
 function drawSections(sections) {
-  return paged("div.conversation", sections, drawSection, 40);
+  return paged("div.conversation", sections, drawSection, 40, ({ name, items }) => [name, items]);
 }
 
 function drawSection({ name, isList, isChat, items, replaced = [] }) {
-  const each = (draw) => paged("div.conversation", [...items.keys()], (at) => draw(items[at], replaced[at]), 40);
+  const each = (draw) => paged("div.conversation", items, (item, at) => draw(item, replaced[at]), 40);
   if (isChat || (!name && isMessage(items[0]))) return each(drawItem);
   if (isList && isToolList(items, name)) {
     const names = items.map((tool) => asText(pick(pick(tool, "function") ?? tool, "name", "type") ?? "?"));
-    return folded(`${counted(items.length, "tool")}: ${oneLine(names.join(", "))}`, () => each(drawValue));
+    return folded(`${counted(items.length, "tool")}: ${oneLine(names.join(", "))}`, () => each(drawValue), items);
   }
   if (/(^|\.)(system|system_prompt|instructions)$/.test(name)) {
     const partsOf = (item) => messageOf(item)?.parts ?? [item].flat().map(plainPart);
     const parts = items.flatMap((item, at) => withNewText(partsOf(item), partsOf(replaced[at])));
-    return drawMessage({ role: "system", label: name, parts });
+    return drawMessage({ role: "system", label: name, parts }, items.flatMap(partsOf));
   }
   const content = isList ? each(drawPlain) : drawPlain(items[0], replaced[0]);
   if (!name) return content;
@@ -89,16 +130,16 @@ function drawSection({ name, isList, isChat, items, replaced = [] }) {
 }
 
 function drawPlain(item, old) {
-  if (!isText(item)) return textBlock(toJson(item), "code");
-  return drawText(newPartOf(item, old), "code");
+  const news = newPartOf(item, old);
+  return news instanceof ChangedText ? drawChangedText(news, "code") : valueBlock(item);
 }
 
 function drawItem(item, old) {
   const message = messageOf(item);
   if (!message) return element("div.message.other", drawValue(item));
   const before = messageOf(old);
-  if (before?.role === message.role) message.parts = withNewText(message.parts, before.parts);
-  return drawMessage(message);
+  const parts = before?.role === message.role ? withNewText(message.parts, before.parts) : message.parts;
+  return drawMessage({ ...message, parts }, message.parts);
 }
 
 /** A system prompt that stands beside the messages is a text, or blocks that each have one. */

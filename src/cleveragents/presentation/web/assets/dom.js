@@ -49,61 +49,23 @@ function duration(milliseconds) {
   return hours ? `${hours} h ${minutes % 60} min` : `${minutes} min ${seconds % 60} s`;
 }
 
-/** The words being searched for, as a pattern with one group; null if there are none. */
+/** What is being searched for, as a pattern with one group; null if there is nothing. */
 let sought = null;
 
 /** The text in pieces, with masks and search hits marked. */
 function marked(text) {
-  const hits = (piece) =>
-    sought ? piece.split(sought).map((part, index) => (index % 2 ? element("mark", part) : part)) : piece;
-  return text
-    .split(/(\[masked (?:token|password|credential|private key)\])/)
-    .flatMap((piece, index) => (index % 2 ? element("span.mask", piece) : hits(piece)));
+  const masks = (piece) =>
+    piece
+      .split(/(\[masked (?:token|password|credential|private key)\])/)
+      .map((part, index) => (index % 2 ? element("span.mask", part) : part));
+  if (!sought) return masks(text);
+  return text.split(sought).flatMap((piece, index) => (index % 2 ? element("mark", masks(piece)) : masks(piece)));
 }
 
-const SHORT_TEXT = { lines: 14, characters: 1600 };
-const MORE_TEXT = 200_000;
-
-/** A block of text. A long one starts short, since laying out megabytes would freeze the page. */
-function textBlock(text, kind = "prose") {
-  const opening = text.slice(0, SHORT_TEXT.characters).split("\n", SHORT_TEXT.lines).join("\n").length;
-  const firstHit = sought ? text.slice(0, MORE_TEXT).search(sought) : -1;
-  const body = element(`div.text.${kind}`);
-  const more = element("button.link.more", { onclick: () => reveal(MORE_TEXT) });
-  let shown = 0;
-  function reveal(length) {
-    let end = text.length - shown - length < 200 ? text.length : shown + length;
-    if (text.codePointAt(end - 1) > 0xffff) end += 1;
-    body.append(element("span", marked(text.slice(shown, end))));
-    shown = end;
-    more.textContent = `Show more (${counted(text.length - shown, "character")})`;
-    if (shown === text.length) more.remove();
-  }
-  const block = element("div.block", body, more);
-  reveal(Math.max(opening, firstHit < 0 ? 0 : firstHit + 200));
-  return block;
-}
-
-/** A list that draws `first` items at once and the rest on request. */
-function paged(name, items, draw, first) {
-  const more = element("button.link.more", { onclick: () => reveal(1000) });
-  const list = element(name, more);
-  let shown = 0;
-  function reveal(count) {
-    more.before(...items.slice(shown, shown + count).map(draw));
-    shown += count;
-    more.textContent = `Show more (${number(items.length - shown)})`;
-    if (shown >= items.length) more.remove();
-  }
-  reveal(items.length <= first + 2 ? items.length : first);
-  return list;
-}
-
-/** A section that draws its content when it is first opened. */
-function folded(summary, draw) {
-  const details = element("details.fold", element("summary", summary));
-  details.addEventListener("toggle", () => details.append(draw()), { once: true });
-  return details;
+/** Gives the focus to something that is no control, so that the keys go on from there. */
+function focusQuietly(node) {
+  if (node.tabIndex < 0) node.tabIndex = -1;
+  node.focus({ preventScroll: true });
 }
 
 /** Tells a screen reader. */

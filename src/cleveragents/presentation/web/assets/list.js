@@ -12,6 +12,8 @@ const list = {
   rows: [],
   /** Where each row begins, and then where the last one ends. */
   tops: [0],
+  /** The width that the rows were measured for. */
+  width: 0,
   collapsed: new Set(),
   /** The test that a decision must pass to be listed; undefined when nothing is filtered. */
   filter: undefined,
@@ -86,14 +88,22 @@ function rowAt(height) {
 
 function arrangeList() {
   list.rows = isNested() ? treeOrder() : decisions.filter(list.filter ?? Boolean);
-  const width = byId("list").clientWidth;
+  const width = (list.width = byId("list").clientWidth);
   list.tops = [0];
-  for (const decision of list.rows) list.tops.push(list.tops.at(-1) + measureRow(decision, width));
+  for (const decision of list.rows)
+    list.tops.push(list.tops.at(-1) + measureRow(decision, width) + hitHeight(decision, width));
   Object.assign(byId("rows").style, { height: `${list.tops.at(-1)}px`, paddingTop: 0 });
   const total = counted(decisions.length, "decision");
   byId("shown").textContent = list.filter ? `${number(list.rows.length)} of ${total}` : total;
-  byId("clear").hidden = !list.filter;
-  byId("collapse").hidden = byId("expand").hidden = !isNested() || roots.length === decisions.length;
+  if (isSearchPartial()) byId("shown").append(" so far");
+  showControl("clear", list.filter);
+  for (const id of ["collapse", "expand"]) showControl(id, isNested() && roots.length < decisions.length);
+}
+
+/** A control that goes while it has the focus hands it to the list. */
+function showControl(id, isShown) {
+  if (!isShown && document.activeElement === byId(id)) focusQuietly(byId("list"));
+  byId(id).hidden = !isShown;
 }
 
 function drawList() {
@@ -109,8 +119,10 @@ function drawRows(first, last) {
   const inView = list.rows.slice(first && first + SPARE_ROWS, last - SPARE_ROWS);
   const shallowest = inView.reduce((least, { indent }) => Math.min(least, indent), Infinity);
   const outdent = shallowest > DEEPEST_INDENT / 2 ? shallowest - (shallowest % 2) : 0;
-  const rows = list.rows.slice(first, last).map((decision) => drawRow(decision, outdent));
-  const empty = decisions.length ? "No decision matches." : "There is no decision to show.";
+  const rows = list.rows.slice(first, last).map((decision) => withHit(drawRow(decision, outdent), decision));
+  const none = isSearchPartial() ? "No decision matches so far." : "No decision matches.";
+  const empty = decisions.length ? none : "There is no decision to show.";
+  if (byId("rows").contains(document.activeElement)) focusQuietly(byId("list"));
   byId("rows").style.paddingTop = `${list.tops[first]}px`;
   byId("rows").replaceChildren(...(list.rows.length ? rows : [element("p.empty", empty)]));
   byId("list").setAttribute("aria-activedescendant", `row-${list.selected?.sequence}`);

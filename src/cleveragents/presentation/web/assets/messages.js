@@ -13,16 +13,42 @@ function unpackPart([kind, value, name, inner = []]) {
   return { kind, value: unpack(value), name: unpack(name), inner: inner.map(unpackPart) };
 }
 
-function drawMessage({ role, label, name, parts }) {
+/** `parts` may leave out text that an earlier step had; `allParts` is what gets copied. */
+function drawMessage({ role, label, name, parts }, allParts) {
+  const copy = copyButton(() => partsText(allParts), "Copy", "Copy this message");
   return element(
     `div.message.${role}`,
-    element("div.speaker", oneLine(label), name && element("span", oneLine(name))),
+    element("div.speaker", oneLine(label), name && element("span", oneLine(name)), copy),
     drawParts(parts, role === "tool" ? "code" : "prose"),
   );
 }
 
 function drawParts(parts, style) {
-  return parts.length ? paged("div.parts", parts, (part) => drawPart(part, style), 20) : element("p.quiet", "Empty");
+  if (!parts.length) return element("p.quiet", "Empty");
+  return paged("div.parts", parts, (part) => drawPart(part, style), 20, contentOf);
+}
+
+const contentOf = ({ name, value, inner = [] }) => [name, value?.runs ?? value, inner.map(contentOf)];
+
+/** A message as plain text, under who said it. */
+const spokenText = ({ label, name, parts }) => `[${label}${name ? ` ${name}` : ""}]\n${partsText(parts)}`;
+const partsText = (parts) => parts.map(partText).join("\n");
+
+function partText({ kind, value, name, inner }) {
+  switch (kind) {
+    case "text":
+    case "data":
+      return asText(value);
+    case "call":
+      return `Calls ${name ?? "a tool"}${value == null ? "" : ` ${asText(value)}`}`;
+    case "result":
+    case "error":
+      return `${kind === "error" ? "Error" : "Result"}${name ? ` of ${name}` : ""}:\n${partsText(inner)}`;
+    case "image":
+      return name || value.startsWith("data:") ? "(an image)" : value;
+    default:
+      return `(${kind}) ${asText(value)}`;
+  }
 }
 
 function drawPart({ kind, value, name, inner }, style) {
@@ -37,7 +63,7 @@ function drawPart({ kind, value, name, inner }, style) {
     case "system":
       return labelled("System", textBlock(value));
     case "instructions":
-      return folded("Instructions", () => textBlock(value));
+      return folded("Instructions", () => textBlock(value), value);
     case "call":
       return labelled(["Calls ", name && tool()], value != null && drawValue(parseArguments(value)));
     case "result":

@@ -11,6 +11,7 @@ function decisionAt(event) {
 }
 
 function drawStrip() {
+  if (!strip.clientWidth) return;
   const [width, height, step] = [strip.clientWidth, strip.clientHeight, barWidth()];
   strip.width = width * devicePixelRatio;
   strip.height = height * devicePixelRatio;
@@ -67,7 +68,7 @@ function drawStrip() {
 
   Object.assign(pen, { font: `11px ${getComputedStyle(strip).fontFamily}`, textAlign: "center" });
   for (const decision of numbered ? decisions : []) {
-    colour(decision === list.selected ? "page" : decision.dimmed ? "muted" : "text");
+    colour(decision === list.selected ? "page" : "text");
     pen.fillText(decision.sequence, (decision.place + 0.5) * step - 1.5, BARS.top + 12);
   }
 
