@@ -113,3 +113,18 @@ Feature: Searching, copying and reading a plan's page
       Then the selected decision on the phone is 4
       When I go back in the browser
       Then "#row-4" is in view on the page
+
+  @sqlite
+  Rule: In the viewer, contexts that are missing are never passed over
+
+    Scenario: A search and a context say that they could not be loaded
+      Given a viewer is running
+      And a chat whose system prompt is "The customer is Grace Hopper"
+      And I am reading decision 0 in the viewer
+      When the viewer stops
+      And I search the viewer's run for "order"
+      Then "#search-note" in the viewer comes to read "could not be loaded, so it is not searched"
+      And "#shown" in the viewer comes to read "so far"
+      When I click "#clear" on the page
+      And I click "#row-1" on the page
+      Then "#context" in the viewer comes to read "This context could not be loaded. The viewer has stopped."

@@ -152,11 +152,11 @@ function findAll(patterns) {
  * "#12" names a decision by its number. Gives the `hits`, the `pattern` to mark, and whether it found a line.
  */
 function search(typed, apart) {
-  const named = decisions.find((decision) => nameOf(decision) === typed);
-  if (named) return { hits: new Map([[named, undefined]]), pattern: null };
   const words = [...new Set(typed.split(/\s+/))];
   const line = patternOf(typed);
   const hits = findAll([line]);
+  const named = decisions.find((decision) => nameOf(decision) === typed);
+  if (named && !hits.has(named)) hits.set(named, undefined);
   const hasWords = words.length > 1;
   if (!hasWords || (hits.size && !apart)) return { hits, pattern: line, isLine: hasWords };
   const scattered = findAll(words.map((word) => patternOf(word)));
