@@ -24,10 +24,13 @@ function absorb(news) {
     setDecisions(Object.assign(news.whole ? [] : decisions.map(({ cells }) => cells), news.rows));
 }
 
-/** Requests go one at a time, since each answer builds on the one before. */
+/** Requests go one at a time, since each answer builds on the one before. The bar says how the latest went. */
 function askForNews(rowsWithContexts) {
   const request = live.latestRequest.then(() => ask(rowsWithContexts()));
-  live.latestRequest = request.catch(() => {});
+  live.latestRequest = request.then(
+    () => showState("live", "Live"),
+    (error) => showState("lost", error.message),
+  );
   return request;
 }
 
@@ -35,21 +38,27 @@ async function ask(wanted) {
   const contexts = Math.max(wanted, live.contexts);
   const query = { key: live.key, head: live.head, contexts: contexts >= decisions.length ? "all" : contexts };
   if (wanted > live.contexts) query.more = 1;
-  const response = await fetch(viewerAddress("/run/changes", query), { headers: { Accept: "application/json" } }).catch(
-    () => fail("The viewer has stopped. This page no longer follows the run."),
-  );
+  const request = fetch(viewerAddress("/run/changes", query), { headers: { Accept: "application/json" } });
+  const response = await request.catch(() => fail("The viewer has stopped. This page no longer follows the run."));
   if (response.status === 403) fail("The viewer was restarted. Open the address that it printed.");
   if (response.status === 404) {
     if (live.head) showDeleted();
     fail("This run was deleted.");
   }
   if (!response.ok) fail(`The run cannot be read: ${(await response.json()).error}`);
-  if (response.status !== 204) showNews(await response.json());
-  showState("live", "Live");
+  if (response.status === 204) return;
+  const news = await response.json();
+  try {
+    showNews(news);
+  } catch (error) {
+    // A page that took in only part of the news must get all of the run again.
+    Object.assign(live, { key: "", head: "" });
+    reportError(error);
+    throw error;
+  }
 }
 
 function fail(message) {
-  showState("lost", message);
   throw new Error(message);
 }
 
@@ -74,13 +83,12 @@ function showNews(news) {
 }
 
 function showDeleted() {
-  for (const part of document.querySelectorAll(HEADER_PARTS)) part.hidden = true;
+  for (const part of document.querySelectorAll("header :is(.facts, .badge, .totals > *), #problems, #unsettled"))
+    part.remove();
   absorb({ whole: true, key: "", head: "", contexts: 0, rows: {} });
   planChanged();
 }
 
-// The buttons beside these stay, with their listeners and their focus.
-const HEADER_PARTS = "header > .identity, header > .totals, #problems, #unsettled";
 // The header comes from the same template as the page, which has escaped all recorded text.
 const ownHtml = window.trustedTypes?.createPolicy("header", { createHTML: (html) => html });
 
@@ -88,6 +96,7 @@ function showHeader(html) {
   const fresh = new DOMParser().parseFromString(ownHtml?.createHTML(html) ?? html, "text/html");
   const problems = fresh.getElementById("problems");
   if (problems) problems.open = byId("problems")?.open ?? true;
+  // The buttons beside these stay, with their listeners and their focus.
   for (const part of ["header > .identity", "header > .totals"])
     document.querySelector(part).replaceWith(fresh.querySelector(part));
   for (const notice of [byId("problems"), byId("unsettled")]) notice?.remove();
