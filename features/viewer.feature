@@ -35,6 +35,13 @@ Feature: The viewer's server
         | postgresql://ada:hunter2@db/runs                          | --db postgresql://ada@db/runs                        |
         | postgresql://db/runs?password=hunter2&sslmode=verify-full | --db 'postgresql://db/runs?sslmode=verify-full'      |
 
+    @postgres
+    Scenario: It works where it may not write
+      Given the laptop order, with a failure and a correction
+      And the server refuses every write from now on
+      And a viewer is running
+      Then the viewer's list, run and download each name "order-17"
+
   Rule: Only the holder of the printed address gets an answer
 
     Background:
@@ -44,6 +51,7 @@ Feature: The viewer's server
     Scenario: Every address needs the token, and every answer is kept private
       Then these paths answer with the token, and are refused without it or with that of another viewer:
         | path              |
+        | /                 |
         | /run              |
         | /run/changes      |
         | /run/report       |
@@ -71,7 +79,7 @@ Feature: The viewer's server
       Then the viewer answers these addresses with a page that leads back to the list:
         | path     | plan     | status | says             |
         | /run     | order-18 | 404    | order-18         |
-        | /run     |          | 404    | names no plan    |
+        | /run     |          | 400    | names no plan    |
         | /nowhere |          | 404    | has no such page |
 
     Scenario: An unforeseen error shows neither its text nor a traceback
@@ -143,6 +151,27 @@ Feature: The viewer's server
       And the tab asks for the contexts
       Then the tab has not been sent "Grace Hopper"
       And the tab holds "The customer is [erased]"
+
+    Scenario: A label is erased from an open tab, though no head shows that
+      Given a chat whose call "lookup" has no outcome yet
+      And it has the label user=grace
+      And a tab follows it
+      When "grace" is erased from that label
+      Then the tab comes to be sent a header with "user=[erased]"
+
+    Scenario Outline: A plan with <damage> opens as its report does
+      Given the laptop order, with a failure and a correction
+      And its store has <damage>
+      When a tab follows it
+      Then the tab has been sent "Verification failed"
+      And the tab agrees with a report
+
+      Examples:
+        | damage                   |
+        | an unreadable decision   |
+        | fields of the wrong type |
+        | an unreadable context    |
+        | a missing entry          |
 
     Scenario: A tab whose run was dropped from memory goes on
       Given a chat whose call "lookup" has no outcome yet

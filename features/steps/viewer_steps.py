@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.client import HTTPConnection
@@ -91,6 +92,19 @@ def no_starlette(context):
 @then('for the database "{database}" the viewer\'s commands end in "{option}"')
 def names_database(context, database, option):
     assert database_option(database) == option, database_option(database)
+
+
+@given("the server refuses every write from now on")
+def server_is_read_only(context):
+    name = context.backend.url.rpartition("/")[2]
+    context.backend.server.execute(f"ALTER DATABASE {name} SET default_transaction_read_only = on")
+
+
+@then('the viewer\'s list, run and download each name "{plan}"')
+def pages_name(context, plan):
+    viewer = context.viewer
+    for answer in (viewer.get("/"), viewer.get("/run", plan=plan), viewer.get("/run/report", plan=plan)):
+        assert answer.status == 200 and plan in answer.text, answer
 
 
 @then("these paths answer with the token, and are refused without it or with that of another viewer:")
@@ -210,6 +224,24 @@ def reply_corrected(context, text):
 @when('"{text}" is erased behind the viewer\'s back')
 def erased(context, text):
     assert context.svc.erase_text(text)
+
+
+@given("it has the label {name}={value}")
+def has_label(context, name, value):
+    context.svc.label_plan(PLAN, {name: value})
+
+
+@when('"{text}" is erased from that label')
+def label_erased(context, text):
+    context.svc.erase_text(text)
+
+
+@then('the tab comes to be sent a header with "{text}"')
+def sent_header(context, text):
+    deadline = time.monotonic() + PATIENCE
+    while (news := context.tab.poll()) is None and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert news and text in news["header"], news
 
 
 @when("the call is deleted")

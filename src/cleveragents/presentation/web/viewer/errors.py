@@ -22,7 +22,6 @@ from cleveragents.presentation.web.masking import Masker
 from cleveragents.presentation.web.viewer.site import site_of
 
 _KINDS = (
-    (ResourceNotFoundError, HTTPStatus.NOT_FOUND, "Not found"),
     (ValidationError, HTTPStatus.BAD_REQUEST, "This address cannot be used"),
     (CorruptRecordError, HTTPStatus.INTERNAL_SERVER_ERROR, "A record is damaged"),
     (StorageError, HTTPStatus.SERVICE_UNAVAILABLE, "The database cannot be read"),
@@ -43,6 +42,8 @@ def _explain(error: Exception) -> tuple[int, str, str]:
         title = HTTPStatus(error.status_code).phrase
         message = "the viewer has no such page" if error.detail == HTTPStatus.NOT_FOUND.phrase else error.detail
         return error.status_code, title.capitalize(), message
+    if isinstance(error, ResourceNotFoundError):
+        return HTTPStatus.NOT_FOUND, "Not found", f"{error}; it may have been deleted, or be in another database"
     for kind, status, title in _KINDS:
         if isinstance(error, kind):
             return status, title, str(error)

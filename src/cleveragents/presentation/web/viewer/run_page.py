@@ -9,7 +9,6 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
-from cleveragents.domain.errors import ResourceNotFoundError
 from cleveragents.presentation.web.page import build_report, render_page
 from cleveragents.presentation.web.viewer.guard import policy
 from cleveragents.presentation.web.viewer.open_run import OpenRun, head_of_plan
@@ -71,5 +70,5 @@ def download(request: Request) -> Response:
 
 def _plan_id(request: Request) -> str:
     if not (plan_id := request.query_params.get("plan")):
-        raise ResourceNotFoundError("the address names no plan; open a run from the list")
+        raise HTTPException(HTTPStatus.BAD_REQUEST, "the address names no plan; open a run from the list")
     return plan_id

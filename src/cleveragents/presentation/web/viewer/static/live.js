@@ -28,8 +28,8 @@ function absorb(news) {
 function askForNews(rowsWithContexts) {
   const request = live.latestRequest.then(() => ask(rowsWithContexts()));
   live.latestRequest = request.then(
-    () => showState("live", "Live"),
-    (error) => showState("lost", error.message),
+    () => showState("live", "Up to date"),
+    (error) => showState(error.cause ?? "lost", error.message),
   );
   return request;
 }
@@ -43,7 +43,7 @@ async function ask(wanted) {
   if (response.status === 403) fail("The viewer was restarted. Open the address that it printed.");
   if (response.status === 404) {
     if (live.head) showDeleted();
-    fail("This run was deleted.");
+    fail("This run was deleted.", "deleted");
   }
   if (!response.ok) fail(`The run cannot be read: ${(await response.json()).error}`);
   if (response.status === 204) return;
@@ -58,8 +58,8 @@ async function ask(wanted) {
   }
 }
 
-function fail(message) {
-  throw new Error(message);
+function fail(message, state) {
+  throw new Error(message, { cause: state });
 }
 
 function showState(state, text) {
