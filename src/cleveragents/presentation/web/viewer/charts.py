@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from cleveragents.domain.models.core.results import StatsRow
 
 _TOOLS_SHOWN, _TOOLS_SUGGESTED = 5, 200
+# Counting runs takes listing them, so more than these are given as a mean by day.
+_MOST_COUNTED = 1000
 # Out of 100. A value that is not zero stays visible beside a far larger one.
 _LEAST_LENGTH = 2.0
 
@@ -85,14 +87,12 @@ def _over_time(filters: RunFilters, series: Series, days: Sequence[StatsRow]) ->
             for period in series.periods
         ]
 
-    each = "" if series.unit in ("hour", "day") else " a day"
-    most_runs, runs = bars(lambda it: _runs(it.runs) + each, lambda it: {"amount": it.runs})
+    most_runs, runs = bars(lambda it: counted(it.runs, "run"), lambda it: {"amount": it.runs})
     most_failures, failures = bars(
         lambda it: f"{it.failures:,} failed, {it.unknown:,} unknown",
         lambda it: {"failed": it.failures, "unsure": it.unknown},
     )
     most_tokens, tokens = bars(lambda it: counted(it.tokens, "token"), lambda it: {"amount": it.tokens})
-    daily = _mean(sum(day.plans for day in days) / series.days)
     failed, unknown = sum(day.failures for day in days), sum(day.unknown_outcomes for day in days)
     # A filter on the outcome leaves the unknown ones out, and "0 unknown" would say that there are none.
     doubt = "" if "failed" in filters.keywords else f"{unknown:,} unknown"
@@ -100,7 +100,7 @@ def _over_time(filters: RunFilters, series: Series, days: Sequence[StatsRow]) ->
     known_cost, note = sum(day.known_cost for day in days), unpriced_note(days)
     cost = money(known_cost) + ("+" if note else "") if known_cost else "cost unknown" if note else ""
     return [
-        Chart("runs", "Runs", daily, f"on {days[0].key}" if len(days) == 1 else "a day", _mean(most_runs), runs),
+        Chart("runs", "Runs", *_how_many_runs(filters, series, days), f"{most_runs:,}", runs),
         Chart("failures", "Failures", f"{failed:,}", doubt, f"{most_failures:,}", failures),
         Chart(
             "tokens",
@@ -112,6 +112,17 @@ def _over_time(filters: RunFilters, series: Series, days: Sequence[StatsRow]) ->
             note,
         ),
     ]
+
+
+def _how_many_runs(filters: RunFilters, series: Series, days: Sequence[StatsRow]) -> tuple[str, str]:
+    """The days' counts do not add up to the number of runs, since a run may span several days."""
+    summed = sum(day.plans for day in days)
+    if len(days) == 1:
+        return f"{summed:,}", f"on {days[0].key}"
+    if summed <= _MOST_COUNTED:
+        return f"{len(filters.site.svc.find_plans(limit=None, **filters.keywords)):,}", "in all"
+    daily = summed / series.days
+    return f"{daily:,.{0 if daily >= 10 else 1}f}", "a day"
 
 
 def _slowest(filters: RunFilters, tools: Sequence[StatsRow], names: dict[str, str]) -> list[Bar]:
@@ -164,11 +175,3 @@ def _parts(amounts: dict[str, float], top: float) -> list[Part]:
 
 def _seconds(length: timedelta | None) -> float:
     return length.total_seconds() if length else 0.0
-
-
-def _mean(value: float) -> str:
-    return f"{value:,.0f}" if value >= 10 else f"{value:.2g}"
-
-
-def _runs(value: float) -> str:
-    return f"{_mean(value)} run{'' if value == 1 else 's'}"

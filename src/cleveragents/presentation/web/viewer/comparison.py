@@ -145,7 +145,7 @@ class _Rows:
                 one, other = marked(self._mask(pair.first_user_said or ""), self._mask(pair.second_user_said or ""))
                 first, second = first._replace(user_said=one), second._replace(user_said=other)
             is_visible |= (first.step.text, first.step.mark) != (second.step.text, second.step.mark)
-            is_visible |= first.user_said != second.user_said
+            is_visible |= (first.user_said, first.step.error) != (second.user_said, second.step.error)
         elif first and not first.step.is_call:
             first = first._replace(text=plain(first.step.text))
         elif second and not second.step.is_call:
@@ -181,7 +181,8 @@ class _Rows:
             one, other = (each.outcome.result if each.outcome else None for each in both)
             yield from field_changes(self._mask(one), self._mask(other), "result")
             one, other = (each.outcome.error if each.outcome else None for each in both)
-            if one and other:
+            # A short error is shown whole with its step.
+            if one and other and max(len(one), len(other)) > LONGEST_LINE:
                 yield from field_changes(self._mask(one), self._mask(other), "error")
 
     def _mask(self, value: Any) -> Any:

@@ -26,8 +26,7 @@ class Period(NamedTuple):
         name: The hour, the day, the week's Monday, the month or the year.
         start: When it begins.
         end: When the next begins.
-        runs: How many were active in it. Days cannot be added up, as a run may span several. So for anything longer
-            than a day, this is the mean of the days that lie between the first and the last of the chart.
+        runs: How many were active in it. In a week or more, a run counts for each day on which it was.
         failures: How many steps failed.
         unknown: How many have no word on their success.
         tokens: How many were sent and written.
@@ -36,7 +35,7 @@ class Period(NamedTuple):
     name: str
     start: datetime
     end: datetime
-    runs: float
+    runs: int
     failures: int
     unknown: int
     tokens: int
@@ -62,12 +61,7 @@ def series_of(svc: DecisionService, days: Sequence[StatsRow], filters: dict[str,
     for day in days if unit != "hour" else ():
         rows[_start_of(_midnight(day), unit)].append(day)
     since, until = max(first, filters.get("since", first)), min(_later(last, _DAY), filters.get("until", _END_OF_TIME))
-    now, periods = datetime.now(UTC), []
-
-    def days_between(start: datetime, end: datetime) -> float:
-        end = min(end, until, now) if last <= now else min(end, until)
-        return max((end - max(start, since)) / _DAY, 1)
-
+    periods = []
     for start, end in pairwise(starts):
         if end <= since or start >= until:
             continue
@@ -78,13 +72,15 @@ def series_of(svc: DecisionService, days: Sequence[StatsRow], filters: dict[str,
                 name=start.strftime(_FORMATS[unit]),
                 start=start,
                 end=end,
-                runs=sum(row.plans for row in own) / days_between(start, end),
+                runs=sum(row.plans for row in own),
                 failures=sum(row.failures for row in own),
                 unknown=sum(row.unknown_outcomes for row in own),
                 tokens=sum(row.input_tokens + row.output_tokens for row in own),
             )
         )
-    return Series(unit, periods, days_between(since, until))
+    now = datetime.now(UTC)
+    covered = (min(until, now) if last <= now else until) - since
+    return Series(unit, periods, max(covered / _DAY, 1))
 
 
 def _midnight(day: StatsRow) -> datetime:

@@ -17,6 +17,7 @@ from cleveragents.presentation.terminal.text import clip, escape
 _WORD = re.compile(r"\w+|\s+|.")
 _LINE_BREAK_OR_TAB = re.compile(r"(\r?\n|\t)")
 _NEARBY_CHARACTERS, _MOST_CHARACTERS, _LONGEST_PATH = 120, 2000, 200
+_MOST_UNMARKED = 800
 # Marks on texts that have less than this in common would only be noise.
 _LEAST_SHARED = 0.4
 
@@ -52,7 +53,7 @@ def field_changes(first: Any, second: Any, name: str) -> Iterator[FieldChange]:
 
 
 def plain(text: str) -> list[Piece]:
-    return _shortened([Piece("same", text)])
+    return _shortened([Piece("same", text)], _MOST_UNMARKED)
 
 
 def marked(first: str, second: str) -> tuple[list[Piece], list[Piece]]:
@@ -62,7 +63,7 @@ def marked(first: str, second: str) -> tuple[list[Piece], list[Piece]]:
     one, other = _pieces(old, [each[0] for each in stretches]), _pieces(new, [each[1] for each in stretches])
     shared = sum(len(piece.text) for piece in one if piece.kind == "same")
     is_rewritten = shared < _LEAST_SHARED * min(len(first), len(second))
-    if is_rewritten and min(len(first), len(second)) > _NEARBY_CHARACTERS:
+    if is_rewritten and max(len(first), len(second)) > _NEARBY_CHARACTERS:
         return plain(first), plain(second)
     return _shortened(list(_around_differences(one))), _shortened(list(_around_differences(other)))
 
@@ -99,9 +100,8 @@ def _around_differences(pieces: list[Piece]) -> Iterator[Piece]:
             yield piece
 
 
-def _shortened(pieces: list[Piece]) -> list[Piece]:
+def _shortened(pieces: list[Piece], room: int = _MOST_CHARACTERS) -> list[Piece]:
     shown: list[Piece] = []
-    room = _MOST_CHARACTERS
     for piece in pieces:
         if len(piece.text) > room and piece.kind != "left-out":
             return [*shown, Piece(piece.kind, _visible(piece.text[:room])), Piece("left-out", "the run has the rest")]
