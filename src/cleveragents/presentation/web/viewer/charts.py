@@ -46,13 +46,13 @@ class Bar(NamedTuple):
 
 
 class Chart(NamedTuple):
-    """Bars over time, under the figure that sums them up. `top` is the value of the tallest."""
+    """Bars over time, under the figure that sums them up. `peak` is the most in one period."""
 
     key: str
     title: str
     figure: str
     aside: str
-    top: str
+    peak: str
     bars: list[Bar]
     note: str = ""
 
@@ -72,27 +72,27 @@ def show(request: Request) -> Response:
         slowest=_slowest(filters, tools, names),
         failing=_failing(filters, tools, names),
         has_tools=bool(tools),
-        tools=[name for name, shown in names.items() if shown == name][:_TOOLS_SUGGESTED],
+        tools=[name for name, shown in names.items() if escape(shown) == name][:_TOOLS_SUGGESTED],
         picks_steps=filters.picks_steps,
     )
 
 
 def _over_time(filters: RunFilters, series: Series, days: Sequence[StatsRow]) -> list[Chart]:
-    def bars(words: Callable[[Period], str], amounts: Callable[[Period], dict[str, float]]) -> tuple[float, list[Bar]]:
+    def bars(words: Callable[[Period], str], amounts: Callable[[Period], dict[str, float]]) -> list[Bar]:
         top = max(sum(amounts(period).values()) for period in series.periods)
-        return top, [
+        return [
             Bar(period.name, words(period), _parts(amounts(period), top), filters.within(period.start, period.end))
             if period.runs
             else Bar(period.name, words(period), [], None)
             for period in series.periods
         ]
 
-    most_runs, runs = bars(lambda it: counted(it.runs, "run"), lambda it: {"amount": it.runs})
-    most_failures, failures = bars(
+    runs = bars(lambda it: counted(it.runs, "run"), lambda it: {"amount": it.runs})
+    failures = bars(
         lambda it: f"{it.failures:,} failed, {it.unknown:,} unknown",
         lambda it: {"failed": it.failures, "unsure": it.unknown},
     )
-    most_tokens, tokens = bars(lambda it: counted(it.tokens, "token"), lambda it: {"amount": it.tokens})
+    tokens = bars(lambda it: counted(it.tokens, "token"), lambda it: {"amount": it.tokens})
     failed, unknown = sum(day.failures for day in days), sum(day.unknown_outcomes for day in days)
     # A filter on the outcome leaves the unknown ones out, and "0 unknown" would say that there are none.
     doubt = "" if "failed" in filters.keywords else f"{unknown:,} unknown"
@@ -100,14 +100,16 @@ def _over_time(filters: RunFilters, series: Series, days: Sequence[StatsRow]) ->
     known_cost, note = sum(day.known_cost for day in days), unpriced_note(days)
     cost = money(known_cost) + ("+" if note else "") if known_cost else "cost unknown" if note else ""
     return [
-        Chart("runs", "Runs", *_how_many_runs(filters, series, days), f"{most_runs:,}", runs),
-        Chart("failures", "Failures", f"{failed:,}", doubt, f"{most_failures:,}", failures),
+        Chart(
+            "runs", "Runs", *_how_many_runs(filters, series, days), f"{max(it.runs for it in series.periods):,}", runs
+        ),
+        Chart("failures", "Failures", f"{failed:,}", doubt, f"{max(it.failures for it in series.periods):,}", failures),
         Chart(
             "tokens",
             "Tokens",
             used or "None",
             cost if used else "recorded",
-            short_count(int(most_tokens)),
+            short_count(max(it.tokens for it in series.periods)),
             tokens,
             note,
         ),

@@ -15,7 +15,7 @@ from cleveragents.domain.errors import ValidationError
 from cleveragents.presentation.steps import as_shown
 from cleveragents.presentation.terminal.text import clip
 from cleveragents.presentation.web.viewer.run_list import summary_of
-from cleveragents.presentation.web.viewer.run_masks import masked_value, masks_of
+from cleveragents.presentation.web.viewer.run_masks import masked_value
 from cleveragents.presentation.web.viewer.shown import (
     LONGEST_LINE,
     Figures,
@@ -79,9 +79,12 @@ def show(request: Request) -> Response:
     site, query = site_of(request), request.query_params
     if not (query.get("first") and query.get("second")):
         raise ValidationError("a comparison needs two runs; tick them in the list of runs")
-    runs = [summary_of(site.svc, query[name]) for name in ("first", "second")]
-    diff = site.svc.diff_plans(query["first"], query["second"])
-    maskers = [masks_of(site.svc).masker_for(run) for run in runs]
+    names = query["first"], query["second"]
+    for name in names:
+        summary_of(site.svc, name)  # Its error for a missing run is worded for the viewer.
+    diff = site.svc.diff_plans(*names)
+    runs = [summary_of(site.svc, name) for name in names]
+    maskers = [site.run_masks.masker_for(run) for run in runs]
     stretches = list(_stretches(diff))
     pages = [stretches[start : start + _BLOCKS_ON_A_PAGE] for start in range(0, len(stretches), _BLOCKS_ON_A_PAGE)]
     numbers = [str(number) for number in range(1, max(len(pages), 1) + 1)]

@@ -14,7 +14,6 @@ from cleveragents.domain.errors import CorruptRecordError, ResourceNotFoundError
 from cleveragents.domain.models.core.decision import Decision, DecisionType
 from cleveragents.presentation.terminal.text import escape
 from cleveragents.presentation.web.viewer.run_filters import TITLES, RunFilters, filters_of
-from cleveragents.presentation.web.viewer.run_masks import masks_of
 from cleveragents.presentation.web.viewer.shown import Figures, RunWords, Step, figures_of, step_of, words_of
 
 if TYPE_CHECKING:
@@ -94,7 +93,7 @@ def summary_of(svc: DecisionService, plan_id: str) -> PlanSummary:
 
 
 def _rows(filters: RunFilters, runs: list[PlanSummary]) -> list[Row]:
-    masks, deadline = masks_of(filters.site.svc), time.monotonic() + _SECONDS_TO_MASK
+    masks, deadline = filters.site.run_masks, time.monotonic() + _SECONDS_TO_MASK
 
     def is_quick(run: PlanSummary) -> bool:
         is_free = masks.is_known(run) and not filters.picks_steps
@@ -105,7 +104,10 @@ def _rows(filters: RunFilters, runs: list[PlanSummary]) -> list[Row]:
 
 def _whole_row(filters: RunFilters, run: PlanSummary) -> Row:
     match = _first_match(filters, run.plan_id) if filters.picks_steps else None
-    masker = masks_of(filters.site.svc).masker_for(run)
+    if match:
+        # The match may be newer than the summary, and hold the run's first credential.
+        run = summary_of(filters.site.svc, run.plan_id)
+    masker = filters.site.run_masks.masker_for(run)
     return Row(run, figures_of(run), words_of(run, masker), step_of(match, masker.mask) if match else None)
 
 

@@ -5,7 +5,6 @@ A task may hold a password that only a later call names as one.
 
 from __future__ import annotations
 
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from cleveragents.application.context_series import ContextSeries
@@ -44,7 +43,7 @@ class RunMasks:
         return _state_of(run) in self._clean
 
     def masker_for(self, run: PlanSummary) -> Masker:
-        """A masker that knows the run's credentials."""
+        """A masker that knows the run's credentials. Read the summary after all else that is to be masked."""
         if self.is_known(run) or self._is_clean(run):
             if len(self._clean) >= _MOST_REMEMBERED:
                 self._clean.clear()
@@ -74,12 +73,6 @@ class RunMasks:
         except (CorruptRecordError, DecisionNotFoundError):
             return False  # Packing the page reads what is left of a damaged run.
         return not masker.count
-
-
-@lru_cache(maxsize=1)
-def masks_of(svc: DecisionService) -> RunMasks:
-    """The same for every request to a viewer."""
-    return RunMasks(svc)
 
 
 def masked_value(masker: Masker, value: Any) -> Any:

@@ -12,6 +12,7 @@ from starlette.responses import HTMLResponse
 
 from cleveragents.presentation.web.page import ASSETS, template_environment
 from cleveragents.presentation.web.viewer.open_runs import OpenRuns
+from cleveragents.presentation.web.viewer.run_masks import RunMasks
 
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
@@ -32,12 +33,14 @@ class Site:
         location: The database's path or URL, without a password.
         database_option: What names the database in a command, quoted for a shell.
         open_runs: The runs that tabs are following.
+        run_masks: Finds the credentials of the runs that are listed or compared.
         templates: Those of the viewer and of the report.
     """
 
     def __init__(self, svc: DecisionService, token: str, location: str, database_option: str = "") -> None:
         self.svc, self.token, self.location, self.database_option = svc, token, location, database_option
         self.open_runs = OpenRuns()
+        self.run_masks = RunMasks(svc)
         self.templates = template_environment(_TEMPLATES, ASSETS)
         self.templates.globals.update(link=self.link, token=token, location=location)
 
