@@ -10,6 +10,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from itertools import chain
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 from cleveragents.application.context_series import ContextSeries
 from cleveragents.application.conversation.standing import in_run_order, is_revised
@@ -32,6 +33,7 @@ from cleveragents.presentation.web.values import Cell, ValueTable
 
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
+    from cleveragents.application.sources.tracing import Traced
     from cleveragents.domain.models.core.decision import Decision
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -46,6 +48,8 @@ _TURN_HASHES = {
     "text_fingerprints",
 }
 _STEP_HASHES = {"fingerprint", "function_fingerprint", "step_worker", "option_fingerprints"}
+# A masker belongs to one page, which it has packed again if a secret turns up late. Tracing is too dear to repeat.
+_TRACED: WeakKeyDictionary[Masker, dict[str, list[Traced]]] = WeakKeyDictionary()
 
 
 def pack_plan(
@@ -63,7 +67,9 @@ def pack_plan(
     reading.decisions = decisions = list(map(copy.copy, reading.decisions))
     places = {decision.decision_id: place for place, decision in enumerate(decisions)}
     packer, marks = _Packer(reading, places, table, ContextPacker(series, table)), PlanMarks(reading, places)
-    sources = SourcePacker(trace_plan(svc, decisions, reading.problems, contexts=contexts), places, table, masker)
+    if masker not in _TRACED:
+        _TRACED[masker] = trace_plan(svc, decisions, reading.problems, contexts=contexts)
+    sources = SourcePacker(_TRACED[masker], places, table, masker)
     records = []
     for decision in decisions:
         agent = marks.agents.get(decision.decision_id)

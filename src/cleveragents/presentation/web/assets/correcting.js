@@ -25,10 +25,11 @@ function argumentsToEdit(call) {
 function drawCorrecting(decision) {
   function draw({ part, change }) {
     const command = source.correctCommand(decision).replace(CHANGE_IN_COMMAND, () => change(decision));
+    const pieces = command.split(/(--\w+)/).map((piece, at) => (at % 2 ? element("span.flag", piece) : piece));
     const button = copyButton(() => command, "Copy", `Copy the command that corrects the ${part.toLowerCase()}`);
-    return element("div.command", element("span.quiet", part), element("code", command), button);
+    return element("div.command", element("span.quiet", part), element("code", pieces), button);
   }
   const offered = CORRECTIONS[decision.cells.correctable];
-  const heading = ["Correct it", element("span.aside", "it shows what would be superseded, and asks first")];
+  const heading = ["Correct it", element("span.aside", "it previews, then asks")];
   return offered && section(heading, element("div.commands", offered.map(draw)));
 }

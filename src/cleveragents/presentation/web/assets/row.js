@@ -67,18 +67,17 @@ function drawAgent(decision) {
 const SHORT_PROMPT = 24;
 const shortNumber = new Intl.NumberFormat("en", { notation: "compact" }).format;
 
-/** How long the tool or the model took, and the tokens, in columns that a plan without them does not have. */
+/** How long the tool or the model took, and the tokens, in two columns. */
 function drawAmounts(decision) {
   const { ran, waited, tokensIn, tokensOut } = decision.cells;
   const time = ran ?? waited;
   // Empty columns keep the marks in line, but wrapped text needs the room more.
   if (isSaidToModel(decision) && time === undefined && spoken(decision).length > SHORT_PROMPT) return false;
-  const has = (...columns) => columns.some((column) => data.columns.includes(column));
   const about = waited !== undefined ? "The wait for it" : isCall(decision) ? "The tool's time" : "The model's time";
   const tokens = tokensIn !== undefined && `${shortNumber(tokensIn + tokensOut).toLowerCase()} tok`;
   return [
-    has("ran", "waited") && element("span.amount", { title: about }, time !== undefined && duration(time)),
-    has("tokensIn") && element("span.amount", { title: tokens ? tokensInWords(decision) : undefined }, tokens),
+    element("span.amount.elapsed", { title: about }, time !== undefined && duration(time)),
+    element("span.amount.tokens", { title: tokens ? tokensInWords(decision) : undefined }, tokens),
   ];
 }
 
