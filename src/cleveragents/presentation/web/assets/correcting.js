@@ -25,7 +25,7 @@ function argumentsToEdit(call) {
 function drawCorrecting(decision) {
   function draw({ part, change }) {
     const command = source.correctCommand(decision).replace(CHANGE_IN_COMMAND, () => change(decision));
-    const pieces = command.split(/(--\w+)/).map((piece, at) => (at % 2 ? element("span.flag", piece) : piece));
+    const pieces = command.split(/(--\w+)/).map((piece, at) => (at % 2 ? element("span.unbroken", piece) : piece));
     const button = copyButton(() => command, "Copy", `Copy the command that corrects the ${part.toLowerCase()}`);
     return element("div.command", element("span.quiet", part), element("code", pieces), button);
   }

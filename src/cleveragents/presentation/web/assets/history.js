@@ -83,7 +83,7 @@ function drawAnswer(asked, answer) {
   const reason = read(answer, "rationale");
   const words = [
     element("b", verdict[0].toUpperCase(), verdict.slice(1), by, " in ", linkTo(answer)),
-    waited !== undefined && `, after a wait of ${duration(waited)}`,
+    waited !== undefined && [", after a wait of ", element("span.unbroken", duration(waited))],
     !isCall(asked) && quoted(answer),
   ];
   return notice("reviewed", words, reason && textBlock(reason));
