@@ -24,11 +24,6 @@ Feature: Following a run in the viewer
     And "#detail" in the viewer comes to read "no such order"
     And "#detail [data-view][aria-pressed=true]" in the viewer comes to read "JSON"
 
-  Scenario: A search reaches contexts that were not loaded
-    Given I am reading decision 0 in the viewer
-    When I search the viewer's run for "Hopper"
-    Then the viewer's rows come to be 1
-
   Scenario: Erasure and deletion reach an open page
     Given I am reading decision 1 in the viewer
     And I switch its context to JSON
@@ -40,8 +35,10 @@ Feature: Following a run in the viewer
     Then "#live" in the viewer comes to read "This run was deleted."
     And the viewer's page no longer shows "Where is my order?"
 
-  Scenario: The page offers the report, and says when the viewer is gone
+  Scenario: A search reaches contexts that were not loaded, the report downloads, and the viewer's end is noticed
     Given I am reading decision 0 in the viewer
-    Then "Download report" gives me "order-17.html"
+    When I search the viewer's run for "Hopper"
+    Then the viewer's rows come to be 1
+    And "Download report" gives me "order-17.html"
     When the viewer stops
     Then "#live" in the viewer comes to read "The viewer has stopped."

@@ -1,9 +1,17 @@
+from functools import cache
+
 from behave import given, then, when
 from support.report_samples import PLAN
 
 PATIENCE = 60_000
 # Chromium notes each request that fails, as a poll does once its run or its viewer is gone.
 _FAILED_POLL = "console: Failed to load resource"
+
+
+@cache
+def tab_of(browser):
+    """A new tab costs a process, so scenarios share one."""
+    return browser.tab(online=True)
 
 
 def comes_to(context, selector):
@@ -14,13 +22,13 @@ def comes_to(context, selector):
 
 @given("I am reading decision {number:d} in the viewer")
 def reading(context, number):
-    report = context.report = context.browser.tab(online=True).open(context.viewer.url("/run", plan=PLAN), f"#{number}")
+    report = context.report = tab_of(context.browser).open(context.viewer.url("/run", plan=PLAN), f"#{number}")
 
-    def close_without_faults():
-        report.page.close()
+    def leave_without_faults():
+        report.page.goto("about:blank")
         assert all(fault.startswith(_FAILED_POLL) for fault in report.faults), report.faults
 
-    context.add_cleanup(close_without_faults)
+    context.add_cleanup(leave_without_faults)
     assert report.selected() == number
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import shlex
+import signal
 import socket
 import threading
 from contextlib import suppress
@@ -47,6 +48,9 @@ def _serve(port: int | None, db: str | None, *, opens_browser: bool) -> None:
         # A database that cannot be read is reported here, and not on the first page.
         svc.get_next_sequence("any")
         with serving(svc, listener, location, database_option(db)) as viewer:
+            # A shell starts a background job with SIGINT ignored, but a script must be able to stop it too.
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, signal.default_int_handler)
             output.write([viewer.address])
             output.note(f"Showing {location}. Press Ctrl-C to stop.")
             if opens_browser:

@@ -55,7 +55,8 @@ def serving(svc: DecisionService, listener: socket.socket, location: str, databa
     config.load()
     server = uvicorn.Server(config)
     address = f"http://{_HOST}:{listener.getsockname()[1]}{site.link('/')}"
-    thread = threading.Thread(target=server.run, args=([listener],), name="viewer", daemon=True)
+    # The server closes its own copy of the socket, which a busy one may do only after the caller has closed the first.
+    thread = threading.Thread(target=server.run, args=([listener.dup()],), name="viewer", daemon=True)
     thread.start()
     try:
         yield Viewer(address, thread)
