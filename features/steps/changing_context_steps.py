@@ -1,5 +1,6 @@
 """Steps that change a context in place between one decision and the next."""
 
+import copy
 import json
 import math
 from operator import setitem
@@ -25,7 +26,9 @@ SHAPES = {
     "a request": lambda messages: {"model": "m", "messages": messages},
     "a request with tools": lambda messages: {"messages": messages, "tools": [{"name": "é"}]},
 }
-VALUES = st.sampled_from([1, True, 1.0, 0.0, -0.0, None, "x", 1e-7, 2**70, math.nan, b"x", {1: 2}, Point(1, 2)])
+ODD_VALUES = [1, True, 1.0, 0.0, -0.0, None, "x", 1e-7, 2**70, math.nan, b"x", {1: 2}, Point(1, 2)]
+# Copies, because a later change may alter a value in place, or put it inside itself.
+VALUES = st.sampled_from(ODD_VALUES).map(copy.deepcopy)
 CHANGES = {
     "a 1 becomes true": lambda messages: messages[1].update(n=True),
     "a 0.0 deep in a call becomes -0.0": lambda messages: setitem(messages[1]["calls"][0]["arguments"], 0, -0.0),

@@ -166,6 +166,7 @@ class ServiceMachine(RuleBasedStateMachine):
                 "decision_type": old.said["decision_type"],
                 "chosen_option": "no",
                 "alternatives_considered": considered,
+                "metadata": old.said.get("metadata", {}),
             }
             self.model.add(fix, old.plan, old.question, old.parent, old.depends_on, old.context, said)
             self.used.append(fix)
