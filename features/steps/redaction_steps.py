@@ -17,7 +17,8 @@ from cleveragents.application.conversation.conversation import Conversation
 from cleveragents.domain.models.core.turn import Reply, ToolCall
 
 # Each is spoilt by another rewriting: a cut, collapsed spaces, escaped letters and escaped quotes.
-SECRETS = ["7391826450917364", "QZXJ  WVKQ\tJZQX  KWVZ", "žQüXéJñZøKçW", 'QZ"XJWVKQ\\JZQXKW']
+# Each piece has a letter that no time or hash has, or it would turn up in one of those by chance.
+SECRETS = ["739z826q509x736k", "QZXJ  WVKQ\tJZQX  KWVZ", "žQüXéJñZøKçW", 'QZ"XJWVKQ\\JZQXKW']
 
 
 def redact_with(context, redact):
