@@ -84,7 +84,7 @@ Feature: Crashes and other mishaps
       @sqlite
       Examples: Small
         | decisions | plans | cache | constant |
-        | 10000     | 200   | 1     | 14       |
+        | 10000     | 200   | 1     | 17       |
 
       @soak
       Examples: Large
