@@ -1,9 +1,11 @@
 """`python -m features.support.parallel ARGUMENTS`: several Behave processes that share out the features."""
 
+import pkgutil
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from importlib import import_module
 from pathlib import Path
 
 from behave.runner import Runner
@@ -16,6 +18,7 @@ class SharingRunner(Runner):
     """Runs each feature that no other process has claimed by the time this one is free."""
 
     def run_model(self, features=None):
+        import_local_modules()
         # Slow files go first, so that no process is left with one at the end.
         return super().run_model(filter(self._claim, sorted(self.features, key=lambda f: "slow" not in f.tags)))
 
@@ -25,6 +28,14 @@ class SharingRunner(Runner):
         except FileExistsError:
             return False
         return True
+
+
+def import_local_modules():
+    """Hypothesis draws constants from the project's imported modules, so all come first, whatever feature runs."""
+    for package in ("cleveragents", "support"):
+        for module in pkgutil.walk_packages(import_module(package).__path__, f"{package}."):
+            with suppress(ImportError):  # Some sessions install no agent framework.
+                import_module(module.name)
 
 
 def main(arguments):
