@@ -4,7 +4,8 @@ Feature: Listing, charting and comparing runs in the viewer
   Each turn has 1,000 tokens and takes a second. A refund takes three seconds, a search two, and other tools one.
 
   Background:
-    Given a reader with Chromium and a viewer
+    Given Chromium
+    And a reader of the viewer's list
 
   Rule: The list finds runs
 
@@ -173,6 +174,19 @@ Feature: Listing, charting and comparing runs in the viewer
       Then 11 compared steps can be seen
       When the reader follows "#9" in "#step-9"
       Then the run "bad" is open at its step 9
+
+    Scenario: A long comparison comes in pages, and its links cross them
+      Given the run "good" with the task "Chat" and these steps
+        | tool   | says | result | times |
+        |        | Yes  |        | 300   |
+        | lookup | {}   | ok     |       |
+      And the run "bad" with the task "Chat" and these steps
+        | tool | says | result | times |
+        |      | No   |        | 300   |
+      When the reader opens "/compare?first=good&second=bad"
+      And the reader follows "A #301" in "#verdict"
+      Then the viewer's "footer" says "Page 2 of 2"
+      And the viewer's ".step:target" says "Their tool calls first differ here"
 
   Rule: What was recorded stays text, and credentials stay masked
 

@@ -5,7 +5,6 @@ from collections import Counter
 from datetime import timedelta
 
 from behave import given, then, when
-from support.browser import NO_CHROMIUM, Browser, find_chromium
 from support.run_list import TOKENS_OF_A_TURN, Reader, Run, moment
 from support.viewer import start_viewer
 
@@ -36,15 +35,11 @@ def assert_equal(found, expected):
     assert found == expected, f"{found!r} is not {expected!r}"
 
 
-@given("a reader with Chromium and a viewer")
+@given("a reader of the viewer's list")
 def reader(context):
-    if find_chromium() is None:
-        context.scenario.skip(NO_CHROMIUM)
-        return
-    if "browser" not in shared:
-        shared["browser"] = Browser()
-        context.add_cleanup(lambda: shared.pop("browser").close(), layer="feature")
-        shared["tab"] = shared["browser"].tab(online=True)
+    if "tab" not in shared:
+        shared["tab"] = context.browser.tab(online=True)
+        context.add_cleanup(shared.clear, layer="feature")
     tab = shared["tab"]
     context.reader = Reader(tab, start_viewer(context))
 
@@ -82,8 +77,12 @@ def spaced_runs(context, count, hours, start):
 
 @given('the run "{name}" with the task "{task}" and these steps')
 def run_of_steps(context, name, task):
-    run = Run(context.svc, name, task)
-    for row in context.table:
+    with context.svc.transaction():
+        record_steps(Run(context.svc, name, task), context.table)
+
+
+def record_steps(run, table):
+    for row in table:
         for _ in range(int(row.get("times") or 1)):
             if row["tool"]:
                 run.call(row["tool"], json.loads(row["says"]), row["result"], outcome=row.get("outcome") or "ok")
@@ -214,16 +213,15 @@ def listed_range(context, newest, oldest):
 @then("each of these addresses lists its runs")
 def addresses_list(context):
     for row in context.table:
-        context.reader.open(row["address"])
-        assert_equal((row["address"], context.reader.names()), (row["address"], items(row["runs"])))
+        names, _ = context.reader.fetch(row["address"])
+        assert_equal((row["address"], names), (row["address"], items(row["runs"])))
 
 
 @then("each of these addresses explains itself")
 def addresses_explain(context):
     for row in context.table:
-        context.reader.open(row["address"])
-        said = " ".join(context.reader.texts("#bad-filters, .empty, #message"))
-        assert row["message"] in said and not context.reader.names(), (row["address"], said)
+        names, said = context.reader.fetch(row["address"])
+        assert row["message"] in said and not names, (row["address"], said)
 
 
 @then('the viewer\'s address holds "{query}"')

@@ -1,7 +1,9 @@
 """Runs at stated times for the viewer's list, and a tab that reads the list and the comparison."""
 
+import re
 from datetime import UTC, datetime, timedelta
-from urllib.parse import parse_qsl, urlsplit
+from html import unescape
+from urllib.parse import parse_qs, parse_qsl, urlsplit
 
 from cleveragents import Conversation, Reply, ToolCall, Usage
 
@@ -45,12 +47,15 @@ class Reader:
     def __init__(self, tab, viewer):
         self.tab, self.page, self.viewer = tab, tab.page, viewer
 
+    def fetch(self, address):
+        """The runs that a page links to, and its text. It is far quicker than the browser."""
+        parts = urlsplit(address)
+        page = self.viewer.get(parts.path, **parse_qs(parts.query)).text
+        return re.findall(r'<tr data-run="([^"]*)"', page), " ".join(unescape(re.sub(r"<[^>]*>", "", page)).split())
+
     def open(self, address, *, wait=True):
         parts = urlsplit(address)
-        query = {}
-        for name, value in parse_qsl(parts.query):
-            query.setdefault(name, []).append(value)
-        self.tab.open(self.viewer.url(parts.path, **query))
+        self.tab.open(self.viewer.url(parts.path, **parse_qs(parts.query)))
         self.page.set_viewport_size({"width": 1400, "height": 800})
         if wait:
             self.wait()
