@@ -52,13 +52,13 @@ class PlanMarks:
             "answers": self._approvals.answers.get(place),
             "waited": milliseconds_in(self._approvals.waits.get(place)),
             "colour": self._colours.get(self.agents.get(own, "")),
-            "correctable": self._correctable(decision, speech),
+            "changeable": self._changeable(decision, speech),
         }
 
     def _place(self, decision: Decision | None) -> int | None:
         return self._places[decision.decision_id] if decision else None
 
-    def _correctable(self, decision: Decision, speech: Speech | None) -> str | None:
+    def _changeable(self, decision: Decision, speech: Speech | None) -> str | None:
         """What kind of thing `cleveragents correct` would change there, or None if it would refuse or do nothing."""
         if steps.is_question(decision) or (speech and (is_event(decision) or is_subagent(decision))):
             return None

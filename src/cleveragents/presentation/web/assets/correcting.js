@@ -29,7 +29,7 @@ function drawCorrecting(decision) {
     const button = copyButton(() => command, "Copy", `Copy the command that corrects the ${part.toLowerCase()}`);
     return element("div.command", element("span.quiet", part), element("code", pieces), button);
   }
-  const offered = CORRECTIONS[decision.cells.correctable];
+  const offered = CORRECTIONS[decision.cells.changeable];
   const heading = ["Correct it", element("span.aside", "it previews, then asks")];
   return offered && section(heading, element("div.commands", offered.map(draw)));
 }
