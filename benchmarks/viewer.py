@@ -1,8 +1,7 @@
 """Measures the viewer's process: `python -m benchmarks.viewer [FOLDER_OF_RUNS [TURNS]]`. Needs Linux."""
 
 import json
-import re
-import signal
+import os
 import subprocess
 import sys
 import tempfile
@@ -11,6 +10,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 import cleveragents
 from benchmarks import long_conversation, workloads
@@ -21,38 +21,60 @@ _TRIALS = 3
 
 
 def record_plans(svc, folder, runs, turns):
-    """The plans' names."""
-    for name, pick in (("short", min), ("long", max)):
-        run = pick(workloads.load_runs(name, runs), key=lambda run: len(run.messages))
+    """The longest of the short runs and of the long ones, and a made-up conversation. Returns their names."""
+    for name in ("short", "long"):
+        run = max(workloads.load_runs(name, runs), key=lambda run: len(run.messages))
         (folder / "run.json").write_text(json.dumps(run.messages))
         cleveragents.import_file(svc, folder / "run.json", plan_id=f"{name} run")
     long_conversation.record(svc, turns)
     return ["short run", "long run", long_conversation.PLAN]
 
 
+class Usage(NamedTuple):
+    cpu_seconds: float
+    resident_bytes: int
+
+
+def usage_of(process):
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    user, system, pages = int(fields[11]), int(fields[12]), int(fields[21])
+    return Usage((user + system) / os.sysconf("SC_CLK_TCK"), pages * os.sysconf("SC_PAGE_SIZE"))
+
+
 @contextmanager
 def started(database):
-    """A viewer that has answered once, with a function that gives its resident memory in bytes."""
+    """A client of a viewer that has answered once, and the viewer's process."""
     command = [sys.executable, "-m", "cleveragents", "ui", "--no-browser", "--port", "0", "--db", database]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
         try:
-            client, status = Client(process.stdout.readline().strip()), Path(f"/proc/{process.pid}/status")
+            client = Client(process.stdout.readline().strip())
             check(client.get("/assets/page.css").status == 200, "the viewer does not answer")
-            yield client, lambda: 1024 * int(re.search(r"VmRSS:\s*(\d+)", status.read_text())[1])
+            yield client, process
         finally:
-            process.send_signal(signal.SIGINT)
+            process.terminate()
 
 
 def timed(action):
     start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
+def with_cpu(process, action):
+    """The action's result, the seconds that it took, and the CPU seconds that the viewer spent meanwhile."""
+    before, start = usage_of(process), time.perf_counter()
     result = action()
-    return time.perf_counter() - start, result
+    return result, time.perf_counter() - start, usage_of(process).cpu_seconds - before.cpu_seconds
+
+
+def both(seconds, cpu_seconds):
+    return f"{duration(seconds)} ({cpu_seconds:.2f} s CPU)"
 
 
 def measure_start(database):
     start = time.perf_counter()
-    with started(database) as (_, memory):
-        return time.perf_counter() - start, memory()
+    with started(database) as (_, process):
+        return time.perf_counter() - start, usage_of(process)
 
 
 def add_turn(svc, plan):
@@ -63,22 +85,22 @@ def add_turn(svc, plan):
 
 
 def measure_plan(svc, database, plan):
-    with started(database) as (client, memory):
-        opened, tab = timed(lambda: Tab(client, plan))
-        held = memory()
-        contexts, _ = timed(tab.load_contexts)
-        idle = median(timed(tab.poll)[0] for _ in range(21))
+    with started(database) as (client, process):
+        tab, *opened = with_cpu(process, lambda: Tab(client, plan))
+        held = usage_of(process).resident_bytes
+        contexts = timed(tab.load_contexts)
+        idle = median(timed(tab.poll) for _ in range(21))
         updates = []
         for _ in range(_TRIALS):
             add_turn(svc, plan)
-            seconds, news = timed(tab.poll)
+            news, *seconds = with_cpu(process, tab.poll)
             check(len(news["rows"]) == 1 and not news["whole"], "an update sent more than its row")
             updates.append(seconds)
         slow = threading.Thread(target=client.get, args=["/run/report"], kwargs={"plan": plan})
         slow.start()
-        beside = median(timed(tab.poll)[0] for _ in range(5))
+        beside = median(timed(tab.poll) for _ in range(5))
         slow.join()
-    times = map(duration, [opened, contexts, idle, beside, min(updates)])
+    times = [both(*opened), *map(duration, [contexts, idle, beside]), both(*min(updates))]
     return [f"{plan}, {svc.count_decisions(plan) - _TRIALS:,} decisions", *times, volume(held)]
 
 
@@ -88,8 +110,8 @@ def main(runs=None, turns="10000"):
         database = f"{name}/runs.db"
         with cleveragents.DecisionService(unit_of_work=cleveragents.UnitOfWork(database)) as svc:
             plans = record_plans(svc, Path(name), runs, int(turns))
-            seconds, size = min(measure_start(database) for _ in range(_TRIALS))
-            print(f"It answers {duration(seconds)} after its start, in {volume(size)}.")
+            seconds, usage = min(measure_start(database) for _ in range(_TRIALS))
+            print(f"It answers {both(seconds, usage.cpu_seconds)} after its start, in {volume(usage.resident_bytes)}.")
             heading = ["Plan", "Page", "All contexts", "Idle poll", "Poll beside a download", "One new turn", "Memory"]
             print_table("A run in the viewer", heading, [measure_plan(svc, database, plan) for plan in plans])
 
