@@ -12,7 +12,7 @@ from hypothesis import given as for_all
 from hypothesis import settings
 from hypothesis import strategies as st
 from support.everything import decoded, raw
-from support.leaks import SOURCES, texts_in
+from support.leaks import SECRETS, SOURCES, texts_in
 from support.outlines import decisions_of
 from support.phrases import PLAN, assert_same, assert_verifies, names_of, raises, record
 from support.values import split
@@ -20,7 +20,6 @@ from support.vocabulary import action
 
 from cleveragents import CorruptRecordError, DecisionService, RepeatedEffectError
 
-SECRETS = ["7391826450917364", "QZXJ  WVKQ\tJZQX  KWVZ", "žQüXéJñZøKçW", 'QZ"XJWVKQ\\JZQXKW']
 # These put the end of a question's quotation, and of a call's label, inside the secret.
 OFFSETS = [52, 185, 0, 50]
 

@@ -10,15 +10,11 @@ from hypothesis import given as for_all
 from hypothesis import strategies as st
 from support import frameworks
 from support.cards import CARD, hide_cards
-from support.leaks import SOURCES, stored_texts
+from support.leaks import SECRETS, SOURCES, stored_texts
 
 from cleveragents import DecisionService, Settings
 from cleveragents.application.conversation.conversation import Conversation
 from cleveragents.domain.models.core.turn import Reply, ToolCall
-
-# Each is spoilt by another rewriting: a cut, collapsed spaces, escaped letters and escaped quotes.
-# Each piece has a letter that no time or hash has, or it would turn up in one of those by chance.
-SECRETS = ["739z826q509x736k", "QZXJ  WVKQ\tJZQX  KWVZ", "žQüXéJñZøKçW", 'QZ"XJWVKQ\\JZQXKW']
 
 
 def redact_with(context, redact):

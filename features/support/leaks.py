@@ -11,6 +11,10 @@ from support.outlines import decisions_of
 from cleveragents import import_file
 from cleveragents.application.conversation.conversation import Conversation
 
+# Each is spoilt by another rewriting: a cut, collapsed spaces, escaped letters and escaped quotes.
+# Each piece has a letter that no time or hash has, or it would turn up in one of those by chance.
+SECRETS = ["739z826q509x736k", "QZXJ  WVKQ\tJZQX  KWVZ", "žQüXéJñZøKçW", 'QZ"XJWVKQ\\JZQXKW']
+
 
 def arguments_with(text):
     return {"note": text, "more": [text, json.dumps({text: text})]}
