@@ -19,7 +19,7 @@ function bestMatch({ passages, patterns }) {
   const { 0: words, index } = sought.exec(text);
   const line = text.slice(Math.max(index - 4 * BEFORE_MATCH, 0), index).split("\n").at(-1).trimStart();
   const room = isStacked(list.width) ? BEFORE_MATCH / 2 : BEFORE_MATCH;
-  const before = line.length > room ? `…${[...line].slice(-room).join("")}` : line;
+  const before = line.length > room + 4 ? `…${[...line].slice(-room).join("")}` : line;
   const end = index + words.length;
   return { where: passage.where, before, words, after: text.slice(end, end + EXCERPT_LENGTH).split("\n")[0] };
 }

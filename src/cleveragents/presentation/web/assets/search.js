@@ -74,10 +74,10 @@ function* readContexts(index) {
     // Keeping every context unpacked would take memory that grows with the square of the run.
     if (!unpacked || unpacked.size > CONTEXTS_UNPACKED_AT_ONCE) [cache, unpacked] = [new Map(), new Map()];
     const { since, changed } = newsOf(decision, traces, sectionsAt);
-    const passages = changed.flatMap(({ items, replaced = [] }) =>
+    const passages = changed.flatMap(({ name, isList, items, replaced = [] }) =>
       items.map((item, at) => ({
         where: SEEN,
-        text: newTextsIn(item, replaced[at]),
+        text: [...newTextsIn(item, replaced[at]), ...(name && !isList ? [name] : [])],
         isResult: messageOf(item)?.role === "tool",
       })),
     );
