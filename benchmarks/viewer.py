@@ -8,16 +8,20 @@ import tempfile
 import threading
 import time
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
 import cleveragents
 from benchmarks import long_conversation, workloads
+from benchmarks.fleet import RUN_LENGTH, fill_fleet
 from benchmarks.measuring import check, duration, machine, print_table, volume
+from benchmarks.stores import places
 from features.support.viewer import Client, Tab
 
 _TRIALS = 3
+_FLEET_RUNS = 100_000
 
 
 def record_plans(svc, folder, runs, turns):
@@ -104,6 +108,21 @@ def measure_plan(svc, database, plan):
     return [f"{plan}, {svc.count_decisions(plan) - _TRIALS:,} decisions", *times, volume(held)]
 
 
+def measure_first_screen(store):
+    """The list and the charts of 100,000 runs: before any query has indexed them, and in a viewer that starts after."""
+    fill_fleet(store, _FLEET_RUNS * RUN_LENGTH)
+    times = []
+    for _ in range(2):
+        with started(store.location) as (client, _):
+            times += [timed(partial(answered, client, path)) for path in ("/", "/charts")]
+            whole = timed(partial(answered, client, "/charts", whole=1))
+    return [store.backend, *map(duration, [*times, whole])]
+
+
+def answered(client, path, **query):
+    check(client.get(path, **query).status == 200, f"{path} failed")
+
+
 def main(runs=None, turns="10000"):
     print(machine())
     with tempfile.TemporaryDirectory() as name:
@@ -114,6 +133,9 @@ def main(runs=None, turns="10000"):
             print(f"It answers {both(seconds, usage.cpu_seconds)} after its start, in {volume(usage.resident_bytes)}.")
             heading = ["Plan", "Page", "All contexts", "Idle poll", "Poll beside a download", "One new turn", "Memory"]
             print_table("A run in the viewer", heading, [measure_plan(svc, database, plan) for plan in plans])
+    with places(["sqlite", "postgres"]) as found:
+        heading = ["", "List, unindexed", "Charts, indexing", "List", "Charts", "Chart all"]
+        print_table(f"{_FLEET_RUNS:,} runs", heading, [measure_first_screen(place.another()) for place in found])
 
 
 if __name__ == "__main__":

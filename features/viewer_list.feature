@@ -40,6 +40,16 @@ Feature: Listing, charting and comparing runs in the viewer
         | refund | 2 failed and 0 unknown of 3 calls |
         | search | 0 failed and 1 unknown of 1 call  |
 
+    Scenario: Among very many steps the charts begin with the latest, say so, and add the rest on request
+      Given charts that take at most 5 steps at first
+      And a query has stored the facts
+      When the reader opens "/"
+      Then the runs listed are "desk-3, desk-2, desk-1"
+      And the viewer's "#charts .cut" says "Charted only since 2026-03-03 00:00 UTC"
+      And the viewer's "#chart-runs .headline" says "1 on 2026-03-05"
+      When the reader has all of them charted
+      Then the viewer's "#chart-runs .headline" says "3 in all"
+
     Scenario: The address holds every filter
       Then each of these addresses lists its runs
         | address                                 | runs           |

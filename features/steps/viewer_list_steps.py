@@ -3,6 +3,7 @@ import os
 import time
 from collections import Counter
 from datetime import timedelta
+from unittest import mock
 
 from behave import given, then, when
 from support.run_list import TOKENS_OF_A_TURN, Reader, Run, moment
@@ -137,6 +138,19 @@ def opens_without_charts(context):
         context.reader.tab.settle()
     context.reader.page.locator("tr[aria-busy]").first.wait_for(state="detached")
     context.list_top = context.reader.page.locator("#runs").bounding_box()["y"]
+
+
+@given("charts that take at most {count:d} steps at first")
+def few_steps_charted(context, count):
+    patch = mock.patch("cleveragents.presentation.web.viewer.charts.STEPS_AT_FIRST", count)
+    patch.start()
+    context.add_cleanup(patch.stop)
+
+
+@when("the reader has all of them charted")
+def charts_all(context):
+    context.reader.page.get_by_role("button", name="Chart all").click()
+    context.reader.page.locator("#charts .cut").wait_for(state="detached")
 
 
 @when("the charts arrive")

@@ -37,7 +37,7 @@ class Client:
         return self.request(self.target(path, **query))
 
     def request(self, target, method="GET", headers=None):
-        with closing(HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
+        with closing(HTTPConnection("127.0.0.1", self.port, timeout=600)) as connection:
             connection.request(method, target, headers=headers or {})
             response = connection.getresponse()
             return Answer(response.status, response.headers, response.read().decode())

@@ -299,6 +299,9 @@ class FactIndex(Protocol):
 
     def newest(self, criteria: Criteria, before: DecisionKey | None, limit: int) -> list[Fact]: ...
 
+    def time_of_match(self, criteria: Criteria, skipped: int) -> int | None:
+        """When the stored match happened that comes after so many newer ones."""
+
     def newest_plans(self, criteria: Criteria, before: PlanKey | None, limit: int) -> list[PlanKey]: ...
 
     def latest_starts(self, limit: int) -> list[PlanKey]:

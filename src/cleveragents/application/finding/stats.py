@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import starmap
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from cleveragents.domain.labels import check_label
 from cleveragents.domain.models.core.filters import Filters
 from cleveragents.domain.models.core.results import StatsRow
 
+_ROUND_TIMES = (DAY, DAY // 24, DAY // (24 * 60))
 _GROUPINGS = {"tool": Grouping("tool"), "model": Grouping("model"), "day": Grouping("day")}
 
 
@@ -68,6 +69,16 @@ def get_stats(store: Transaction, grouping: Grouping, filters: Filters) -> list[
             groups[tally.key].add(tally, grouping, sign)
     rows = [_row(key, group, sums.plans[key]) for key, group in groups.items() if group.decisions or group.tokens]
     return sorted(rows, key=lambda row: (0 if grouping.by == "day" else -row.decisions, row.key))
+
+
+def recent_start(store: Transaction, filters: Filters, most: int) -> datetime | None:
+    """A round time since which about `most` decisions match, or fewer. None if no more than that match at all."""
+    criteria, index = Criteria.of(filters), store.facts
+    if filters.containing is not None or (cut := index.time_of_match(criteria, most)) is None:
+        return None
+    newest = index.time_of_match(criteria, 0) or cut
+    rounded = (start for unit in _ROUND_TIMES if (start := cut - cut % unit + unit) + unit <= newest)
+    return exact_moment(next(rounded, cut))
 
 
 def _sums(store: Transaction, grouping: Grouping, filters: Filters) -> _Sums:

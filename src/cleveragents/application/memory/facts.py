@@ -87,6 +87,9 @@ class MemoryFacts:
     def newest(self, criteria: Criteria, before: DecisionKey | None, limit: int) -> list[Fact]:
         return heapq.nlargest(limit, (fact for fact in self._matches(criteria) if not before or fact.key < before))
 
+    def time_of_match(self, criteria: Criteria, skipped: int) -> int | None:
+        return next((fact.happened_at for fact in self.newest(criteria, None, skipped + 1)[skipped:]), None)
+
     def newest_plans(self, criteria: Criteria, before: PlanKey | None, limit: int) -> list[PlanKey]:
         totals = self.totals({fact.plan_id for fact in self._matches(criteria)})
         keys = (PlanKey(each.started_at or 0, plan_id) for plan_id, each in totals.items())

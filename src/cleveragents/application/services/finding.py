@@ -1,6 +1,7 @@
 """The service's methods that find and count across plans."""
 
 from collections.abc import Callable
+from datetime import datetime
 from typing import TypeVar, Unpack
 
 from cleveragents.application.backend import Backend
@@ -123,3 +124,9 @@ class FindingMethods:
 def plan_ids_of(svc: FindingMethods) -> list[str]:
     """The plans that `list_plans` gives, for a caller that needs no summaries and so should not pay for them."""
     return svc._backend.read.lookup(lambda store: summaries.ids_of_page(store, "", check_limit(None)))
+
+
+def recent_start_of(svc: FindingMethods, most: int, **filters: Unpack[FilterKeywords]) -> datetime | None:
+    """The `since` that keeps `get_stats` to about `most` decisions, or None if it needs none."""
+    wanted = check_filters(filters, svc.settings)
+    return svc._across_plans(lambda store: stats.recent_start(store, wanted, most))

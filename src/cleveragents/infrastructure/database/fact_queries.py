@@ -48,6 +48,11 @@ class FactQueries:
             query = query.where(_earlier_in_plan(str(criteria.equal["plan_id"]), before))
         return facts_in(self._sql.rows(query.order_by(*(column.desc() for column in order)).limit(_value(limit))))
 
+    def time_of_match(self, criteria: Criteria, skipped: int) -> int | None:
+        conditions = _conditions(criteria, self._narrowest(criteria), self._few_labelled(criteria))
+        times = sa.select(_fact.happened_at).where(*conditions).order_by(_fact.happened_at.desc())
+        return next(iter(self._sql.scalars(times.limit(number(1)).offset(number(skipped)))), None)
+
     def newest_plans(self, criteria: Criteria, before: PlanKey | None, limit: int) -> list[PlanKey]:
         criteria = self._while_labels_were_used(criteria)
         labelled, lead = self._few_labelled(criteria), self._narrowest(criteria)

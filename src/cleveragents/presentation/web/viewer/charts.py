@@ -9,17 +9,20 @@ from typing import TYPE_CHECKING, NamedTuple
 from starlette.requests import Request
 from starlette.responses import Response
 
+from cleveragents.application.services.finding import recent_start_of
 from cleveragents.presentation.terminal.amounts import money, short_count, short_time
 from cleveragents.presentation.terminal.tables import unpriced_note
 from cleveragents.presentation.terminal.text import counted, escape
 from cleveragents.presentation.web.masking import Masker
 from cleveragents.presentation.web.viewer.periods import Period, Series, series_of
-from cleveragents.presentation.web.viewer.run_filters import RunFilters
+from cleveragents.presentation.web.viewer.run_filters import RunFilters, minute
 from cleveragents.presentation.web.viewer.run_list import usable_filters
 
 if TYPE_CHECKING:
     from cleveragents.domain.models.core.results import StatsRow
 
+# Percentiles need every step. So many take half a second, and the earlier ones are charted on request.
+STEPS_AT_FIRST = 80_000
 _TOOLS_SHOWN, _TOOLS_SUGGESTED = 5, 200
 # Counting runs takes listing them, so more than these are given as a mean by day.
 _MOST_COUNTED = 1000
@@ -58,8 +61,10 @@ class Chart(NamedTuple):
 
 
 def show(request: Request) -> Response:
-    filters = usable_filters(request)
-    svc = filters.site.svc
+    asked = usable_filters(request)
+    svc = asked.site.svc
+    start = None if "whole" in request.query_params else recent_start_of(svc, STEPS_AT_FIRST, **asked.keywords)
+    filters = asked if start is None else asked.narrowed_to(start)
     days = svc.get_stats("day", **filters.keywords)
     tools = svc.get_stats("tool", **filters.keywords)
     series = series_of(svc, days, filters.keywords) if days else None
@@ -74,6 +79,8 @@ def show(request: Request) -> Response:
         has_tools=bool(tools),
         tools=[name for name, shown in names.items() if escape(shown) == name][:_TOOLS_SUGGESTED],
         picks_steps=filters.picks_steps,
+        cut_at=start and minute(start),
+        whole=asked.link("/charts", whole="1"),
     )
 
 

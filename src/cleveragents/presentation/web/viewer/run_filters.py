@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -71,6 +71,9 @@ class RunFilters:
 
     def with_label(self, name: str, value: str) -> str:
         return self.link(label=_written(self.labels | {name: value}))
+
+    def narrowed_to(self, start: datetime) -> RunFilters:
+        return replace(self, typed=self.typed | {"since": minute(start)}, keywords=self.keywords | {"since": start})
 
     def within(self, start: datetime, end: datetime) -> str:
         """The address of the part of this list that lies between two times."""

@@ -19,10 +19,10 @@ function load(address, selector) {
   });
 }
 
-async function loadCharts() {
+async function loadCharts(source) {
   const waiting = byId("charts");
   try {
-    waiting.replaceWith(await load(waiting.dataset.source, "#charts"));
+    waiting.replaceWith(await load(source, "#charts"));
   } catch (error) {
     const caption = waiting.querySelector(".caption");
     caption.textContent = `The charts cannot be shown: ${error.message}.`;
@@ -30,6 +30,12 @@ async function loadCharts() {
     caption.role = "alert";
     return waiting.removeAttribute("aria-busy");
   }
+  byId("chart-all")?.addEventListener("click", async ({ target }) => {
+    target.disabled = true;
+    target.textContent = "Adding up…";
+    await loadCharts(target.dataset.source);
+    byId("charts").querySelector("summary")?.focus();
+  });
   for (const bars of document.querySelectorAll(".bars")) {
     const readout = bars.parentElement.querySelector(".readout");
     bars.onpointerleave = () => readout.replaceChildren();
@@ -123,7 +129,7 @@ if (byId("filters")) listenToFilters(byId("filters"));
 if (byId("runs")) {
   listenToRuns();
   recallPicked();
-  loadCharts();
+  loadCharts(byId("charts").dataset.source);
   // With two at a time, one long run does not hold up the rows under it.
   const waiting = [...document.querySelectorAll("tr[data-source]")];
   loadRows(waiting);
