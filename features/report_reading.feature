@@ -80,6 +80,19 @@ Feature: Searching, copying and reading a plan's page
       And its page is open
       Then the values in ".context" on the page are: "1" 1 "true" true "null" null "" "[]" [] one
 
+    Scenario Outline: A call's arguments and its result keep text and values apart: <value>
+      Given a call that takes and returns the JSON <value>
+      And its page is open
+      Then the values in ".chosen" on the page are: <value>
+      And the values in ".panel" on the page are: <value>
+
+      Examples:
+        | value  |
+        | "1"    |
+        | 1      |
+        | "null" |
+        | ""     |
+
     Scenario Outline: All text has a contrast of 4.5 to 1 in the <theme> theme
       Given the laptop order, with a failure and a correction
       And its page is open

@@ -84,6 +84,14 @@ def told(context, texts):
         record_call(context, "done", seen=messages)
 
 
+@given("a call that takes and returns the JSON {text}")
+def echo(context, text):
+    value = json.loads(text)
+    metadata = {"tool": "echo", "arguments": {"value": value}}
+    call = context.svc.record_decision(PLAN, "tool_invocation", "Next?", "echo(…)", metadata=metadata)
+    context.svc.record_outcome(call.decision_id, success=True, result=value)
+
+
 @given("a plan with a needle in each place that starts closed")
 def needles(context):
     record_call(context, "nothing")

@@ -116,7 +116,7 @@ function drawOutcome(decision) {
   return section(
     ["Outcome", verdict, isUntimed && element("span.aside", `after ${duration(decision.took)}`)],
     error && element("div.panel.error", textBlock(error, "code")),
-    result !== undefined && result !== "" && element("div.panel", drawValue(result)),
+    result !== undefined && element("div.panel", drawValue(result)),
   );
 }
 
@@ -175,6 +175,6 @@ function drawRecord(decision) {
   return [
     reason && section("Reason for the correction", textBlock(reason)),
     metadata?.size > 0 && section("Metadata", drawValue(metadata)),
-    section("Record", drawValue(record)),
+    section("Record", drawValue(record, (fact) => textBlock(asText(fact), "code"))),
   ];
 }

@@ -95,6 +95,13 @@ function valueBlock(value) {
   return textBlock(toJson(value), isDict(value) || Array.isArray(value) ? "code" : "code.literal");
 }
 
+/** A dict as names beside their values, so that text in it reads as text; anything else as it is. */
+function drawValue(value, draw = valueBlock) {
+  if (!isDict(value) || !value.size) return draw(value);
+  const field = ([name, item]) => element("div", element("dt", marked(oneLine(name))), element("dd", draw(item)));
+  return paged("dl.fields", [...value], field, 30);
+}
+
 /** A list that draws `first` items at once and the rest on request. `contentOf(item)` is what a search looks at. */
 function paged(name, items, draw, first, contentOf = (item) => item) {
   const ranges = [[0, items.length <= first + 2 ? items.length : first]];

@@ -104,18 +104,6 @@ function lastStepBefore(steps, end) {
   return low - 1;
 }
 
-/** Adds to `texts` the text under `cell` that no entry in `seen` holds, and adds those entries to `seen`. */
-function collectNewText(cell, seen, texts) {
-  if (!Array.isArray(cell)) return void texts.push(cell ?? "");
-  if (seen.has(cell[0])) return;
-  seen.add(cell[0]);
-  if (data.table[cell[0]][0] === "n" && !isText(data.table[cell[0]])) return void texts.push(unpack(cell).text);
-  for (const { content = [] } of stepsOf(cell[0])) {
-    if (isText(content)) texts.push(content);
-    else for (const item of content) collectNewText(item, seen, texts);
-  }
-}
-
 function toJson(value, indent = "") {
   if (value instanceof Digits) return value.text;
   if (typeof value !== "object" || value === null) return JSON.stringify(value ?? null);
@@ -129,11 +117,3 @@ function toJson(value, indent = "") {
 }
 
 const asText = (value) => (isText(value) ? value : toJson(value));
-
-/** A dict as names beside their values, so that text in it reads as text; anything else as it is. */
-function drawValue(value) {
-  if (!isDict(value) || !value.size) return textBlock(asText(value), "code");
-  const field = ([name, item]) =>
-    element("div", element("dt", marked(oneLine(name))), element("dd", textBlock(asText(item), "code")));
-  return paged("dl.fields", [...value], field, 30);
-}
