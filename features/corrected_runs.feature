@@ -35,9 +35,9 @@ Feature: Every view tells the truth about a run that was corrected and re-run
                 for text in again.user_turns:
                     ...  # give the text to the agent
 
-        A new call to a tool that has run (refund, email) is refused, unless you name
-        the tool in repeat= to run it again, or in keep= to go on with its earlier
-        result.
+        A call that you corrected runs. Any other new call to a tool that has run
+        (refund, email) is refused, unless you name the tool in repeat= to run it again,
+        or in keep= to go on with its earlier result.
         """
       And the desk has made the refunds 17
 

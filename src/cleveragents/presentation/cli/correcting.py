@@ -226,8 +226,9 @@ def _rerun_hint(plan_id: str, effects: list[Decision], screen: Screen) -> Iterat
     yield "            ...  # give the text to the agent"
     if tools := dict.fromkeys(call.name for each in effects if (call := each.call)):
         advice = (
-            f"A new call to a tool that has run ({', '.join(tools)}) is refused, unless you name the tool in "
-            "repeat= to run it again, or in keep= to go on with its earlier result."
+            f"A call that you corrected runs. Any other new call to a tool that has run ({', '.join(tools)}) is "
+            "refused, unless you name the tool in repeat= to run it again, or in keep= to go on with its earlier "
+            "result."
         )
         yield from ("", *wrap(advice, screen.width))
 

@@ -165,7 +165,7 @@ def _failing(filters: RunFilters, tools: Sequence[StatsRow], names: dict[str, st
             filters.link(tool=tool.key, outcome="failed" if tool.failures else None)
             if names[tool.key] == tool.key
             else None,
-            f"{tool.failures:,}" if tool.failures else "unknown",
+            f"{tool.failures:,}" if tool.failures else f"{tool.unknown_outcomes:,} ?",
         )
         for tool in shown
     ]

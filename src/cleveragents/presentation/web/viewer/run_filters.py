@@ -91,8 +91,9 @@ class RunFilters:
 
     def chips(self) -> list[Chip]:
         """A time is given as it was understood, since what is typed is local and what is shown is UTC."""
+        titles = TITLES | {"until": "Before"}  # A day that is typed is included, so this is the start of the next.
         chips = [
-            Chip(TITLES[name], minute(self.keywords[name]) if name in _TIMES else text, self.link(**{name: None}))
+            Chip(titles[name], minute(self.keywords[name]) if name in _TIMES else text, self.link(**{name: None}))
             for name, text in self.typed.items()
             if name not in self.problems
         ]

@@ -93,9 +93,12 @@ def _pieces(words: list[str], differing: list[range]) -> list[Piece]:
 def _around_differences(pieces: list[Piece]) -> Iterator[Piece]:
     for piece in pieces:
         if piece.kind == "same" and len(piece.text) > 3 * _NEARBY_CHARACTERS:
-            yield Piece("same", piece.text[:_NEARBY_CHARACTERS])
-            yield Piece("left-out", f"{len(piece.text) - 2 * _NEARBY_CHARACTERS:,} equal characters")
-            yield Piece("same", piece.text[-_NEARBY_CHARACTERS:])
+            start, end = piece.text[:_NEARBY_CHARACTERS], piece.text[-_NEARBY_CHARACTERS:]
+            # Cut between words, unless the text has no spaces.
+            start, end = start.rpartition(" ")[0] or start, end.partition(" ")[2] or end
+            yield Piece("same", start)
+            yield Piece("left-out", f"{len(piece.text) - len(start) - len(end):,} equal characters")
+            yield Piece("same", end)
         elif piece.text:
             yield piece
 
