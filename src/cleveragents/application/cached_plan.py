@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from itertools import islice
 
 from cleveragents.application.locks import FairLock
-from cleveragents.application.ports import Transaction, all_entries, history_of, passes_through
+from cleveragents.application.ports import Transaction, all_entries, history_near, passes_through
 from cleveragents.application.recent_contexts import RecentContexts
 from cleveragents.codec import large_values
 from cleveragents.codec.decoding import fold
@@ -145,7 +145,7 @@ class CachedPlan:
         return for_reader(node)
 
     def history(self, decision_id: str, field: str = "decision_id") -> list[Entry]:
-        history = history_of(self.transaction.decisions, decision_id)
+        history = history_near(self.transaction.decisions, decision_id, self.plan_id)
         if not history or (history[0].plan_id != self.plan_id and history[0].body is None):
             raise not_found(decision_id, field)
         if history[0].plan_id != self.plan_id:
@@ -202,7 +202,8 @@ class CachedPlan:
         ids = [each.decision_id for each in graph.basis(decision, list(earlier.values()))]
         # The earlier entries give the links. An outcome, a supersession or an erasure may have come at any time.
         nodes: dict[str, Node] = {}
-        fold(nodes, self.plan_id, self.transaction.decisions.changes_of(ids), self._fetch_values)
+        changes = self.transaction.decisions.changes_of(dict.fromkeys(ids, self.plan_id))
+        fold(nodes, self.plan_id, changes, self._fetch_values)
         return decisions_in(nodes[each] for each in ids)
 
     def trim(self) -> None:
@@ -224,7 +225,7 @@ class CachedPlan:
         return nodes, weight
 
     def _fetch_values(self, keys: Collection[str]) -> dict[str, str]:
-        return self.transaction.values.get(keys)
+        return self.transaction.values.of(self.plan_id)(keys)
 
     def _absorb(self, entry: Entry, fetch: large_values.Fetch) -> None:
         self.head = head_of(entry)

@@ -14,6 +14,9 @@ from cleveragents.domain.labels import Label
 K = TypeVar("K")
 V = TypeVar("V")
 
+PlanOfEach = Mapping[str, str]
+"""Decision ids, each with the id of its plan, which tells a sharded store where to look."""
+
 INDEX_BATCH = 2000
 OPENING_BODIES = ('["prompt_definition"', '["subplan_spawn"')
 """How the body of a decision starts that may open a conversation."""
@@ -115,8 +118,8 @@ class Journal(Protocol):
 
     def entries(self, plan_id: str, start: int, limit: int) -> list[Entry]: ...
 
-    def history(self, decision_id: str) -> list[Entry]:
-        """One decision's entries, oldest first."""
+    def history(self, decision_id: str, plan_id: str | None = None) -> list[Entry]:
+        """One decision's entries, oldest first. Without a plan to look in, every shard is asked."""
 
     def changes(self, plan_id: str, start: int, end: int) -> Sequence[Change]:
         """The entries from position `start` up to `end`, less what building decisions does not need."""
@@ -127,7 +130,7 @@ class Journal(Protocol):
     def page_sizes(self, plan_id: str, after: int, limit: int) -> list[int]:
         """For each decision of that `page`, the characters that reading it would bring into memory."""
 
-    def changes_of(self, decision_ids: Collection[str]) -> Sequence[Change]:
+    def changes_of(self, decisions: PlanOfEach) -> Sequence[Change]:
         """The entries of these decisions, each one's in order."""
 
     def ancestry(self, plan_id: str, decision_id: str) -> Sequence[Change]:
@@ -190,7 +193,8 @@ class ContextStore(Protocol):
 class SharedStore(Protocol[K, V]):
     """Content that is kept once, under its hash, for as long as an entry of any plan uses it."""
 
-    def get(self, keys: Collection[K]) -> dict[K, V]: ...
+    def of(self, *plan_ids: str) -> Callable[[Collection[K]], dict[K, V]]:
+        """What fetches content that these plans use. A sharded store keeps a copy for each plan."""
 
     def use(self, plan_id: str, position: int, keys: Collection[K], make: Callable[[K], V]) -> None:
         """Note that an entry needs these keys, and store `make(key)` for each that is new."""
@@ -293,9 +297,9 @@ class FactIndex(Protocol):
 
     def totals(self, plan_ids: Collection[str]) -> dict[str, PlanTotals]: ...
 
-    def bodies(self, decision_ids: Collection[str]) -> dict[str, str]: ...
+    def bodies(self, decisions: PlanOfEach) -> dict[str, str]: ...
 
-    def of_decisions(self, decision_ids: Collection[str]) -> list[Fact]: ...
+    def of_decisions(self, decisions: PlanOfEach) -> list[Fact]: ...
 
     def newest(self, criteria: Criteria, before: DecisionKey | None, limit: int) -> list[Fact]: ...
 
@@ -405,10 +409,16 @@ def all_entries(journal: Journal, plan_id: str, start: int = -(2**62)) -> Iterat
         start = batch[-1].position + 1
 
 
-def history_of(journal: Journal, decision_id: str) -> list[Entry]:
+def history_of(journal: Journal, decision_id: str, plan_id: str | None = None) -> list[Entry]:
     """A decision's entries. Text that is no id has none, and is never sent to the store."""
-    history = journal.history(decision_id) if is_id(decision_id) else []
+    history = journal.history(decision_id, plan_id) if is_id(decision_id) else []
     return [] if history and history[0].kind == REWRITTEN else history
+
+
+def history_near(journal: Journal, decision_id: str, likely_plan: str | None) -> list[Entry]:
+    """`history_of`, looking in other plans only if this one lacks it."""
+    own = [] if likely_plan is None else history_of(journal, decision_id, likely_plan)
+    return own or history_of(journal, decision_id)
 
 
 def passes_through(journal: Journal, plan_id: str, head: Head) -> bool:

@@ -67,7 +67,7 @@ def _next_page(store: Transaction, plan_id: str, after: int, count: int, results
     nodes: dict[str, Node] = {}
     weight = 0
     for changes in by_decision.values():
-        weight += fold(nodes, plan_id, changes, store.values.get, results=results)
+        weight += fold(nodes, plan_id, changes, store.values.of(plan_id), results=results)
         if weight > _PAGE_BYTES:
             return decisions_in(nodes.values()), len(nodes)
     return decisions_in(nodes.values()), min(2 * count, _LONGEST_PAGE)
@@ -87,7 +87,7 @@ def verify(store: Transaction, plan_id: str, head: str | None) -> VerificationRe
 
 
 def new_audit(store: Transaction, head: str | None) -> Audit:
-    return Audit(head, lambda entry: is_readable(entry, store.values.get))
+    return Audit(head, lambda entry: is_readable(entry, store.values.of(entry.plan_id)))
 
 
 def native_of(store: Transaction, decision_id: str) -> Native:
@@ -112,5 +112,5 @@ def _history(store: Transaction, decision_id: str) -> list[Entry]:
 
 def _decisions(store: Transaction, plan_id: str, rows: Sequence[Change]) -> list[Decision]:
     nodes: dict[str, Node] = {}
-    fold(nodes, plan_id, rows, store.values.get)
+    fold(nodes, plan_id, rows, store.values.of(plan_id))
     return decisions_in(nodes.values())

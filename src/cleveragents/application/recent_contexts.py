@@ -82,7 +82,8 @@ class RecentContexts:
                 start = known.get(link.base) if link and link.base is not None and link.base < position else None
                 start, chain = (start, [link]) if start and link else self._chain(store, position, known)
                 effort = delta.LINK_EFFORT * len(chain)
-                tip = tips.rebuilt(start, {link.position: link.delta for link in chain if link.delta}, store.chunks.get)
+                deltas = {link.position: link.delta for link in chain if link.delta}
+                tip = tips.rebuilt(start, deltas, store.chunks.of(self._plan_id))
                 if tip is not start:
                     kept = len(tip.version.data)
                     effort += tip.version.effort - (start.version.effort if start else 0)

@@ -4,12 +4,11 @@ import heapq
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 
+from cleveragents.application.by_id import decisions_by_id
 from cleveragents.application.ports import Match, Transaction
 from cleveragents.codec import search_terms
-from cleveragents.codec.decoding import fold
 from cleveragents.domain.errors import CannotWriteError
 from cleveragents.domain.models.core.decision import Decision
-from cleveragents.domain.nodes import Node, decisions_in
 
 # Fewer unindexed decisions than this are quicker to scan than to index, and a search then writes nothing.
 _BACKLOG_SCANNED = 32
@@ -49,8 +48,4 @@ def search(
 
 
 def decisions_of(store: Transaction, matches: Iterable[Match]) -> list[Decision]:
-    plan_ids = {match.decision_id: match.plan_id for match in matches}
-    nodes: dict[str, Node] = {}
-    for change in store.decisions.changes_of(plan_ids):
-        fold(nodes, plan_ids[change.decision_id], [change], store.values.get)
-    return decisions_in(nodes[decision_id] for decision_id in plan_ids)
+    return decisions_by_id(store, {match.decision_id: match.plan_id for match in matches})

@@ -25,7 +25,7 @@ def conversations_of(store: Transaction, plan_id: str) -> dict[str, Step]:
         own = under[decision_id] = under.get(parent_id)
         if body is not None:
             fields = read_body(body)
-            about = TurnMetadata.from_metadata(decode(large_values.joined(data or "{}", store.values.get)))
+            about = TurnMetadata.from_metadata(decode(large_values.joined(data or "{}", store.values.of(plan_id))))
             original = about.replayed_from or fields.get("corrects_decision_id")
             is_task = fields["decision_type"] == DecisionType.PROMPT_DEFINITION
             if original in steps:

@@ -3,10 +3,11 @@
 import json
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import groupby
 from operator import attrgetter
 
-from cleveragents.application.ports import StoredContext, StoredFields, Transaction
+from cleveragents.application.ports import PlanOfEach, StoredContext, StoredFields, Transaction
 from cleveragents.application.step_places import Step, conversations_of
 from cleveragents.codec import entry_text, large_values
 from cleveragents.codec.bodies import damaged_entry
@@ -43,12 +44,12 @@ class TextScan:
         labels = self._store.texts.labels(plan_ids)
         return {plan_id for plan_id, name, value in labels if text in name or text in value}
 
-    def decisions(self, plan_ids: Collection[str]) -> set[str]:
+    def decisions(self, plan_ids: Collection[str]) -> PlanOfEach:
         """The decisions of these plans that hold the text, or at which it entered a conversation."""
         rows = self._store.texts.fields(plan_ids, self._wanted.clues)
-        found = {row.decision_id for row in rows if self._is_in_fields(row)}
+        found = {row.decision_id: row.plan_id for row in rows if self._is_in_fields(row)}
         for plan_id, links in self._contexts(plan_ids):
-            found.update(self._first_to_see(plan_id, links))
+            found |= dict.fromkeys(self._first_to_see(plan_id, links), plan_id)
         return found
 
     def plans(self, plan_ids: Collection[str]) -> set[str]:
@@ -66,7 +67,7 @@ class TextScan:
         # Most plans have chunks only in their first context, so one statement serves them all.
         openings = [links[0] for _, links in plans if len(links[0].context_delta) < _SHORT_OPENING]
         with suppress(*_DAMAGE):  # The walk meets the same damage, and knows whose it is.
-            self._load_chunks({key for link in openings for key in delta.unpack(link.context_delta).keys})
+            self._load_chunks(plan_ids, {key for link in openings for key in delta.unpack(link.context_delta).keys})
         return plans
 
     def _is_in_fields(self, row: StoredFields) -> bool:
@@ -74,7 +75,7 @@ class TextScan:
             return (
                 (self._may_be_in(row.body) and self._is_in(entry_text.of_body(row.kind, row.body or "")))
                 or (self._may_be_in(row.snapshot) and self._is_in(entry_text.of_snapshot(row.snapshot or "")))
-                or (row.data is not None and self._is_in_data(row.kind, row.data))
+                or (row.data is not None and self._is_in_data(row.plan_id, row.kind, row.data))
             )
         except _DAMAGE:
             raise damaged_entry(row.decision_id) from None
@@ -85,20 +86,20 @@ class TextScan:
     def _is_in(self, content: object) -> bool:
         return self._wanted.is_in_json(json.dumps(content, ensure_ascii=False, separators=(",", ":")).encode())
 
-    def _is_in_data(self, kind: int, data: str) -> bool:
+    def _is_in_data(self, plan_id: str, kind: int, data: str) -> bool:
         if large_values.is_split(data):
             if (kind, data) not in self._large_data_holds:
-                self._large_data_holds[kind, data] = self._is_in_large_data(kind, data)
+                self._large_data_holds[kind, data] = self._is_in_large_data(plan_id, kind, data)
             return self._large_data_holds[kind, data]
         return self._wanted.is_in_json(data.encode()) and (kind == OUTCOME or self._is_in(entry_text.of_metadata(data)))
 
-    def _is_in_large_data(self, kind: int, data: str) -> bool:
+    def _is_in_large_data(self, plan_id: str, kind: int, data: str) -> bool:
         """Data is split between its strings, so a match lies within one piece."""
-        keys, fetch = large_values.keys_in(data), self._store.values.get
+        keys, fetch = large_values.keys_in(data), self._store.values.of(plan_id)
         if unseen := {key for key in keys if key not in self._value_may_hold}:
             self._value_may_hold |= {key: self._may_be_in(value) for key, value in fetch(unseen).items()}
         if any(self._value_may_hold[key] for key in keys) or any(map(self._may_be_in, large_values.around(data))):
-            return self._is_in_data(kind, large_values.joined(data, fetch))
+            return self._is_in_data(plan_id, kind, large_values.joined(data, fetch))
         return False
 
     def _marked(self, links: Sequence[StoredContext]) -> Iterator[tuple[str, Context, bool]]:
@@ -107,7 +108,7 @@ class TextScan:
         A context is marked when an edit brings the text in. Those built on it inherit the mark without being read.
         """
         is_in, reach = self._wanted.is_in_json, self._wanted.reach
-        contexts = walk(links, self._read_chunks)
+        contexts = walk(links, partial(self._read_chunks, links[0].plan_id))
         for link in links:
             try:
                 context, spans = next(contexts)
@@ -139,17 +140,17 @@ class TextScan:
                 raise damaged_entry(decision_id) from None
         return [step.decision_id for step in first.values()]
 
-    def _load_chunks(self, keys: Collection[bytes]) -> None:
+    def _load_chunks(self, plan_ids: Collection[str], keys: Collection[bytes]) -> None:
         if self._chunk_bytes > _CHUNK_BYTES_KEPT:
             self._chunks, self._chunk_bytes = {}, 0
         if unseen := {key for key in keys if key not in self._chunks}:
-            for key, stored in self._store.chunks.get(unseen).items():
+            for key, stored in self._store.chunks.of(*plan_ids)(unseen).items():
                 text = compression.decompress(stored, chunks.LARGEST_CHUNK)
                 self._chunks[key] = text, len(text) < _CHUNK_WORTH_SKIPPING or self._wanted.may_be_in(text)
                 self._chunk_bytes += len(text)
 
-    def _read_chunks(self, keys: Sequence[bytes]) -> tuple[bytes, list[Span]]:
-        self._load_chunks(keys)
+    def _read_chunks(self, plan_id: str, keys: Sequence[bytes]) -> tuple[bytes, list[Span]]:
+        self._load_chunks([plan_id], keys)
         pieces = [self._chunks[key] for key in keys]
         if sum([len(text) for text, _ in pieces]) > LARGEST_VALUE:
             raise ValueError("the chunks do not fit")

@@ -15,7 +15,7 @@ class Verifier:
 
     def __init__(self, plan_id: str, saved_head: str | None = None) -> None:
         self._plan_id = plan_id
-        self._audit = Audit(saved_head, lambda entry: is_readable(entry, self._store.values.get))
+        self._audit = Audit(saved_head, lambda entry: is_readable(entry, self._store.values.of(plan_id)))
         self._contexts = RecentContexts(plan_id, 32 * MIB)
         self._last: Entry | None = None
 

@@ -122,7 +122,7 @@ class PlanErasure:
             return
         if entry.kind == RECORDED:
             self._numbers[entry.decision_id] = entry.recorded
-        old = Opened.of(entry, store.values.get)
+        old = Opened.of(entry, store.values.of(entry.plan_id))
         new = self._fields.erased(old, self._contexts.erased(store, entry), is_in_plan=bool(self._changed))
         if self.fingerprints.note(old, new, lambda: self._contexts.as_stored(store, entry)):
             self._with_prints[entry.position] = old, new

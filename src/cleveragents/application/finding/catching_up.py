@@ -4,9 +4,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 
 from cleveragents.application.finding.deriving import PlanUpdate, derive
-from cleveragents.application.ports import Transaction
+from cleveragents.application.ports import PlanOfEach, Transaction
 from cleveragents.domain.errors import CannotWriteError
 from cleveragents.domain.facts import Fact, PlanTotals
+from cleveragents.domain.models.core.filters import Filters
 
 # Fewer entries than this are quicker to derive again than to store, and a query then writes nothing.
 _BACKLOG_DERIVED = 32
@@ -44,6 +45,18 @@ def catch_up_with(store: Transaction, plan_ids: Collection[str]) -> None:
         for start in range(0, len(stale), _PLANS_IN_BATCH):
             _store_plans(store, stale[start : start + _PLANS_IN_BATCH])
         store.facts.finish()
+
+
+def catch_up_for(store: Transaction, filters: Filters) -> None:
+    """A question about one plan leaves the others alone, which may be on other shards."""
+    if filters.plan_id is None:
+        catch_up(store)
+    else:
+        catch_up_with(store, [filters.plan_id])
+
+
+def pending_for(store: Transaction, filters: Filters) -> "Pending":
+    return Pending(store, None if filters.plan_id is None else [filters.plan_id])
 
 
 def _store_plans(store: Transaction, plan_ids: list[str]) -> None:
@@ -107,6 +120,7 @@ class Pending:
         updated = {plan_id: self.updates[plan_id].totals for plan_id in plan_ids if plan_id in self.updates}
         return self._index.totals(set(plan_ids) - updated.keys()) | updated
 
-    def facts_of(self, decision_ids: Collection[str]) -> list[Fact]:
-        derived = [self.facts[each] for each in decision_ids if each in self.facts]
-        return derived + self._index.of_decisions([each for each in decision_ids if each not in self.facts])
+    def facts_of(self, decisions: PlanOfEach) -> list[Fact]:
+        derived = [self.facts[each] for each in decisions if each in self.facts]
+        stored = {each: plan_id for each, plan_id in decisions.items() if each not in self.facts}
+        return derived + self._index.of_decisions(stored)

@@ -39,8 +39,9 @@ def derive(
     """Add entries to `updates`. Each plan's come in order, and follow its update or else its stored totals."""
     sources = list(sources)
     recorded = {each.decision_id for each in sources if each.kind == RECORDED}
-    earlier = {each.decision_id for each in sources if each.kind in (OUTCOME, STARTED) and each.plan_id in stored}
-    known = {fact.decision_id: fact for fact in store.facts.of_decisions(earlier - recorded)}
+    endings = (each for each in sources if each.kind in (OUTCOME, STARTED) and each.plan_id in stored)
+    earlier = {each.decision_id: each.plan_id for each in endings if each.decision_id not in recorded}
+    known = {fact.decision_id: fact for fact in store.facts.of_decisions(earlier)}
     for source in sources:
         if (update := updates.get(source.plan_id)) is None:
             totals = deepcopy(stored[source.plan_id]) if source.plan_id in stored else PlanTotals()
@@ -80,7 +81,7 @@ def _add_decision(store: Transaction, update: PlanUpdate, source: FactSource) ->
 
 def _fact_of(store: Transaction, totals: PlanTotals, source: FactSource) -> Fact:
     fields = read_body(source.body or "")
-    metadata = decode(large_values.joined(source.data, store.values.get)) if source.data else {}
+    metadata = decode(large_values.joined(source.data, store.values.of(source.plan_id))) if source.data else {}
     corrects, kind = fields.get("corrects_decision_id"), DecisionType(fields["decision_type"])
     is_carried = "fingerprint" in metadata and (corrects is not None or isinstance(metadata.get("reused_from"), str))
     is_copy = is_carried or corrects is not None or isinstance(metadata.get("replayed_from"), str)

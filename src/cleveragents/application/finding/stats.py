@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from itertools import starmap
 from typing import NamedTuple
 
-from cleveragents.application.finding.catching_up import Pending
+from cleveragents.application.finding.catching_up import pending_for
 from cleveragents.application.finding.containing import facts_containing
 from cleveragents.application.finding.newest import admitted, refuse_if_damaged
 from cleveragents.application.finding.summaries import cost_fields, token_fields
@@ -90,7 +90,7 @@ def _sums(store: Transaction, grouping: Grouping, filters: Filters) -> _Sums:
         return list(in_groups(facts, grouping, values))
 
     while True:
-        pending = Pending(store)
+        pending = pending_for(store, filters)
         refuse_if_damaged(store, pending, criteria)
         if filters.containing is not None:
             found = grouped(facts_containing(store, pending, filters.containing, criteria))

@@ -35,7 +35,7 @@ def _summaries(
     store: Transaction, page: Sequence[PlanRow], labels: Mapping[str, Mapping[str, Label]], pending: Pending
 ) -> list[PlanSummary]:
     totals = pending.totals([plan.plan_id for plan in page])
-    tasks = store.facts.bodies([each.task_id for each in totals.values() if each.task_id])
+    tasks = store.facts.bodies({each.task_id: plan_id for plan_id, each in totals.items() if each.task_id})
     try:
         return [_summary(plan, totals.get(plan.plan_id) or PlanTotals(), tasks, labels[plan.plan_id]) for plan in page]
     except (TypeError, ValueError, OverflowError, OSError):

@@ -8,7 +8,7 @@ from itertools import islice
 from cleveragents.application.finding.stats import in_groups, plans_by_key, tallies_of
 from cleveragents.application.memory.tables import Tables
 from cleveragents.application.memory.view import View
-from cleveragents.application.ports import FactSource
+from cleveragents.application.ports import FactSource, PlanOfEach
 from cleveragents.codec import large_values
 from cleveragents.codec.turn_columns import TurnColumns, turn_columns
 from cleveragents.domain.facts import (
@@ -77,12 +77,12 @@ class MemoryFacts:
         totals = self._view.tables.totals
         return {plan_id: totals[plan_id] for plan_id in plan_ids if plan_id in totals}
 
-    def bodies(self, decision_ids: Collection[str]) -> dict[str, str]:
-        return {each: body for each in decision_ids if (body := self._view.history(each)[0].body)}
+    def bodies(self, decisions: PlanOfEach) -> dict[str, str]:
+        return {each: body for each in decisions if (body := self._view.history(each)[0].body)}
 
-    def of_decisions(self, decision_ids: Collection[str]) -> list[Fact]:
+    def of_decisions(self, decisions: PlanOfEach) -> list[Fact]:
         facts = self._view.tables.facts
-        return [facts[decision_id] for decision_id in decision_ids if decision_id in facts]
+        return [facts[decision_id] for decision_id in decisions if decision_id in facts]
 
     def newest(self, criteria: Criteria, before: DecisionKey | None, limit: int) -> list[Fact]:
         return heapq.nlargest(limit, (fact for fact in self._matches(criteria) if not before or fact.key < before))

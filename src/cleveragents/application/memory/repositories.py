@@ -9,7 +9,7 @@ from typing import Any
 from cleveragents.application.memory.facts import forget_facts
 from cleveragents.application.memory.tables import Place, Shared, Tables, members_to_change, remove_member
 from cleveragents.application.memory.view import View
-from cleveragents.application.ports import ContextLink, PlanRow
+from cleveragents.application.ports import ContextLink, PlanOfEach, PlanRow
 from cleveragents.codec.turn_columns import turn_columns
 from cleveragents.domain.errors import duplicate
 from cleveragents.domain.journal import EMPTY, RECORDED, SUPERSEDED, Change, Entry, Head, change_of, head_of
@@ -70,8 +70,9 @@ class MemoryJournal:
     def entries(self, plan_id: str, start: int, limit: int) -> list[Entry]:
         return list(islice(self._view.entries(plan_id, start), limit))
 
-    def history(self, decision_id: str) -> list[Entry]:
-        return self._view.history(decision_id)
+    def history(self, decision_id: str, plan_id: str | None = None) -> list[Entry]:
+        history = self._view.history(decision_id)
+        return history if history and plan_id in (None, history[0].plan_id) else []
 
     def changes(self, plan_id: str, start: int, end: int) -> list[Change]:
         return list(map(change_of, self._view.entries(plan_id, start, end)))
@@ -81,14 +82,14 @@ class MemoryJournal:
         positions = range(tables.lengths.get(plan_id, 0))
         start = bisect_right(positions, after + 1, key=lambda position: tables.entries[plan_id, position].recorded)
         standing = (entry.decision_id for entry in self._view.entries(plan_id, start) if entry.is_decision)
-        return self.changes_of(list(islice(standing, limit)))
+        return self.changes_of(dict.fromkeys(islice(standing, limit), plan_id))
 
     def page_sizes(self, plan_id: str, after: int, limit: int) -> list[int]:
         """The entries are in memory already, so reading them adds nothing."""
         return [0 for change in self.page(plan_id, after, limit) if change.kind == RECORDED]
 
-    def changes_of(self, decision_ids: Collection[str]) -> list[Change]:
-        return [change_of(entry) for decision_id in decision_ids for entry in self.history(decision_id)]
+    def changes_of(self, decisions: PlanOfEach) -> list[Change]:
+        return [change_of(entry) for decision_id in decisions for entry in self.history(decision_id)]
 
     def ancestry(self, plan_id: str, decision_id: str) -> list[Change]:
         found: list[Change] = []
@@ -162,8 +163,8 @@ class MemoryShared:
     def __init__(self, view: View, stored: MutableMapping[Any, Shared], uses: MutableMapping[Place, Any]) -> None:
         self._view, self._stored, self._uses = view, stored, uses
 
-    def get(self, keys: Collection[Any]) -> dict[Any, Any]:
-        return {key: self._stored[key].data for key in keys if key in self._stored}
+    def of(self, *plan_ids: str) -> Callable[[Collection[Any]], dict[Any, Any]]:
+        return lambda keys: {key: self._stored[key].data for key in keys if key in self._stored}
 
     def use(self, plan_id: str, position: int, keys: Collection[Any], make: Callable[[Any], Any]) -> None:
         self._uses[plan_id, position] = tuple(keys)

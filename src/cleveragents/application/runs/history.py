@@ -50,7 +50,7 @@ class StepHistory:
                     if change.kind == REWRITTEN and start:
                         self._start_again()
                         return self.catch_up(plan)
-                    self._note(change, plan.transaction.values.get)
+                    self._note(change, plan.transaction.values.of(plan.plan_id))
         except BaseException:
             self._start_again()
             raise

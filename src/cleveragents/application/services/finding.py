@@ -6,7 +6,7 @@ from typing import TypeVar, Unpack
 
 from cleveragents.application.backend import Backend
 from cleveragents.application.finding import matching, stats, summaries
-from cleveragents.application.finding.catching_up import catch_up, catch_up_with
+from cleveragents.application.finding.catching_up import catch_up_for, catch_up_with
 from cleveragents.application.finding.filtering import check_filters
 from cleveragents.application.finding.first_page import likely_newest, page_among
 from cleveragents.application.ports import Transaction
@@ -67,7 +67,7 @@ class FindingMethods:
         last = None if after is None else check_text(after, "after")
         if last is None and wanted == Filters() and (page := self._newest_plans_alone(most)) is not None:
             return page
-        return self._across_plans(lambda store: matching.find_plans(store, wanted, last, most))
+        return self._filtered(wanted, lambda store: matching.find_plans(store, wanted, last, most))
 
     def find_decisions(
         self, *, after: str | None = None, limit: int | None = 100, **filters: Unpack[FilterKeywords]
@@ -89,7 +89,7 @@ class FindingMethods:
         """
         wanted, most = check_filters(filters, self.settings), check_limit(limit)
         last = None if after is None else id_text(after)
-        return self._across_plans(lambda store: matching.find_decisions(store, wanted, last, most))
+        return self._filtered(wanted, lambda store: matching.find_decisions(store, wanted, last, most))
 
     def get_stats(self, by: str, **filters: Unpack[FilterKeywords]) -> list[StatsRow]:
         """Add up the decisions that meet all the filters. What was corrected or reused counts once, where it ran.
@@ -107,7 +107,7 @@ class FindingMethods:
             StorageError: The database failed.
         """
         grouping, wanted = stats.grouping_of(by), check_filters(filters, self.settings)
-        return self._across_plans(lambda store: stats.get_stats(store, grouping, wanted))
+        return self._filtered(wanted, lambda store: stats.get_stats(store, grouping, wanted))
 
     def _newest_plans_alone(self, limit: int) -> list[PlanSummary] | None:
         read = self._backend.read
@@ -115,7 +115,10 @@ class FindingMethods:
             return None
         return read.consistent(lambda store: page_among(store, bounds, limit))
 
-    def _across_plans(self, ask: Callable[[Transaction], T], prepare: Callable[[Transaction], None] = catch_up) -> T:
+    def _filtered(self, filters: Filters, ask: Callable[[Transaction], T]) -> T:
+        return self._across_plans(ask, prepare=lambda store: catch_up_for(store, filters))
+
+    def _across_plans(self, ask: Callable[[Transaction], T], prepare: Callable[[Transaction], None]) -> T:
         if not self._backend.blocks.current():
             self._backend.read.lookup(prepare)
         return self._backend.read.consistent(ask)
@@ -129,4 +132,4 @@ def plan_ids_of(svc: FindingMethods) -> list[str]:
 def recent_start_of(svc: FindingMethods, most: int, **filters: Unpack[FilterKeywords]) -> datetime | None:
     """The `since` that keeps `get_stats` to about `most` decisions, or None if it needs none."""
     wanted = check_filters(filters, svc.settings)
-    return svc._across_plans(lambda store: stats.recent_start(store, wanted, most))
+    return svc._filtered(wanted, lambda store: stats.recent_start(store, wanted, most))

@@ -48,14 +48,14 @@ def _records(store: Transaction, plan_id: str) -> Iterator[dict[str, Any]]:
     for entry in all_entries(store.decisions, plan_id):
         if (header := delta_header(entry)) and (keys := set(header.keys) - sent):
             sent |= keys
-            found = store.chunks.get(keys)
+            found = store.chunks.of(plan_id)(keys)
             if len(found) < len(keys):
                 raise missing_chunk(entry)
             for key, data in sorted(found.items()):
                 yield {"chunk": key.hex(), "data": b64encode(data).decode()}
         for value_key in sorted(set(value_keys(entry)) - sent_values):
             sent_values.add(value_key)
-            if (text := store.values.get([value_key]).get(value_key)) is None:
+            if (text := store.values.of(plan_id)([value_key]).get(value_key)) is None:
                 raise missing_value(entry)
             yield {"value": text}
         record = {name: value for name in EntryRecord.model_fields if (value := getattr(entry, name)) is not None}

@@ -16,11 +16,17 @@ PLAN = sa.bindparam("plan", type_=sa.Text)
 POSITION = sa.bindparam("at", type_=sa.BigInteger)
 LIMIT = sa.bindparam("limit", type_=sa.BigInteger)
 AMONG: sa.BindParameter[Any] = sa.bindparam("among", expanding=True)
+_SHARD = sa.bindparam("shard", None, type_=sa.Text)
 
 
 def number(value: int) -> sa.ColumnElement[int]:
     """Written into the statement: with a parameter in its place, no partial or expression index would match."""
     return sa.literal_column(str(int(value)), sa.Integer)
+
+
+def in_its_shard(table: sa.FromClause = entries) -> sa.ColumnElement[bool]:
+    """Sends a statement to one plan's shard. With no shards it is true, and tempts nobody to search by the plan."""
+    return _SHARD.is_(None) | (table.c.plan_id == _SHARD)
 
 
 def is_decision(entry: sa.FromClause = entries) -> sa.ColumnElement[bool]:

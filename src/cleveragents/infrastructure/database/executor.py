@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from cleveragents.domain.errors import ConnectionLostError, StorageError
+from cleveragents.infrastructure.database.clauses import stored_id
 from cleveragents.infrastructure.database.connection import Connection
 from cleveragents.infrastructure.database.database import Database
 
@@ -60,6 +61,11 @@ class Executor(ABC):
     def driver_rows(self, cursor: Any, text: str, values: Sequence[Any] | None) -> Rows: ...
 
     @property
+    def is_sharded(self) -> bool:
+        """Whether the tables are split by plan, so that a statement should name its plan wherever it can."""
+        return False
+
+    @property
     def connection(self) -> Connection:
         if self.borrowed is None and self.host is not None:
             self.borrowed = self.database.in_use[self] = Connection(self.host)
@@ -81,6 +87,14 @@ class Executor(ABC):
     def rows_among(self, statement: sa.Executable, values: Collection[Any], /, **parameters: Any) -> list[Any]:
         """Run a statement whose parameter `among` is a list, with the values in order and a batch at a time."""
         return [row for among in _batches(values) for row in self.rows(statement, among=among, **parameters)]
+
+    def rows_of_decisions(self, statement: sa.Executable, decisions: Mapping[str, str]) -> list[Any]:
+        """Run a statement on the decision ids in `among`. If all have one plan, `in_its_shard` names that."""
+        return self.rows_among(statement, decisions, **self.shard_of(*set(decisions.values())))
+
+    def shard_of(self, *plan_ids: str) -> dict[str, str]:
+        """The parameter of `in_its_shard`."""
+        return {"shard": stored_id(plan_ids[0])} if len(plan_ids) == 1 and self.is_sharded else {}
 
     def precompiled(self, statement: Precompiled, values: Sequence[Any]) -> Rows:
         """A host's connection goes through Core all the same, for its listeners and its choice of schema."""

@@ -7,7 +7,7 @@ from itertools import groupby
 import orjson
 import sqlalchemy as sa
 
-from cleveragents.application.ports import FactSource
+from cleveragents.application.ports import FactSource, PlanOfEach
 from cleveragents.domain.errors import CorruptRecordError
 from cleveragents.domain.facts import LONGEST_TURN, NO_LIMIT, Fact, PlanKey, PlanTotals
 from cleveragents.domain.journal import RECORDED, Entry
@@ -16,6 +16,7 @@ from cleveragents.infrastructure.database.clauses import (
     LIMIT,
     PLAN,
     POSITION,
+    in_its_shard,
     is_decision,
     not_by_index,
     number,
@@ -71,8 +72,9 @@ _LATEST_STARTS = (
 STALE = sa.select(_stale.plan_id)
 _STALE_AFTER = STALE.where(_stale.plan_id > PLAN).order_by(_stale.plan_id).limit(LIMIT)
 _TOTALS = sa.select(_plan.plan_id, _plan.totals).where(_plan.plan_id.in_(AMONG))
-_BODIES = sa.select(_entry.decision_id, _entry.body).where(_entry.decision_id.in_(AMONG), is_decision())
-_PLACES = sa.select(_entry.plan_id, _entry.position).where(_entry.decision_id.in_(AMONG), is_decision())
+_IS_WANTED = _entry.decision_id.in_(AMONG) & is_decision() & in_its_shard()
+_BODIES = sa.select(_entry.decision_id, _entry.body).where(_IS_WANTED)
+_PLACES = sa.select(_entry.plan_id, _entry.position).where(_IS_WANTED)
 _PLACE = sa.tuple_(_fact.plan_id, _fact.position)
 _OF_DECISIONS = sa.select(facts).where(_PLACE.in_(_PLACES), IS_VALID)
 _SOME_LEFT_OVER = (
@@ -182,11 +184,11 @@ class FactRepository(FactQueries, ABC):
         except (ValueError, TypeError):
             raise CorruptRecordError("a plan's totals are damaged; restore a backup") from None
 
-    def bodies(self, decision_ids: Collection[str]) -> dict[str, str]:
-        return {row.decision_id: row.body for row in self._sql.rows_among(_BODIES, decision_ids)}
+    def bodies(self, decisions: PlanOfEach) -> dict[str, str]:
+        return {row.decision_id: row.body for row in self._sql.rows_of_decisions(_BODIES, decisions)}
 
-    def of_decisions(self, decision_ids: Collection[str]) -> list[Fact]:
-        return facts_in(self._sql.rows_among(_OF_DECISIONS, decision_ids))
+    def of_decisions(self, decisions: PlanOfEach) -> list[Fact]:
+        return facts_in(self._sql.rows_of_decisions(_OF_DECISIONS, decisions))
 
 
 def forget_entry(sql: Executor, entry: Entry) -> None:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from cleveragents.application.ports import PlanOfEach
 from cleveragents.codec import large_values
 from cleveragents.codec.turn_columns import TurnColumns, turn_columns
 from cleveragents.domain.errors import CorruptRecordError
@@ -18,6 +19,7 @@ from cleveragents.infrastructure.database.clauses import (
     PLAN,
     POSITION,
     in_decision_index,
+    in_its_shard,
     is_decision,
     not_by_index,
     number,
@@ -61,11 +63,13 @@ HEAD = (
 _ENTRIES_FROM = (
     WHOLE_ENTRIES.where(_entry.plan_id == PLAN, _entry.position >= POSITION).order_by(_entry.position).limit(LIMIT)
 )
-_HISTORY = WHOLE_ENTRIES.where(_entry.decision_id == _DECISION).order_by(_entry.position)
+# Sorted afterwards: the order would draw PostgreSQL to the index by place, and through the whole plan.
+_IN_ORDER = not_by_index(_entry.position)
+_HISTORY = WHOLE_ENTRIES.where(_entry.decision_id == _DECISION, in_its_shard()).order_by(_IN_ORDER)
 _CHANGES_BETWEEN = _CHANGES.where(
     _entry.plan_id == PLAN, _entry.position >= POSITION, _entry.position < sa.bindparam("end")
 ).order_by(_entry.position)
-_CHANGES_OF = _CHANGES.where(_entry.decision_id.in_(AMONG)).order_by(_entry.position)
+_CHANGES_OF = _CHANGES.where(_entry.decision_id.in_(AMONG), in_its_shard()).order_by(_IN_ORDER)
 _REWRITE = entries.update().where(_entry.plan_id == PLAN, _entry.position == POSITION)
 _REMOVE_PLANS = entries.delete().where(_entry.plan_id.in_(AMONG))
 
@@ -178,7 +182,8 @@ class DecisionRepository(ABC):
         if entry.kind != RECORDED or not large_values.is_split(entry.data or ""):
             return entry
         try:
-            return entry._replace(data=large_values.joined(entry.data or "", SharedRepository(self._sql, VALUES).get))
+            fetch = SharedRepository(self._sql, VALUES).of(entry.plan_id)
+            return entry._replace(data=large_values.joined(entry.data or "", fetch))
         except (ValueError, KeyError):
             return entry  # Reading or verifying it reports the damage.
 
@@ -262,11 +267,12 @@ class DecisionRepository(ABC):
         """
         return entries_in(self._sql.rows(_ENTRIES_FROM, plan=stored_id(plan_id), at=start, limit=limit))
 
-    def history(self, decision_id: str) -> list[Entry]:
+    def history(self, decision_id: str, plan_id: str | None = None) -> list[Entry]:
         """One decision's entries, oldest first.
 
         Args:
             decision_id: The decision.
+            plan_id: The plan to look in, or None for all.
 
         Returns:
             Its entries, oldest first.
@@ -274,7 +280,9 @@ class DecisionRepository(ABC):
         Raises:
             StorageError: The database failed.
         """
-        return entries_in(self._sql.rows(_HISTORY, decision=decision_id))
+        shard = self._sql.shard_of() if plan_id is None else self._sql.shard_of(plan_id)
+        history = entries_in(self._sql.rows(_HISTORY, decision=decision_id, **shard))
+        return history if history and plan_id in (None, history[0].plan_id) else []
 
     def changes(self, plan_id: str, start: int, end: int) -> Sequence[Change]:
         """The entries from position `start` up to `end`, less what building decisions does not need.
@@ -324,11 +332,11 @@ class DecisionRepository(ABC):
         """
         return self._sql.scalars(_PAGE_SIZES, plan=stored_id(plan_id), skipped=after + 1, limit=limit)
 
-    def changes_of(self, decision_ids: Collection[str]) -> Sequence[Change]:
+    def changes_of(self, decisions: PlanOfEach) -> Sequence[Change]:
         """The entries of these decisions, each one's in order.
 
         Args:
-            decision_ids: The decisions.
+            decisions: The id of each decision, and that of its plan.
 
         Returns:
             Each decision's changes in order.
@@ -336,7 +344,7 @@ class DecisionRepository(ABC):
         Raises:
             StorageError: The database failed.
         """
-        return self._sql.rows_among(_CHANGES_OF, decision_ids)
+        return self._sql.rows_of_decisions(_CHANGES_OF, decisions)
 
     def ancestry(self, plan_id: str, decision_id: str) -> Sequence[Change]:
         """The entries of a decision and of its ancestors, oldest first.

@@ -40,8 +40,8 @@ class SharedRepository:
     def __init__(self, sql: Executor, shared: SharedTables) -> None:
         self._sql, self._shared = sql, shared
 
-    def get(self, keys: Collection[Any]) -> dict[Any, Any]:
-        return dict(self._sql.rows_among(self._shared.get, keys))
+    def of(self, *plan_ids: str) -> Callable[[Collection[Any]], dict[Any, Any]]:
+        return lambda keys: dict(self._sql.rows_among(self._shared.get, keys))
 
     def use(self, plan_id: str, position: int, keys: Collection[Any], make: Callable[[Any], Any]) -> None:
         self._use(plan_id, {position: keys}, make)
