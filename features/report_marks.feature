@@ -26,6 +26,7 @@ Feature: A plan's page says what the command line and the Python API say
         | 2        | #impact | What rests on it 5 #6 pay                             |
         | 2        | .use    | used card_4421                                        |
         | 6        | detail  | payment_id came from #2 get_user: card_4421           |
+        | 3        | detail  | No value in this call is traced to a source           |
         | 6        | detail  | desk_id came from the prompt: DESK-4417               |
       And the sources on the page are those that `why` gives for decision 6
       When I click "#detail .source a" on the page
@@ -82,6 +83,10 @@ Feature: A plan's page says what the command line and the Python API say
         | 2        | detail | Rejected by bob in #7, after a wait of                          |
         | 2        | detail | Paid already                                                    |
         | 3        | row    | edited by ann                                                   |
+        | 3        | detail | The edited call is #9 to "Cy" → "Cyd"                           |
+        | 8        | detail | Reviews #3: refund(to="Cy") The edited call is #9               |
+        | 8        | h3     | Details                                                         |
+        | 9        | detail | In place of #3 to "Cy" → "Cyd"                                  |
         | 4        | row    | blocked                                                         |
         | 9        | row    | may have run                                                    |
         | 9        | header | 0 failures 1 outcome unknown 4020 tokens                        |
@@ -90,6 +95,26 @@ Feature: A plan's page says what the command line and the Python API say
         | Approvals    | 1 2 3 |
         | May have run | 9     |
       And the header's counts are those of the plan's summary
+
+    Scenario: What is new to the model is not counted from a person's review
+      Given a refund that was edited before the model replied
+      And its page is open
+      Then the page says:
+        | decision | place    | words                                 |
+        | 4        | #context | New since #1; 1 message as before.    |
+
+    Scenario: On a phone, nested arguments get the whole width
+      Given a refund that was edited before the model replied
+      And its page is open
+      When I narrow the window to 390 pixels
+      Then the JSON in the arguments of decision 1 begins under its name
+
+    Scenario: The duration leaves out the wait for a correction and its re-run
+      Given a call of 2 s that was corrected, and run again for 3 s an hour later
+      And its page is open
+      Then the page says:
+        | decision | place  | words                                  |
+        | 0        | header | 5.0 s duration 1 h 0 min until re-run  |
 
     Scenario: A question says who answered it
       Given a question that ann has answered
@@ -108,9 +133,12 @@ Feature: A plan's page says what the command line and the Python API say
         | decision | place   | words                                                                  |
         | 4        | row     | redone as #7                                                           |
         | 4        | .notice | Redone as #7: Air Because dana corrected #0 in #5: Acme is out of stock |
-        | 0        | .notice | Corrected by #5: Globex dana: Acme is out of stock                     |
+        | 0        | .notice | Corrected by #5: Globex Who dana Why Acme is out of stock                |
         | 7        | .notice | Redoes #4: Road                                                        |
-        | 2        | .notice | Redone as #3                                                           |
+        | 1        | row     | still stands                                                           |
+        | 1        | .notice | Still stands. The re-run after #5 did not do it again                  |
+        | 5        | .notice | In the re-run Ran anew #6 #7 Still stands #1                           |
+        | 2        | detail  | Outcome Failed TimeoutError: Acme did not answer Redone as #3          |
       And "#detail .notice" on the page lacks "corrected"
       And the header's counts are those of the plan's summary
       When I type: cleveragents show order-17:4
@@ -124,6 +152,7 @@ Feature: A plan's page says what the command line and the Python API say
         | decision | place   | words                                                      |
         | 4        | row     | not redone, see #5                                         |
         | 4        | .notice | Superseded, and not redone Because dana corrected #0 in #5 |
+      And "#filters" on the page lacks "Still stands"
       When I type: cleveragents why order-17:4
       Then its output has "it was not redone"
 
@@ -138,7 +167,13 @@ Feature: A plan's page says what the command line and the Python API say
         | 10       | row     | not run; result of #2                                                     |
         | 10       | .notice | Not run. It was given the result of #2, which had other arguments         |
         | 11       | row     | reused from #3                                                            |
+        | 9        | h2      | buyer calls pick_vendor                                                   |
+        | 9        | detail  | corrected by dana                                                         |
+        | 9        | detail  | In the re-run Ran anew #9 #15 #16 Reused #10 #11 #12 #13 #14              |
       And the page marks as run anew and as reused what the re-run reported
+      And the page's filters list:
+        | filter      | rows      |
+        | Took effect | 1 2 3 5 7 |
       And "#filters" on the page lacks "Repeated call"
       And the header's counts are those of the plan's summary
       And the page offers no command for the decisions 1 7 12

@@ -74,6 +74,10 @@ Feature: Listing, charting and comparing runs in the viewer
         | /compare?first=desk-1&second=gone   | there is no run 'gone'                                     |
         | /compare?first=desk-1               | a comparison needs two runs; tick them in the list of runs |
 
+    Scenario: A long name fits its box
+      When the reader opens "/?tool=update_reservation_passengers"
+      Then the filter tool shows all of its text
+
     Scenario: A click on a label, a day or a tool narrows the list and the charts, and Back undoes it
       When the reader opens "/"
       And the reader follows "user=ada" in "#runs"

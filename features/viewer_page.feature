@@ -24,6 +24,21 @@ Feature: Following a run in the viewer
     And "#detail" in the viewer comes to read "no such order"
     And "#detail [data-view][aria-pressed=true]" in the viewer comes to read "JSON"
 
+  Scenario: A call has no result yet, until the run goes on without one
+    Given I am reading decision 1 in the viewer
+    Then "#row-1" in the viewer comes to read "no result yet"
+    And "header" in the viewer comes to read "1 no result yet"
+    And the viewer's header lacks "unknown" and "Written"
+    When the model replies "It is late"
+    Then "header" in the viewer comes to read "1 outcome unknown"
+    And the viewer's header lacks "no result yet" and "Written"
+
+  Scenario: A result is no longer expected after an hour
+    Given I am reading decision 1 in the viewer
+    When an hour passes in the viewer's tab
+    Then "#row-1" in the viewer comes to read "may have run"
+    And "header" in the viewer comes to read "1 outcome unknown"
+
   Scenario: Erasure and deletion reach an open page
     Given I am reading decision 1 in the viewer
     And I switch its context to JSON

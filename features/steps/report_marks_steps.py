@@ -65,6 +65,23 @@ def reviewed(context):
     marked_runs.review_refunds(context.svc)
 
 
+@given("a call of 2 s that was corrected, and run again for 3 s an hour later")
+def run_later(context):
+    marked_runs.redo_an_hour_later(context.svc)
+
+
+@given("a refund that was edited before the model replied")
+def edited(context):
+    marked_runs.edit_refund(context.svc)
+
+
+@then("the JSON in the arguments of decision {number:d} begins under its name")
+def json_under_name(context, number):
+    context.report.visit(number)
+    name, value = (context.report.page.locator(f".chosen {part}").bounding_box() for part in ("dt", "dd"))
+    assert value["x"] == name["x"] and value["y"] > name["y"], (name, value)
+
+
 @given("a question that ann has answered")
 def answered(context):
     marked_runs.ask_and_answer(context.svc)

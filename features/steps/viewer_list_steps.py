@@ -243,6 +243,12 @@ def address_holds(context, query):
     assert_equal(context.reader.query(), query)
 
 
+@then("the filter {field} shows all of its text")
+def filter_fits(context, field):
+    box = context.reader.page.locator(f"#filters [name={field}]")
+    assert box.input_value() and box.evaluate("(box) => box.clientWidth > 0 && box.scrollWidth <= box.clientWidth")
+
+
 @then('the filter {field} holds "{text}"')
 @then("the filter {field} is empty")
 def filter_holds(context, field, text=""):

@@ -42,6 +42,17 @@ def search(context, words):
     context.report.page.fill("#search", words)
 
 
+@when("an hour passes in the viewer's tab")
+def hour_passes(context):
+    context.report.page.evaluate("() => { const later = Date.now() + 3_601_000; Date.now = () => later; }")
+
+
+@then('the viewer\'s header lacks "{one}" and "{other}"')
+def header_lacks(context, one, other):
+    header = context.report.text("header")
+    assert PLAN in header and one not in header and other not in header, header
+
+
 @when("the viewer stops")
 def viewer_stops(context):
     context.viewer.stop()

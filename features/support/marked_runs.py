@@ -67,6 +67,29 @@ def review_refunds(svc):
     desk.turn(messages, Reply("Two are paid.", usage=Usage(input_tokens=2000, output_tokens=20)), model="gpt-4o")
 
 
+def edit_refund(svc):
+    """0 task, 1 a call, 2 its review, 3 the edited call, 4 a reply."""
+    desk, asked = Conversation(svc, PLAN, actor="clerk"), [{"role": "user", "content": "Refund the lamp"}]
+    item = {"sku": "LAMP-20417", "quantity": 2, "reason": "It arrived broken, in a box that was wet"}
+    desk.user("Refund the lamp")
+    desk.turn(asked, Reply(calls=[ToolCall("refund", {"items": [item]}, "c")]))
+    desk.review("c", approved=True, actor="ann", arguments={"items": [item | {"quantity": 1}]})
+    desk.start("c")
+    desk.result("c", "paid", success=True)
+    told = [{"role": "assistant", "content": "Refunding."}, {"role": "tool", "tool_call_id": "c", "content": "paid"}]
+    desk.turn(asked + told, Reply("It is paid."))
+
+
+def redo_an_hour_later(svc):
+    """The times are whole seconds from the call's own, so that the durations are exact."""
+    metadata = {"tool": "pick", "arguments": {"name": "Acme"}}
+    call = svc.record_decision(PLAN, "tool_invocation", "What next?", "pick()", metadata=metadata)
+    start, end, again, done = (call.created_at + timedelta(seconds=each) for each in (0, 2, 3602, 3605))
+    svc.record_outcome(call.decision_id, success=True, started_at=start, ended_at=end)
+    correction = svc.correct_decision(call.decision_id, arguments={"name": "Globex"}, reason="Acme is barred")
+    svc.record_outcome(correction.decision_id, success=True, started_at=again, ended_at=done)
+
+
 def ask_and_answer(svc):
     try:
         svc.run(PLAN).ask("approval", "Pay Acme?", options=["yes", "no"])

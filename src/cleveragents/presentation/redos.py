@@ -17,7 +17,11 @@ from cleveragents.presentation import steps
 
 
 class Redos:
-    """Worked out from one plan's decisions, given in sequence order, in linear time."""
+    """Worked out from one plan's decisions, given in sequence order, in linear time.
+
+    Attributes:
+        last_rerun: The latest correction after which the plan was run again.
+    """
 
     def __init__(self, decisions: Sequence[Decision]) -> None:
         self._by_id = {each.decision_id: each for each in decisions}
@@ -33,6 +37,7 @@ class Redos:
             self._trace_corrections(decisions)
             self._pair_by_record(decisions)
             self._pair_by_place(decisions)
+        self.last_rerun = self._last_rerun(decisions) if self._superseded_together else None
 
     def redo_of(self, decision: Decision) -> Decision | None:
         """What took this very step's place: its correction, its answer, or the same step in a later run."""
@@ -54,14 +59,24 @@ class Redos:
     def ran_anew(self, decision: Decision) -> bool:
         """Whether a later run really ran its tool or function, or asked the model for its reply."""
         is_later = decision.decision_id in self._earlier or decision.decision_id in self._on_new_path
-        if not is_later or decision.reused_from:
+        return is_later and _is_work(decision)
+
+    def still_stands(self, decision: Decision) -> bool:
+        """Whether it was done before the latest re-run, and not again. Reusing such a step leaves no record."""
+        correction, outcome = self.last_rerun, decision.outcome
+        if correction is None or decision.is_superseded or decision.sequence_number >= correction.sequence_number:
             return False
-        if decision.call:
-            return decision.is_effect
-        if decision.is_correction or decision.decision_type == DecisionType.USER_INTERVENTION:
-            return False
-        is_work = steps.is_step(decision) and not steps.is_question(decision)
-        return is_work or decision.decision_type == DecisionType.RESPONSE
+        # A call that had to wait, or was itself corrected, may have been run by the re-run.
+        was_done = outcome.recorded_at <= correction.created_at if outcome else decision.call is None
+        return was_done and _is_work(decision)
+
+    def _last_rerun(self, decisions: Sequence[Decision]) -> Decision | None:
+        has_run = False
+        for decision in reversed(decisions):
+            has_run = has_run or self.ran_anew(decision) or decision.reused_from is not None
+            if has_run and steps.is_marked_correction(decision):
+                return decision
+        return None
 
     def _pair(self, old: Decision | None, new: Decision) -> None:
         if old and old.is_superseded and self._is_free(old) and new.decision_id not in self._earlier:
@@ -132,6 +147,18 @@ class Redos:
                 # The mark is written only once the re-run has ended.
                 opening[last.decision_id] += group
         return opening
+
+
+def _is_work(decision: Decision) -> bool:
+    """Whether a tool or a function ran for it, or a model was asked."""
+    if decision.reused_from:
+        return False
+    if decision.call:
+        return decision.is_effect
+    if decision.is_correction or decision.decision_type == DecisionType.USER_INTERVENTION:
+        return False
+    is_step = steps.is_step(decision) and not steps.is_question(decision)
+    return is_step or decision.decision_type == DecisionType.RESPONSE
 
 
 def _names_of_earlier(decision: Decision) -> Iterator[Hashable]:

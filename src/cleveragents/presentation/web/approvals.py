@@ -13,19 +13,21 @@ from cleveragents.presentation.web.times import Times
 
 
 class Approvals(NamedTuple):
-    """Both go by a decision's place.
+    """All go by a decision's place.
 
     Attributes:
         answers: For a call, a pause or a question, the places of its reviews or its answer.
         waits: For each of those, how long the run waited for it, if that is known.
+        originals: For a call that was made in place of another, as an edited one is, that one's place.
     """
 
     answers: dict[int, list[int]]
     waits: dict[int, timedelta]
+    originals: dict[int, int]
 
 
 def approvals_in(decisions: Sequence[Decision], times: Sequence[Times]) -> Approvals:
-    found = Approvals(defaultdict(list), {})
+    found = Approvals(defaultdict(list), {}, {})
     places: dict[str | None, int] = {each.decision_id: place for place, each in enumerate(decisions)}
     numbered: dict[int | None, int] = {each.sequence_number: place for place, each in enumerate(decisions)}
     paused_at: dict[int, int] = {}
@@ -41,6 +43,10 @@ def approvals_in(decisions: Sequence[Decision], times: Sequence[Times]) -> Appro
                 found.waits[answer] = wait
 
     for place, decision in enumerate(decisions):
+        if "in_place_of" in decision.metadata and not decision.is_correction:
+            original = numbered.get(TurnMetadata.from_metadata(decision.metadata).in_place_of, place)
+            if original < place:
+                found.originals[place] = original
         if is_event(decision) and not decision.is_correction:
             about = TurnMetadata.from_metadata(decision.metadata)
             if about.event == "paused":

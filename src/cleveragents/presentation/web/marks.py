@@ -1,7 +1,6 @@
 """The cells of a row that only the whole plan can tell. assets/marks.js and assets/history.js read them."""
 
 from collections.abc import Mapping
-from datetime import timedelta
 from typing import Any
 
 from cleveragents.application.conversation.mapping import is_event, is_subagent
@@ -14,6 +13,7 @@ from cleveragents.presentation.web.agents import agents_in
 from cleveragents.presentation.web.approvals import approvals_in
 from cleveragents.presentation.web.reading import Reading
 from cleveragents.presentation.web.repeats import repeats_in
+from cleveragents.presentation.web.times import milliseconds_in
 from cleveragents.presentation.web.totals import ending_of
 
 _AGENT_COLOURS = 6
@@ -38,12 +38,16 @@ class PlanMarks:
     def cells(self, decision: Decision, speech: Speech | None) -> dict[str, Any]:
         own, redos, outcome = decision.decision_id, self._redos, decision.outcome
         place, ending, repeat = self._places[own], ending_of(decision), self._repeats.get(own)
+        outlasted = redos.last_rerun if redos.still_stands(decision) else None
         return {
             "failed": 1 if ending == Ending.FAILED else None,
             "unknown": 1 if ending == Ending.UNKNOWN else None,
             "mayHaveRun": 1 if outcome is None and decision.is_effect else None,
             "kept": 1 if outcome and outcome.has_other_arguments else None,
-            "anew": 1 if redos.ran_anew(decision) else None,
+            "anew": 1 if redos.ran_anew(decision) and not outlasted else None,
+            "outlasts": self._place(outlasted),
+            "wasRerun": 1 if decision is redos.last_rerun else None,
+            "inPlaceOf": self._approvals.originals.get(place),
             "redo": self._place(redos.redo_of(decision)),
             "redoes": self._place(redos.redone_by(decision)),
             "cause": self._place(redos.cause_of(decision)),
@@ -78,7 +82,3 @@ class PlanMarks:
         successor = self._places.get(step.superseded_by or "")
         is_reverted = successor is not None and self._decisions[successor].is_correction
         return is_reverted and steps.is_step(step) and self._redos.redo_of(step) is None
-
-
-def milliseconds_in(length: timedelta | None) -> int | None:
-    return None if length is None else round(length / timedelta(milliseconds=1))

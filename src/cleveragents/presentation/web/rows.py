@@ -23,11 +23,11 @@ from cleveragents.presentation import steps
 from cleveragents.presentation.speech import Speech, caveats, facts, outcome_in_words, setback, speech_of
 from cleveragents.presentation.terminal.amounts import cost_in_words
 from cleveragents.presentation.web.contexts import ContextPacker
-from cleveragents.presentation.web.marks import PlanMarks, milliseconds_in
+from cleveragents.presentation.web.marks import PlanMarks
 from cleveragents.presentation.web.masking import Masker
 from cleveragents.presentation.web.reading import Reading
 from cleveragents.presentation.web.sources import SourcePacker, trace_plan
-from cleveragents.presentation.web.times import Times
+from cleveragents.presentation.web.times import Times, milliseconds_in
 from cleveragents.presentation.web.totals import paid_usage
 from cleveragents.presentation.web.values import Cell, ValueTable
 

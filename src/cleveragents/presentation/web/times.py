@@ -9,6 +9,7 @@ from typing import NamedTuple
 from cleveragents.application.conversation.standing import is_frameworks_task
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import TurnFacts, TurnMetadata
+from cleveragents.presentation import steps
 
 # A turn that is recorded this soon after its reply was recorded as it happened.
 _PROMPTLY = timedelta(minutes=1)
@@ -43,10 +44,27 @@ def times_of(decisions: Sequence[Decision]) -> list[Times]:
     ]
 
 
-def extent(times: Sequence[Times]) -> tuple[datetime, datetime]:
-    """The first and the last moment of a run."""
-    moments = [moment for each in times for moment in each if moment]
-    return min(moments), max(moments)
+def durations(decisions: Sequence[Decision], times: Sequence[Times]) -> tuple[timedelta, timedelta | None]:
+    """How long the run and its re-runs lasted, and the time between them. That is None if nothing was re-run."""
+    runs: list[list[datetime]] = [[]]
+    for decision, each in zip(decisions, times, strict=True):
+        if not steps.is_marked_correction(decision):
+            runs[-1] += filter(None, each)
+        else:
+            # A person made it, at no run's time. Only its tool's work belongs to the re-run.
+            has_run = decision.outcome and decision.outcome.started_at and not decision.reused_from
+            runs.append([each.start, each.end or each.start] if has_run else [])
+    spans = sorted((min(moments), max(moments)) for moments in runs if moments)
+    if not spans:
+        return timedelta(), None
+    between, (first, last) = timedelta(), spans[0]
+    for start, end in spans[1:]:
+        between, last = between + max(start - last, timedelta()), max(last, end)
+    return last - first - between, between or None
+
+
+def milliseconds_in(length: timedelta | None) -> int | None:
+    return None if length is None else round(length / timedelta(milliseconds=1))
 
 
 def _is_live(decision: Decision, turn: TurnFacts) -> bool:

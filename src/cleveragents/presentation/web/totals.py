@@ -10,7 +10,7 @@ from cleveragents.domain.models.core.turn import Usage, was_not_run
 from cleveragents.presentation import steps
 from cleveragents.presentation.terminal.amounts import cost_in_words, short_count
 from cleveragents.presentation.web.reading import Reading
-from cleveragents.presentation.web.times import extent
+from cleveragents.presentation.web.times import durations, milliseconds_in
 
 
 def totals_of(reading: Reading) -> dict[str, Any]:
@@ -19,7 +19,7 @@ def totals_of(reading: Reading) -> dict[str, Any]:
     endings = list(map(ending_of, decisions))
     used = list(filter(None, map(paid_usage, decisions)))
     sent, written = sum(each.input_tokens for each in used), sum(each.output_tokens for each in used)
-    first, last = extent(reading.times) if reading.times else (None, None)
+    lasted, between_runs = durations(decisions, reading.times) if reading.times else (None, None)
     return {
         "decisions": len(decisions),
         "reused": sum(each.reused_from is not None for each in decisions),
@@ -33,7 +33,8 @@ def totals_of(reading: Reading) -> dict[str, Any]:
         "output_tokens": written,
         "tokens": short_count(sent + written),
         "cost": cost_in_words(decisions) if used else "",
-        "milliseconds": round((last - first).total_seconds() * 1000) if first and last else None,
+        "milliseconds": milliseconds_in(lasted),
+        "between_runs": milliseconds_in(between_runs),
     }
 
 

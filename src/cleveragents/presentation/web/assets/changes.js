@@ -80,6 +80,9 @@ function newPartOf(text, old) {
 
 const isPrompt = (decision) => /prompt|spawn|intervention/.test(read(decision, "type"));
 const hasContext = (decision) => decision?.cells.context !== undefined;
+/** A pause or a person's answer keeps its particulars as its context, and no model was shown those. */
+const isOfPerson = (decision) =>
+  !isCall(decision) && ["paused", "review", "resumed"].includes(pick(read(decision, "metadata"), "event"));
 const contextKey = (decision) => JSON.stringify(decision.cells.context);
 
 /** For each decision with a context, the `first` to have the same one, and the `previous` to have any. */
@@ -90,7 +93,7 @@ function traceContexts() {
     const key = contextKey(decision);
     if (!firsts.has(key)) firsts.set(key, decision);
     traces.set(decision, { first: firsts.get(key), previous });
-    previous = decision;
+    if (!isOfPerson(decision)) previous = decision;
   }
   return traces;
 }
@@ -103,7 +106,7 @@ function newsOf(decision, traces, sectionsAt) {
   const likely = [...first.restsOn.slice(-4).reverse(), decisions[first.cells.grewFrom], traces.get(first).previous];
   const hasChat = (some) => some.some(({ isChat }) => isChat);
   const [closest] = [...new Set(likely)]
-    .filter(hasContext)
+    .filter((since) => hasContext(since) && !isOfPerson(since))
     .map((since) => ({ since, ...compare(sections, sectionsAt(since)) }))
     // A task is recorded with the context that the model's first turn then gets; there it is still news.
     .filter(({ since, changed }) => !isPrompt(since) || hasChat(changed) || !hasChat(sections))

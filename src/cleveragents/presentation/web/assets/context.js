@@ -1,7 +1,8 @@
 // "What the model saw": what was new at a step, the whole conversation, or the JSON.
 
 const CONTEXT_VIEWS = { new: "New", whole: "Whole", json: "JSON" };
-const CONTEXT_HEADING = "What the model saw";
+
+const contextHeading = (decision) => (isOfPerson(decision) ? "Details" : "What the model saw");
 
 const section = (heading, ...content) => element("section", element("h3", heading), content);
 
@@ -14,7 +15,7 @@ function drawContext(decision) {
 
 /** Draws the context into `part`, once it is here. */
 function fillContext(part, decision) {
-  const say = (...words) => part.replaceChildren(element("h3", CONTEXT_HEADING), ...words);
+  const say = (...words) => part.replaceChildren(element("h3", contextHeading(decision)), ...words);
   if (decision.cells.contextDamaged)
     return say(element("p.notice.failed", "This context is damaged and cannot be shown."));
   if (!hasContext(decision)) return say(element("p.quiet", "This context is no longer stored."));
@@ -66,8 +67,8 @@ function drawViews(decision) {
     body.replaceChildren(tools, content);
     openings.set(body, { state: () => view, restore: (earlier) => earlier === view || show(earlier) });
   }
-  show("new");
-  return [element("h3", CONTEXT_HEADING, element("span.switch", buttons)), body];
+  show(isOfPerson(decision) ? "whole" : "new");
+  return [element("h3", contextHeading(decision), element("span.switch", buttons)), body];
 }
 
 /** It stays when there is nothing left to expand, so that the focus does. */

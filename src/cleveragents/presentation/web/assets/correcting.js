@@ -1,7 +1,6 @@
 // The commands that correct the selected decision, ready to copy.
 
 const LONGEST_ARGUMENTS = 400;
-const CHANGE_IN_COMMAND = /--arguments 'JSON'|'OPTION'/;
 
 const RESULT = { part: "Result", change: () => "--result 'NEW RESULT'" };
 /** By the kinds that marks.py names. */
@@ -23,8 +22,10 @@ function argumentsToEdit(call) {
 }
 
 function drawCorrecting(decision) {
+  // An id needs no quoting unless it is damaged.
+  const name = /^\w+$/.test(decision.id) ? decision.id : "ID";
   function draw({ part, change }) {
-    const command = source.correctCommand(decision).replace(CHANGE_IN_COMMAND, () => change(decision));
+    const command = `cleveragents correct ${name} ${change(decision)} --reason 'WHY' ${source.databaseOption}`.trim();
     const pieces = command.split(/(--\w+)/).map((piece, at) => (at % 2 ? element("span.unbroken", piece) : piece));
     const button = copyButton(() => command, "Copy", `Copy the command that corrects the ${part.toLowerCase()}`);
     return element("div.command", element("span.quiet", part), element("code", pieces), button);

@@ -4,16 +4,18 @@ function drawDetail(decision, basis, impact) {
   const text = (column) => read(decision, column);
   const prose = (heading, column) => text(column) && section(heading, textBlock(text(column)));
   const users = usersOf(decision);
+  const hasFailed = decision.cells.success === false;
   const content = element(
     "div.sheet",
     drawHeading(decision),
+    hasFailed && drawOutcome(decision),
     drawSources(decision),
     drawHistory(decision),
     prose("The user said", "userSaid"),
     drawOptions(decision),
     prose("Rationale", "rationale"),
     prose("Model's reasoning", "reasoning"),
-    drawOutcome(decision),
+    !hasFailed && drawOutcome(decision),
     drawArtifacts(decision),
     basis.size + impact.size + users.size > 0 &&
       element(
@@ -32,11 +34,11 @@ function drawDetail(decision, basis, impact) {
 
 function drawHeading(decision) {
   const actor = read(decision, "actor");
-  const question = read(decision, "question");
+  const question = titleOf(decision);
   const permalink = element("a.number", { href: `#${decision.id}`, title: "Link to this decision" }, nameOf(decision));
   const facts = [
     typeName(decision),
-    actor && ["by ", element("bdi", marked(oneLine(actor)))],
+    actor && [decision.corrects ? "corrected by " : "by ", element("bdi", marked(oneLine(actor)))],
     isTimed && moment(decision.time),
   ];
   return element(
@@ -50,6 +52,13 @@ function drawHeading(decision) {
     element("h2", textBlock(question, question.length > 200 ? "prose" : "question")),
     drawSpent(decision),
   );
+}
+
+/** In a row the call follows "desk calls", so on its own that heading needs the tool's name. */
+function titleOf(decision) {
+  const [question, tool] = [read(decision, "question"), toolOf(decision)];
+  if (read(decision, "speech") !== "call" || !tool) return question;
+  return `${question}${question.endsWith(" calls") ? "" : ":"} ${oneLine(tool)}`;
 }
 
 const TIMINGS = ["model took", "tool took", "took"];
@@ -103,6 +112,8 @@ function drawOutcome(decision) {
   const { success, hasOutcome } = decision.cells;
   const note = read(decision, "outcomeNote");
   if (!hasOutcome) {
+    const running = "No result yet. It is still running, unless its process has stopped.";
+    if (decision.isRunning) return section("Outcome", element("p.notice.running", running));
     if (note) return section("Outcome", element("p.notice.unsure", note));
     const doubt = "No outcome was recorded, so it is not known whether this step took effect.";
     return decision.cells.mayHaveRun && section("Outcome", element("p.notice.unsure", doubt));
@@ -134,7 +145,7 @@ function drawArtifacts(decision) {
 function drawLinked(relation, direct, all, users = new Map()) {
   const near = new Set(direct);
   const urgent = (other) =>
-    relation === "impact" && other.flags.some((flag) => ["irreversible", "effect"].includes(flag));
+    relation === "impact" && other.flags.some((flag) => ["irreversible", "effect", "uncertain"].includes(flag));
   const rank = (other) => (users.has(other) ? 0 : near.has(other) || urgent(other) ? 1 : 2);
   const order = relation === "basis" ? -1 : 1;
   const sorted = [...all].sort((one, other) => rank(one) - rank(other) || order * (one.place - other.place));

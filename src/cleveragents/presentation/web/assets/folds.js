@@ -3,6 +3,8 @@
 const SHORT_TEXT = { lines: 14, characters: 1600 };
 const MORE_TEXT = 200_000;
 const MORE_ITEMS = 1000;
+const MOST_JSON_IN_LINES = 20_000;
+const DEEPEST_JSON_INDENT = 16;
 const AROUND_MATCH = 200;
 const MOST_MATCHES_OPENED = 20;
 const CLOSED = ".more, details.fold:not([open])";
@@ -50,7 +52,7 @@ function drawInStages(node, { length, ranges, draw, next, label }) {
   return node;
 }
 
-function textBlock(text, kind = "prose") {
+function textBlock(text, kind = "prose", draw = marked) {
   // A cut never splits a character, nor leaves a scrap to ask for.
   const whole = (at) => at + (text.codePointAt(at - 1) > 0xffff);
   const endAt = (at) => (text.length - at < AROUND_MATCH ? text.length : whole(at));
@@ -70,7 +72,7 @@ function textBlock(text, kind = "prose") {
   const body = drawInStages(element(`div.text.${kind}`), {
     length: text.length,
     ranges,
-    draw: (from, to) => [element("span", marked(text.slice(from, to)))],
+    draw: (from, to) => [element("span", draw(text.slice(from, to)))],
     next: (from) => endAt(from + MORE_TEXT),
     label: (count) => counted(count, "character"),
   });
@@ -92,7 +94,18 @@ function needsQuotes(text) {
 /** Any value. A text is bare unless it needs quotes, so "1" is not 1; what is no text has a colour of its own. */
 function valueBlock(value) {
   if (isText(value)) return textBlock(needsQuotes(value) ? `"${value}"` : value, "code");
-  return textBlock(toJson(value), isDict(value) || Array.isArray(value) ? "code" : "code.literal");
+  if (isDict(value) || Array.isArray(value)) return textBlock(toJson(value), "code", jsonLines);
+  return textBlock(toJson(value), "code.literal");
+}
+
+/** Each line knows its indent, for a narrow pane. A match may span lines, so text that is searched stays whole. */
+function jsonLines(text) {
+  if (sought || text.length > MOST_JSON_IN_LINES) return marked(text);
+  return text.split(/(?<=\n)/).map((line) => {
+    const node = element("span.json-line", marked(line));
+    node.style.setProperty("--indent", `${Math.min(line.search(/[^ ]|$/), DEEPEST_JSON_INDENT)}ch`);
+    return node;
+  });
 }
 
 /** A dict as names beside their values, so that text in it reads as text; anything else as it is. */

@@ -1,4 +1,4 @@
-// The notices that tie the selected decision to others: its redo, its correction, its reviews and its first occurrence.
+// The notices that tie the selected decision to others: its redo, its correction and its first occurrence.
 
 function drawHistory(decision) {
   const { supersededBy, corrects, correctedBy, reusedFrom } = decision;
@@ -13,24 +13,18 @@ function drawHistory(decision) {
       !corrects &&
       !reusedFrom &&
       notice("anew", [lead(redoes.cells.asks ? "Answers" : "Redoes", redoes), quoted(redoes)]),
+    drawRerun(decision),
+    decision.flags.includes("stands") && drawStanding(decision),
     first && drawRepeat(decision, first),
-    (decision.cells.answers ?? []).map((place) => drawAnswer(decision, decisions[place])),
+    ...drawReviews(decision),
   ];
 }
-
-function notice(flag, words, ...more) {
-  return element(`div.notice.${flag}`, element("p", icon(flag), element("span", words)), more);
-}
-
-const lead = (words, other) => element("b", words, " ", linkTo(other));
-const quoted = (other) =>
-  !other.erased && !other.cells.asks && [": ", element("q", marked(oneLine(read(other, "choice")).slice(0, 160)))];
 
 /** Who made a correction, and why. */
 function authorship(correction) {
   const [actor, reason] = [read(correction, "actor"), read(correction, "reason")];
-  const who = actor && element("span.quiet", element("bdi", marked(oneLine(actor))), reason ? ":" : "");
-  return (who || reason) && element("div.authorship", who, reason && textBlock(reason));
+  const rows = [actor && ["Who", element("bdi", marked(oneLine(actor)))], reason && ["Why", textBlock(reason)]];
+  return (actor || reason) && particulars(rows);
 }
 
 const drawCorrection = (words, other, correction) =>
@@ -77,14 +71,27 @@ function drawRepeat({ cells: { differs } }, first) {
   return notice("repeated", [lead("The same call as", first), result]);
 }
 
-function drawAnswer(asked, answer) {
-  const [verdict, by] = verdictOf(asked, answer);
-  const { waited } = answer.cells;
-  const reason = read(answer, "rationale");
-  const words = [
-    element("b", verdict[0].toUpperCase(), verdict.slice(1), by, " in ", linkTo(answer)),
-    waited !== undefined && [", after a wait of ", element("span.unbroken", duration(waited))],
-    !isCall(asked) && quoted(answer),
+const MOST_STEPS_NAMED = 12;
+
+/** On the latest correction that was re-run: what that run did again, and what it did not. */
+function drawRerun(correction) {
+  if (!correction.cells.wasRerun) return false;
+  const since = decisions.slice(correction.place);
+  const groups = {
+    anew: since.filter(({ cells }) => cells.anew),
+    reused: since.filter(({ reusedFrom }) => reusedFrom),
+    stands: decisions.filter(({ flags }) => flags.includes("stands")),
+  };
+  const named = (steps) => [
+    steps.slice(0, MOST_STEPS_NAMED).map((step) => [linkTo(step), " "]),
+    steps.length > MOST_STEPS_NAMED && `and ${number(steps.length - MOST_STEPS_NAMED)} more`,
   ];
-  return notice("reviewed", words, reason && textBlock(reason));
+  const rows = Object.entries(groups).map(([flag, steps]) => steps.length > 0 && [FLAGS[flag].label, named(steps)]);
+  return notice("anew", element("b", "In the re-run"), particulars(rows));
+}
+
+function drawStanding(decision) {
+  const correction = linked(decision, "outlasts");
+  const words = [". The re-run after ", linkTo(correction), " did not do it again, and reused it if it needed it."];
+  return notice("stands", [element("b", "Still stands"), words]);
 }

@@ -76,7 +76,8 @@ function planChanged() {
   shapeTree();
   if (searchIndex) searchIndex.isStale = true;
   for (const id of sheets.keys()) if (!decisionsById.has(id)) sheets.delete(id);
-  if (isTimed) totalTime.textContent = duration(Number(totalTime.dataset.milliseconds));
+  for (const total of document.querySelectorAll("[data-milliseconds]"))
+    total.textContent = duration(Number(total.dataset.milliseconds));
   if (!decisions.length) {
     list.selected = undefined;
     byId("detail").replaceChildren();

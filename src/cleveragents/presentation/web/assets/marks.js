@@ -6,14 +6,17 @@ const LOW_CONFIDENCE = 0.5;
 const FLAGS = {
   failed: { label: "Failed", test: ({ cells }) => cells.failed },
   invented: { label: "Invented value", test: ({ cells }) => cells.invented },
-  doubtful: { label: "May have run", test: ({ cells }) => cells.mayHaveRun },
-  unknown: { label: "Outcome unknown", quiet: true, test: ({ cells }) => cells.unknown },
+  doubtful: { label: "May have run", test: ({ cells, isRunning }) => cells.mayHaveRun && !isRunning },
+  running: { label: "No result yet", test: ({ isRunning }) => isRunning },
+  unknown: { label: "Outcome unknown", quiet: true, test: ({ cells, isRunning }) => cells.unknown && !isRunning },
   repeated: { label: "Repeated call", test: ({ cells }) => cells.repeats !== undefined },
   unsure: { label: "Low confidence", test: ({ cells }) => cells.confidence < LOW_CONFIDENCE },
   waiting: { label: "Waiting", test: ({ cells, supersededBy }) => (cells.asks || cells.held) && !supersededBy },
   reviewed: { label: "Approvals", test: ({ cells }) => cells.answers },
   irreversible: { label: "Irreversible", test: ({ cells }) => cells.irreversible },
-  effect: { label: "Not undone", test: ({ cells }) => cells.effect },
+  effect: { label: "Took effect", test: ({ cells }) => cells.effect && cells.success },
+  uncertain: { label: "Effect unknown", test: ({ cells }) => cells.effect && !cells.success },
+  stands: { label: "Still stands", test: ({ cells }) => cells.outlasts !== undefined },
   reused: { label: "Reused", test: (decision) => decision.reusedFrom },
   anew: { label: "Ran anew", test: ({ cells }) => cells.anew },
   correction: { label: "Correction", test: (decision) => decision.corrects },
@@ -35,6 +38,13 @@ const linkTo = (decision) =>
 /** The decision whose place is in a cell, if the cell is filled. */
 const linked = (decision, column) => decisions[decision.cells[column]];
 const isCall = (decision) => read(decision, "type") === "tool_invocation";
+
+function toolOf(decision) {
+  const tool = isCall(decision) && pick(read(decision, "metadata"), "tool");
+  return isText(tool) && tool;
+}
+
+const capitalised = (words) => words[0].toUpperCase() + words.slice(1);
 
 function tokensInWords({ cells: { tokensIn, tokensOut, tokensCached } }) {
   const cached = tokensCached ? ` (${number(tokensCached)} cached)` : "";
@@ -65,12 +75,15 @@ function badges(decision) {
     failed: () => read(decision, "setback") ?? "failed",
     invented: () => (cells.invented > 1 ? `${cells.invented} invented` : "invented"),
     doubtful: () => read(decision, "setback") ?? "may have run",
+    running: () => "no result yet",
     repeated: () => ["repeats ", linkTo(linked(decision, "repeats")), cells.differs && ", other result"],
     unsure: () => percent(cells.confidence),
     waiting: () => "waiting",
     reviewed: () => verdictOf(decision, decisions[cells.answers.at(-1)]),
     irreversible: () => "irreversible",
     effect: () => cells.effect,
+    uncertain: () => cells.effect,
+    stands: () => "still stands",
     reused: () => (reusedFrom.erased ? "reused" : ["reused from ", linkTo(reusedFrom)]),
     anew: () => "ran anew",
     correction: () => (corrects.erased ? "correction" : ["corrects ", linkTo(corrects)]),
@@ -83,7 +96,8 @@ function badges(decision) {
 
 /** The marks in the heading of the selected decision, where notices below give the particulars. */
 function stamps(decision) {
-  const labels = { failed: failureOf(decision), reviewed: isCall(decision) ? "Reviewed" : "Answered" };
+  const answer = decisions[decision.cells.answers?.at(-1)];
+  const labels = { failed: failureOf(decision), reviewed: answer && capitalised(verdictOf(decision, answer)[0]) };
   const draw = (flag) =>
     flag === "reused" && decision.cells.kept ? warning("Not run") : badge(flag, labels[flag] ?? FLAGS[flag].label);
   return [...loudFlags(decision).map(draw), ...caveatBadges(decision)];
@@ -105,12 +119,15 @@ function addLegend() {
     failed: "Its outcome was a failure",
     invented: "It holds an id or an address that nobody gave the model",
     doubtful: "It has no outcome, and its tool may have run",
+    running: "In the viewer: it began within the last hour, and the run still waits for its result",
     unknown: "Nothing says whether it worked",
     repeated: "The same call was made before",
     reviewed: "A person approved, edited, rejected or answered it",
     unsure: `Its confidence is under ${percent(LOW_CONFIDENCE)}`,
     irreversible: "Its effect cannot be undone",
-    effect: "It is superseded, but it ran, and that is not undone",
+    effect: "It is superseded, but it took effect",
+    uncertain: "It is superseded, but it ran or may have, and its effect is unknown",
+    stands: "The latest re-run came after it, and did not do it again",
     waiting: "It waits for a person's answer",
     reused: "Its value was carried over; nothing ran",
     anew: "A later run did this step, and did not reuse it",

@@ -5,7 +5,7 @@ const ERASED = { erased: true };
 const decisions = [];
 const decisionsById = new Map();
 const roots = [];
-let totalTime, isTimed, startTime, endTime;
+let isTimed, startTime, endTime;
 
 const read = (decision, column) => unpack(decision.cells[column]);
 const typeName = (decision) => read(decision, "type").replaceAll("_", " ");
@@ -26,6 +26,25 @@ function link(decision) {
   decision.reusedFrom = at(cells.reusedFrom);
   decision.corrects = at(cells.corrects);
   decision.corrects?.correctedBy?.push(decision);
+  if (earlier(cells.inPlaceOf)) decisions[cells.inPlaceOf].replacement = decision;
+}
+
+// No record tells a call that is running from one whose process died, so in time the page stops expecting a result.
+const LONGEST_CALL = 3_600_000;
+
+/** Whether the run is being followed, has not gone on without this call's result, and was at the call lately. */
+function awaitsResult(call) {
+  if (!source.isLive || !isTimed || !call.cells.mayHaveRun || call.supersededBy) return false;
+  const isLaterTurn = (other) =>
+    ["response", "tool_invocation"].includes(read(other, "type")) &&
+    !other.cells.nested &&
+    other.cells.inPlaceOf === undefined;
+  const isRecent = ({ time }) => Date.now() - time < LONGEST_CALL;
+  return !call.dependents.some(isLaterTurn) && [call, ...call.dependents].some(isRecent);
+}
+
+function setFlags(decision) {
+  decision.isRunning = awaitsResult(decision);
   decision.flags = Object.keys(FLAGS).filter((name) => FLAGS[name].test(decision));
 }
 
@@ -49,13 +68,14 @@ function setDecisions(rows) {
   rows.forEach((cells, place) => {
     const decision = (!decisionsById.has(cells.id) && before.get(cells.id)) || { id: cells.id };
     const sequence = place + (cells.gap ?? 0);
-    decisions.push(Object.assign(decision, { place, sequence, cells, children: [], dependents: [], correctedBy: [] }));
+    const links = { children: [], dependents: [], correctedBy: [], replacement: undefined };
+    decisions.push(Object.assign(decision, { place, sequence, cells }, links));
     decisionsById.set(decision.id, decision);
   });
-  totalTime = document.querySelector("[data-milliseconds]");
-  isTimed = totalTime !== null;
+  isTimed = document.querySelector("[data-milliseconds]") !== null;
   decisions.forEach(link);
   setTimes();
+  decisions.forEach(setFlags);
   for (const decision of decisions) if (!decision.parent) roots.push(decision);
   // A run that was corrected reads as it now went, with what was superseded after it.
   for (const siblings of [roots, ...decisions.map(({ children }) => children)])

@@ -18,7 +18,11 @@ function drawSources(decision) {
   const invented = all.filter(({ origin }) => origin === "model");
   const ordered = [...invented, ...all.filter(({ origin }) => origin !== "model")];
   const draw = (found) => drawSource(decision, found);
-  return all.length > 0 && paged("div.sources", ordered, draw, Math.min(invented.length, 100) + FIRST_SOURCES);
+  if (all.length) return paged("div.sources", ordered, draw, Math.min(invented.length, 100) + FIRST_SOURCES);
+  const why = data.contexts
+    ? "Only ids, addresses, paths and amounts are."
+    : "Sources that are no decision are left out with the contexts.";
+  return callOf(decision) && element("p.sources.quiet", "No value in this call is traced to a source. ", why);
 }
 
 function drawSource(decision, { value, argument, origin, giver, isWhole }) {
@@ -39,8 +43,8 @@ function giverInWords(origin, giver) {
 }
 
 function linkToStep(step) {
-  const tool = isCall(step) && pick(read(step, "metadata"), "tool");
-  return element("a", { href: `#${step.id}` }, nameOf(step), isText(tool) && [" ", element("bdi", oneLine(tool))]);
+  const tool = toolOf(step);
+  return element("a", { href: `#${step.id}` }, nameOf(step), tool && [" ", element("bdi", oneLine(tool))]);
 }
 
 /** The later decisions that took values from this one, each with a function that lists them. */

@@ -77,9 +77,30 @@ function showNews(news) {
   absorb(news);
   if (!hasChanged) return;
   planChanged();
+  countRunning();
   if (!wasLast || decisions.length <= count) return;
   const newest = list.rows.reduce((one, other) => (other.place > one.place ? other : one), selected);
   if (newest.place >= count) go(newest);
+}
+
+/** The header counts a call without a result among the unknown outcomes. Those that are running get their own total. */
+function countRunning() {
+  const running = decisions.filter(({ isRunning }) => isRunning).length;
+  const unknown = decisions.filter(({ flags }) => flags.includes("unknown")).length;
+  const total = (id, count, words) => (count ? [element("div", { id }, element("b", number(count)), ` ${words}`)] : []);
+  for (const id of ["unknown-outcomes", "running"]) byId(id)?.remove();
+  byId("failures")?.after(
+    ...total("unknown-outcomes", unknown, unknown === 1 ? "outcome unknown" : "outcomes unknown"),
+    ...total("running", running, "no result yet"),
+  );
+}
+
+/** Time alone can end the wait for a result. */
+function giveUpOnOldCalls() {
+  if (decisions.every((decision) => !decision.isRunning || awaitsResult(decision))) return;
+  decisions.forEach(setFlags);
+  planChanged();
+  countRunning();
 }
 
 function showDeleted() {
@@ -107,9 +128,11 @@ function showHeader(html) {
 async function poll() {
   // A failure is shown in the bar, and the next poll tries again.
   if (!document.hidden) await askForNews(() => 0).catch(() => {});
+  giveUpOnOldCalls();
   setTimeout(poll, POLL_MILLISECONDS);
 }
 
+source.isLive = true;
 source.databaseOption = data.database;
 source.fetchContexts = (decision) => {
   const needed = () => Math.min(decision ? decision.place + 1 : Infinity, decisions.length);
@@ -118,6 +141,7 @@ source.fetchContexts = (decision) => {
 };
 byId("download").href = viewerAddress("/run/report");
 absorb(data.live);
+countRunning();
 delete data.live;
 byId("data").remove(); // Its text would outlast an erasure.
 setTimeout(poll, POLL_MILLISECONDS);
