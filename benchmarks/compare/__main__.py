@@ -7,7 +7,7 @@ import argparse
 import os
 from importlib.metadata import version
 
-from benchmarks.compare import containing, contexts, corrections, decisions, growth, replays, scale, shapes
+from benchmarks.compare import agents, containing, contexts, corrections, decisions, growth, replays, scale, shapes
 from benchmarks.compare.durability import check_durability
 from benchmarks.compare.targets import HEADER
 from benchmarks.measuring import machine, print_table, settle
@@ -24,6 +24,7 @@ SECTIONS = {
     "record": (decisions.recording, BACKENDS),
     "list": (decisions.listing, PERSISTENT),
     "processes": (decisions.processes, ("postgres",)),
+    "agents": (agents.agents, PERSISTENT),
     "replay": (replays.replays, ("sqlite",)),
     "correction": (corrections.corrections, ("sqlite",)),
     "filters": (scale.filters, PERSISTENT),

@@ -105,8 +105,15 @@ class OursContinued(Ours):
         return self.svc.record_decision(**fields | {"context": Continued(earlier, added) if earlier else added})
 
 
-def _thread(name):
+def thread_config(name):
     return {"configurable": {"thread_id": name, "checkpoint_ns": ""}}
+
+
+def checkpoint_of(values, step):
+    """What a saver's `put` takes after the config."""
+    versions = dict.fromkeys(values, step + 1)
+    checkpoint = {**empty_checkpoint(), "channel_values": values, "channel_versions": versions}
+    return checkpoint, {"source": "loop", "step": step}, versions
 
 
 class LangGraphWhole(Contender):
@@ -123,17 +130,14 @@ class LangGraphWhole(Contender):
     def connect(self):
         if self.store.backend != "memory":
             self.saver.setup()
-        self.saver.get_tuple(_thread("absent"))
+        self.saver.get_tuple(thread_config("absent"))
 
     def _put(self, thread, values):
-        config, step = self.latest.get(thread) or (_thread(thread), 0)
-        versions = dict.fromkeys(values, step + 1)
-        checkpoint = {**empty_checkpoint(), "channel_values": values, "channel_versions": versions}
-        config = self.saver.put(config, checkpoint, {"source": "loop", "step": step}, versions)
-        self.latest[thread] = config, step + 1
+        config, step = self.latest.get(thread) or (thread_config(thread), 0)
+        self.latest[thread] = self.saver.put(config, *checkpoint_of(values, step)), step + 1
 
     def _checkpoints(self, thread):
-        return sorted(self.saver.list(_thread(thread)), key=lambda saved: saved.metadata["step"])
+        return sorted(self.saver.list(thread_config(thread)), key=lambda saved: saved.metadata["step"])
 
     def record_run(self, run):
         contexts = [step.context for step in run.steps()]
@@ -187,7 +191,7 @@ class LangGraphDelta(LangGraphWhole):
 
     def record_run(self, run):
         script = new_messages(run)
-        config = {**_thread(run.name), "recursion_limit": len(script) + 10}
+        config = {**thread_config(run.name), "recursion_limit": len(script) + 10}
         # The default durability goes on to the next step before this one is stored.
         saving, _ = timed(lambda: self.graph.invoke({"turn": 0}, config, context=script, durability="sync"))
         alone, _ = timed(lambda: _graph().invoke({"turn": 0}, config, context=script))

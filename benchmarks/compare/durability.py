@@ -23,11 +23,16 @@ def check_durability(place):
         store = place.another()
         with ready(kind, store) as contender:
             contender.record_small("plan", next(small_decisions(1)))
-            found = set(_settings(store))
-        check(found == {DURABLE[store.backend]}, f"{kind.name} runs with {found}, not {DURABLE[store.backend]}")
-        rows.append((kind.name.partition(",")[0], *found))
+            rows.append((kind.name.partition(",")[0], check_durable(kind.name, store)))
         store.drop()
     print_table(f"Durability: {place.backend}", ("Contender", "Read from its open connections"), rows)
+
+
+def check_durable(name, store):
+    """The settings of the connections that are open to the store, which must all be durable."""
+    found = set(_settings(store))
+    check(found == {DURABLE[store.backend]}, f"{name} runs with {found}, not {DURABLE[store.backend]}")
+    return found.pop()
 
 
 def _settings(store):
