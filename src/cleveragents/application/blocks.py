@@ -168,13 +168,14 @@ class Blocks(ForkAware):
         return self._by_caller.get(_caller()) if self._by_caller else None
 
     @contextmanager
-    def open(self, connection: object = None) -> Iterator[None]:
+    def open(self, connection: object = None, *, brief: bool = False) -> Iterator[None]:
+        """`brief` promises what `Transaction.begin_brief` asks, which a user's own block cannot."""
         if outer := self.current():
             if connection is not None and not (isinstance(outer, HostBlock) and outer.connection is connection):
                 raise BusinessRuleViolation("transaction(connection=...) cannot be inside another transaction()")
             yield from outer.savepoint()
         elif connection is None:
-            yield from self._own()
+            yield from self._own(brief)
         else:
             yield from self._hosted(connection)
 
@@ -187,7 +188,7 @@ class Blocks(ForkAware):
         finally:
             self._by_caller.pop(caller, None)
 
-    def _own(self) -> Iterator[None]:
+    def _own(self, brief: bool) -> Iterator[None]:
         caller, transaction = _caller(), self._retrier.new_transaction()
 
         def end() -> None:
@@ -198,7 +199,7 @@ class Blocks(ForkAware):
             first_failure = None
             while True:
                 try:
-                    transaction.begin()
+                    (transaction.begin_brief if brief else transaction.begin)()
                     break
                 except ConnectionLostError as error:
                     transaction.close()

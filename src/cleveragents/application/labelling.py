@@ -26,7 +26,7 @@ def label_plan(backend: Backend, plan_id: str, labels: object, settings: Setting
         now = time.time_ns() // 1000
         join_labels(plan, {name: (value, now) for name, value in given.items()})
 
-    backend.write.change(plan_id, join)
+    backend.write.change(plan_id, join, brief=True)
 
 
 def join_labels(plan: CachedPlan, given: Mapping[str, tuple[str, int]]) -> None:

@@ -24,19 +24,39 @@ class FairLock:
 
     def acquire(self, owner: object, timeout: float) -> bool:
         self._line.append(owner)
-        if self._line[0] is owner:
-            return True
+        return self.is_held_by(owner) or self.await_turn(owner, timeout)
+
+    def await_turn(self, owner: object, timeout: float) -> bool:
+        """For an owner that is in line. False once it is out of line: timed out, or dismissed by the holder."""
         deadline = time.monotonic() + timeout
         # A bare lock: an interrupt inside Event.set() can leave the event's own lock held.
         bell = self._bells[owner] = threading.Lock()
         try:
-            while self._line[0] is not owner:
+            while not self.is_held_by(owner):
+                if owner not in self._line:
+                    return False
                 if not bell.acquire(timeout=max(0, deadline - time.monotonic())):
                     self.release(owner)
                     return False
             return True
         finally:
             del self._bells[owner]
+
+    def go_to_back(self) -> None:
+        """For the holder, which is never out of line meanwhile."""
+        self._line.rotate(-1)
+        self._ring_first()
+
+    def dismiss(self, owner: object) -> None:
+        """For the holder: end another's wait."""
+        if not self.is_held_by(owner):
+            with suppress(ValueError, KeyError, RuntimeError):
+                self._line.remove(owner)
+                self._bells[owner].release()
+
+    @property
+    def line_length(self) -> int:
+        return len(self._line)
 
     def is_free(self) -> bool:
         return not self._line
@@ -53,8 +73,11 @@ class FairLock:
         except ValueError:
             pass
         if self._bells:
-            with suppress(IndexError, KeyError, RuntimeError):
-                self._bells[self._line[0]].release()
+            self._ring_first()
+
+    def _ring_first(self) -> None:
+        with suppress(IndexError, KeyError, RuntimeError):
+            self._bells[self._line[0]].release()
 
 
 class ForkAware:

@@ -360,6 +360,9 @@ class Transaction(Protocol):
     def begin(self, patience: float | None = None) -> None:
         """Begin to write, or set a savepoint if already writing. `patience` replaces the store's timeout."""
 
+    def begin_brief(self) -> None:
+        """The outermost `begin`, for a little work that waits for nobody, and so may share a commit with others."""
+
     def begin_read(self) -> None:
         """See one unchanging state from here until `close`."""
 

@@ -11,6 +11,10 @@ from cleveragents.domain.journal import EMPTY, Head
 T = TypeVar("T")
 
 
+class SharedCommitUndone(ConnectionLostError):
+    """A commit that several writers shared has failed, and kept nothing. Alone, each may well succeed."""
+
+
 class Retrier:
     def __init__(self, store: Store) -> None:
         self.store = store

@@ -10,7 +10,7 @@ from cleveragents.application.blocks import Blocks
 from cleveragents.application.cache import PlanCache
 from cleveragents.application.cached_plan import CachedPlan, NeedsLock
 from cleveragents.application.reader import Reader
-from cleveragents.application.retries import Retrier, has_landed, in_doubt
+from cleveragents.application.retries import Retrier, SharedCommitUndone, has_landed, in_doubt
 from cleveragents.domain.errors import REFUSALS, ConnectionLostError, StorageError
 from cleveragents.domain.journal import Content, Entry, Head, head_of
 from cleveragents.domain.models.core.decision import Decision
@@ -49,21 +49,28 @@ class Writer:
         self._blocks = blocks
         self._reader = reader
 
-    def change(self, plan_id: str, command: Callable[[CachedPlan], T], *, one_entry: bool = False) -> T:
+    def change(
+        self, plan_id: str, command: Callable[[CachedPlan], T], *, one_entry: bool = False, brief: bool = False
+    ) -> T:
         """`one_entry` promises that the command appends at most one entry, and returns that entry's decision.
 
         Such a command is first tried on the cached head without a lock, which takes a single statement.
+        It may share a commit with other callers, and so may one that is `brief`: little work that waits for nobody.
         """
         if (condition := _condition.get()) and condition.writer is self and condition.plan_id == plan_id:
             command = condition.before(command)
         if block := self._blocks.current():
             return block.run_on_plan(plan_id, command)
         unanswered: list[_Unanswered[T]] = []
+        is_first = True
 
         def attempt(plan: CachedPlan) -> T:
-            if one_entry and not unanswered and (result := _without_lock(plan, command, unanswered)) is not None:
+            nonlocal is_first
+            # A second attempt goes alone, so that only its own failure can end it.
+            may_share, is_first = is_first and (one_entry or brief), False
+            if one_entry and may_share and (result := _without_lock(plan, command, unanswered)) is not None:
                 return result
-            return _under_lock(plan, command, unanswered)
+            return _under_lock(plan, command, unanswered, may_share)
 
         timeout = self._retrier.store.timeout
         try:
@@ -113,9 +120,11 @@ def _without_lock(plan: CachedPlan, command: Callable[[CachedPlan], T], unanswer
     return None if plan.head is before else result
 
 
-def _under_lock(plan: CachedPlan, command: Callable[[CachedPlan], T], unanswered: list[_Unanswered[T]]) -> T:
+def _under_lock(
+    plan: CachedPlan, command: Callable[[CachedPlan], T], unanswered: list[_Unanswered[T]], may_share: bool
+) -> T:
     transaction = plan.transaction
-    transaction.begin()
+    (transaction.begin_brief if may_share else transaction.begin)()
     transaction.lock([plan.plan_id])
     plan.sync()
     # The command is about to move the head, which is not confirmed again until the commit below.
@@ -125,11 +134,17 @@ def _under_lock(plan: CachedPlan, command: Callable[[CachedPlan], T], unanswered
         if commit.before != commit.after and has_landed(transaction, plan.plan_id, commit.before, commit.after):
             return commit.result_if_kept(plan)
     before = plan.head
-    result = command(plan)
+    try:
+        result = command(plan)
+    except REFUSALS:
+        if may_share and plan.head is before:
+            transaction.commit()  # The refusal may rest on a neighbour's write, and stands only if that is kept.
+        raise
     try:
         transaction.commit()
-    except ConnectionLostError:
-        unanswered.append(_Unanswered(before, plan.head, lambda _: result))
+    except ConnectionLostError as error:
+        if not isinstance(error, SharedCommitUndone):
+            unanswered.append(_Unanswered(before, plan.head, lambda _: result))
         raise
     plan.confirmed = True
     return result

@@ -179,7 +179,7 @@ class Conversation(ToolRuns):
             occasion = self._occasion_of_request(messages, model, request)
             said = Utterance(DecisionType.ERROR_RECOVERY, NO_REPLY, {}, reply.text, reply.reasoning)
             about_turn = {**(metadata or {}), **TurnMetadata.of_model_call(model, reply).to_metadata()}
-            with self.svc.transaction():
+            with self.svc._backend.blocks.open(brief=True):
                 return self.result(self._record(occasion, said, about_turn, reply.native), error=error)
 
         request = request_keywords(request, from_client=False)

@@ -90,7 +90,7 @@ class PlainLoop:
         self, messages: Messages, request: Mapping[str, Any], answer: Answer, turn: Callable[[], list[Decision]]
     ) -> list[Decision]:
         """Record in one commit what is new in the messages, the turn, and the results of the provider's own tools."""
-        with self._svc.transaction():
+        with self._svc._backend.blocks.open(brief=True):
             if self._place.task:
                 calls = self._place.standing(each.decision_id for each in self._place.turn if each.call)
                 told = _since_turn(self._unseen(messages, request), len(calls))

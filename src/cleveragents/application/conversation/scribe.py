@@ -206,7 +206,7 @@ class Scribe:
         said = utterance_of_text(event.decision_type, event.what, rationale=event.reason)
         # What concerns one call does not rest on the calls beside it.
         occasion = Occasion(event.question, parent, event.actor, context, depends_on=[] if under else None)
-        with self.svc.transaction() if event.error else nullcontext():
+        with self.svc._backend.blocks.open(brief=True) if event.error else nullcontext():
             decision = self._record(occasion, said, metadata | TurnMetadata(event=event.kind).to_metadata())
             if event.error:
                 failed = outcome_content(False, None, self._redactor.error(event.error), self.svc.settings)
@@ -226,7 +226,7 @@ class Scribe:
         occasion = self._occasion_of_request(messages, model, request)
         first, *others = utterances_of_reply(reply, self._redactor)
         about_turn = {**(metadata or {}), **TurnMetadata.of_model_call(model, reply).to_metadata()}
-        with self.svc.transaction() if others else nullcontext():
+        with self.svc._backend.blocks.open(brief=True) if others else nullcontext():
             decisions = [self._record(occasion, first, about_turn, reply.native)]
             for said in others:
                 link = TurnMetadata(same_turn_as=Redacted(decisions[0].decision_id))

@@ -97,7 +97,7 @@ class ToolRuns(Scribe):
             if review.actor in (actor, self._redactor.text(actor)):
                 self._place.previous = list(dict.fromkeys([*self._place.previous, review.decision_id]))
                 return review
-        with self.svc.transaction():
+        with self.svc._backend.blocks.open(brief=True):
             review = self._mended_event(events.review(verdict, reason, edit, actor), found)
             self._note_answer(review)
             if not approved:
@@ -122,7 +122,7 @@ class ToolRuns(Scribe):
         """
         self._write_held_outcomes()
         found, call_id = self._call_now(call)
-        with self.svc.transaction():
+        with self.svc._backend.blocks.open(brief=True):
             event = self._mended_event(events.guardrail(guardrail, reason, None), found)
             if not found.outcome:
                 self._stop(found, call_id, None, BLOCKED_BY + guardrail)
@@ -206,7 +206,7 @@ class ToolRuns(Scribe):
         parent = self.svc.get_decision(earlier.parent_decision_id) if earlier.parent_decision_id else None
 
         def record(_messages: Any, _model: Any, _request: Any, reply: Reply, metadata: Mapping[str, Any]) -> Decision:
-            with self.svc.transaction():
+            with self.svc._backend.blocks.open(brief=True):
                 if not earlier.outcome and not begun.may_have_begun(self.svc, earlier):
                     self._write_outcome(earlier.decision_id, self._outcome(EDITED, None, None, None, None, None))
                 marked, reviews = waiting.following(self.svc, earlier, reply.calls[0])

@@ -100,6 +100,9 @@ class MemoryTransaction:
                 store.shared.writer = self
         view.layers.append((view.layers[-1] if view.layers else store.shared.tables).layered())
 
+    def begin_brief(self) -> None:
+        self.begin()
+
     def begin_read(self) -> None:
         """A view holds the shared tables from its first read until it is closed."""
 

@@ -47,7 +47,7 @@ class RunState:
 
     def write(self, command: Callable[[CachedPlan], T]) -> T:
         with self._mutex:
-            return self.backend.write.change(self.plan_id, lambda plan: self._caught_up(plan, command))
+            return self.backend.write.change(self.plan_id, lambda plan: self._caught_up(plan, command), brief=True)
 
     def note_given(self, key: int, decision: Decision, rests_on: list[str]) -> None:
         self._given[key] = _Given(decision, rests_on)

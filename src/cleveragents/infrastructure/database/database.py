@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from cleveragents.application.locks import FairLock, ForkAware, no_fork
-from cleveragents.domain.errors import CleverAgentsError, StorageError
+from cleveragents.domain.errors import CleverAgentsError, ConnectionLostError, StorageError
 from cleveragents.infrastructure.database.connection import Connection
 
 T = TypeVar("T")
@@ -121,6 +121,10 @@ class Database(ForkAware, ABC):
         if password := self.engine.url.password:
             problem = problem.replace(password, "***")
         return kind(f"{self.location}: {problem}")
+
+    def interrupted(self) -> StorageError:
+        """For a caller whose write another thread was making, and may have made."""
+        return self.failure("the thread that was committing was interrupted", ConnectionLostError)
 
     def after_fork_in_child(self) -> None:
         _keep_for_ever((self, self._warm.copy(), self.in_use, self.engine.pool))

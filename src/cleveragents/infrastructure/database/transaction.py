@@ -91,6 +91,9 @@ class Transaction(ABC):
             self._begin_write(self.sql.database.timeout if patience is None else patience)
         self._depth += 1
 
+    def begin_brief(self) -> None:
+        self.begin()
+
     def begin_read(self) -> None:
         self._begin_read()
         self._depth = 1

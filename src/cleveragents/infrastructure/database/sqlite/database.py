@@ -55,6 +55,7 @@ class SqliteDatabase(Database):
         engine = own_engine(source, self.read_only, timeout) if isinstance(source, sa.URL) else source
         self.write_lock = WriteLock.of(self.file)
         self.can_reconnect = self.file is not None  # A database in memory goes with its connection.
+        self.errands: dict[object, Any] = {}  # By the writer that waits for each; see `SharedCommit`.
         self.has_erased = self.ran_out_of_space = False
         # Where all callers share one connection, they take turns with it.
         self._sole = FairLock() if isinstance(engine.pool, sa.StaticPool | sa.SingletonThreadPool) else None
@@ -119,7 +120,8 @@ class SqliteDatabase(Database):
             if connection.driver.is_outdated():
                 raise self.failure("changed while it was being read from a read-only folder", ConnectionLostError)
 
-    def borrow(self, user: object) -> Connection:
+    def admit(self, user: object) -> None:
+        """Wait for a fork that is under way. From here until `give_back`, a fork waits for this user."""
         self.in_use[user] = None
         while forking := self._forking:
             del self.in_use[user]
@@ -130,6 +132,10 @@ class SqliteDatabase(Database):
                 "this process was forked while a connection to it was in use, so writes here could be lost; "
                 "fork outside transaction(), or start processes with the spawn method"
             )
+
+    def borrow(self, user: object) -> Connection:
+        if user not in self.in_use:
+            self.admit(user)
         if self._sole:
             if isinstance(self.engine.pool, sa.SingletonThreadPool) and threading.get_ident() != self._home:
                 raise self.failure('this Engine gives each thread its own database; use UnitOfWork("sqlite://")')
@@ -189,7 +195,7 @@ class SqliteDatabase(Database):
             forking.set()
 
     def after_fork_in_child(self) -> None:
-        self._forking, self.has_erased = None, False
+        self._forking, self.has_erased, self.errands = None, False, {}
         if self.file:
             self.write_lock.unsafe |= any(self.in_use.values())
             super().after_fork_in_child()

@@ -30,12 +30,19 @@ class SqliteExecutor(Executor):
     def take_write_lock(self, patience: float | None = None) -> None:
         database = self.database
         # The connection comes first: it may have to wait for a fork, which waits for the lock's holder.
-        connection = self.connection
-        if not self._has_lock:
-            seconds = database.timeout if patience is None else patience
-            if not database.call(connection, database.write_lock.acquire, self, seconds):
-                raise lock_timeout(seconds)
-            self._has_lock = True
+        self.connection  # noqa: B018
+        seconds = database.timeout if patience is None else patience
+        if not (self._has_lock or self.wait_for_write_lock(seconds)):
+            raise lock_timeout(seconds)
+        if database.write_lock.shared:
+            database.write_lock.end_shared_commit()
+
+    def wait_for_write_lock(self, seconds: float) -> bool:
+        try:
+            self._has_lock = self.database.write_lock.acquire(self, seconds)
+        except OSError as error:
+            raise self.database.explain(error, None) from None
+        return self._has_lock
 
     def release_write_lock(self) -> None:
         self._has_lock = False

@@ -20,6 +20,7 @@ from cleveragents.infrastructure.database.repositories import (
     row_of,
 )
 from cleveragents.infrastructure.database.sqlite.executor import SqliteExecutor
+from cleveragents.infrastructure.database.sqlite.sharing_executor import SharingExecutor
 from cleveragents.infrastructure.database.tables import entries, upkeep
 
 _DIALECT = sqlite.dialect()
@@ -66,15 +67,16 @@ _REWIND_INDEX = upkeep.update().values(
 
 
 class SqliteDecisionRepository(DecisionRepository):
-    _sql: SqliteExecutor
+    _sql: SharingExecutor
     head_statement = Precompiled(HEAD, ["plan"], _DIALECT)
 
     def append_if(self, entry: Entry, previous: bytes, *, id_given: bool) -> bool:
-        sql = self._sql
+        sql, row = self._sql, row_of(entry)
+        if sql.must_queue():
+            return sql.insert_with_others(_append_if(len(row)), (*row, previous))
         sql.take_write_lock()
         connection = sql.connection
         before = connection.driver.total_changes
-        row = row_of(entry)
         sql.precompiled(_append_if(len(row)), (*row, previous))
         connection.committed = bool(connection.driver.total_changes != before)
         return connection.committed

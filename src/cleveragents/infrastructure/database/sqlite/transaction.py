@@ -1,23 +1,26 @@
 """A transaction on SQLite, where a writer holds the whole file."""
 
 from collections.abc import Collection
+from contextlib import suppress
 
 import sqlalchemy as sa
 
+from cleveragents.domain.errors import StorageError
 from cleveragents.infrastructure.database.sqlite.database import SqliteDatabase
-from cleveragents.infrastructure.database.sqlite.executor import SqliteExecutor
 from cleveragents.infrastructure.database.sqlite.facts import SqliteFactRepository
 from cleveragents.infrastructure.database.sqlite.repositories import SqliteDecisionRepository
 from cleveragents.infrastructure.database.sqlite.search import SqliteSearchRepository
+from cleveragents.infrastructure.database.sqlite.sharing_executor import SharingExecutor
 from cleveragents.infrastructure.database.transaction import Transaction
 
 
 class SqliteTransaction(Transaction):
-    sql: SqliteExecutor
+    sql: SharingExecutor
     schema = None
+    _is_brief = False
 
     def __init__(self, database: SqliteDatabase, host: sa.Connection | None = None) -> None:
-        sql = SqliteExecutor(database, host)
+        sql = SharingExecutor(database, host)
         super().__init__(sql, SqliteDecisionRepository(sql))
 
     @property
@@ -31,10 +34,31 @@ class SqliteTransaction(Transaction):
     def lock(self, plan_ids: Collection[str]) -> None:
         """The transaction already holds the one write lock."""
 
+    def begin_brief(self) -> None:
+        self._is_brief = self.sql.may_share
+        if self.sql.must_queue() and self.sql.begin_with_others():
+            self._depth = 1
+        else:
+            self.begin()
+
     def commit(self) -> None:
         super().commit()
         if not self._depth:
             self.sql.release_write_lock()
+
+    def close(self) -> None:
+        sql = self.sql
+        sql.leave()
+        if sql.database.ran_out_of_space and self._is_brief and sql in sql.database.in_use:
+            with suppress(StorageError):
+                sql.connection  # noqa: B018 (the shared one has gone, and giving back the log's space takes one)
+        super().close()
+
+    def _commit(self) -> None:
+        if self._is_brief and self.sql.has_company():
+            self.sql.commit_with_others()
+        else:
+            super()._commit()
 
     def _begin_write(self, patience: float) -> None:
         self.sql.take_write_lock(patience)

@@ -11,7 +11,7 @@ import sys
 import time
 import weakref
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Protocol
 
 from cleveragents.application.locks import FairLock, ForkAware, no_fork
 from cleveragents.infrastructure.database.sqlite.inherited import adopt_connections
@@ -34,6 +34,12 @@ else:
         lockf(file, LOCK_EX | LOCK_NB if locked else LOCK_UN, 1, byte)
 
 
+class OpenCommit(Protocol):
+    members: dict[object, None]
+
+    def end(self) -> None: ...
+
+
 class WriteLock(ForkAware):
     """One for each file in a process: closing any descriptor of a file drops all the process's locks on it."""
 
@@ -49,7 +55,9 @@ class WriteLock(ForkAware):
     def __init__(self, database: Path | None) -> None:
         self._database = database
         self._file: int | None = None
-        self._threads = FairLock()
+        self.line = FairLock()  # Of this process's writers.
+        # A transaction that earlier holders have left open for later ones to share. The file stays locked meanwhile.
+        self.shared: OpenCommit | None = None
         self._turn_ends = 0.0
         self._held: set[int] = set()
         # Set in a child that was forked while a connection to the file was in use.
@@ -57,16 +65,16 @@ class WriteLock(ForkAware):
         self.watch_forks()
 
     def after_fork_in_child(self) -> None:
-        self._threads, self._held = FairLock(), set()
+        self.line, self.shared, self._held = FairLock(), None, set()
         if self._database and not adopt_connections(self._database):
             self.unsafe = True
 
     def acquire(self, owner: object, timeout: float) -> bool:
         """Call `release` afterwards whatever this returns or raises."""
         start = time.monotonic()
-        if not self._threads.acquire(owner, timeout):
+        if not self.line.acquire(owner, timeout):
             return False
-        if self._database is None or (start < self._turn_ends and self._try(_WRITER)):
+        if self._database is None or self.shared or (start < self._turn_ends and self._try(_WRITER)):
             return True
         # Only the holder of the turnstile may go for the lock, so the last writer cannot snatch it back.
         deadline = start + timeout
@@ -77,20 +85,32 @@ class WriteLock(ForkAware):
         return True
 
     def release(self, owner: object) -> None:
-        if self._threads.is_held_by(owner):
+        if self.line.is_held_by(owner):
+            if self.shared:
+                self.end_shared_commit()
             for byte in tuple(self._held):
                 self._drop(byte)
-        self._threads.release(owner)
+        self.line.release(owner)
+        # All its members have given up, each while another was still ahead.
+        if self.shared and self.line.is_free() and self.line.acquire(owner, 0):
+            self.release(owner)
+
+    def end_shared_commit(self) -> None:
+        """For the holder."""
+        if self.shared:
+            self.shared.end()
+            self.shared = None
 
     def close_file(self) -> None:
         """Unless the lock is in use. Whoever next needs the file opens it again."""
         owner = object()
         try:
-            if self._threads.acquire(owner, 0) and self._file is not None:
+            if self.line.acquire(owner, 0) and self._file is not None and not self.shared:
+                self._held.clear()
                 self._file = None
                 self._close()
         finally:
-            self._threads.release(owner)
+            self.release(owner)
 
     def _wait(self, byte: int, deadline: float, pause: float) -> bool:
         while not self._try(byte):
