@@ -177,3 +177,36 @@ Feature: Searching for precedents
     When I record 100 random texts here and in memory, and after each one search both
     Then each text was found by its own words
     And both stores found the same for each text, its upper case, its first two characters and a random query
+
+  @postgres
+  Scenario: A word that thousands of decisions have is found in the newest of them
+    Given 5000 decisions on "Which vendor?" in two plans, made from microseconds to decades apart
+    Then searches with a limit of 2000 find the newest that a plain scan finds
+    And whatever moment a search goes back to, the index passes over nothing later
+    When all but every 10th of the newest 3000 are superseded
+    Then searches with a limit of 2000 find the newest that a plain scan finds
+
+  @postgres
+  Scenario: Indexing passes over a plan that is being erased, and no writer is in its way
+    Given 40 decisions on "Which vendor?" in each of the plans "a, b, c"
+    When a block has deleted a decision of "a" and recorded one in "b", and another service searches
+    Then only the plan "a" waits to be indexed, beside what the block recorded
+    And a search for "vendor" with limit 1000 finds 119 decisions
+
+  @postgres
+  Scenario: A search in one plan indexes no other
+    Given 40 decisions on "Which vendor?" in each of the plans "a, b"
+    Then a search for "vendor" with plan_id "b" and limit 1000 finds 40 decisions
+    And only the plan "a" waits to be indexed
+
+  @postgres
+  Scenario: One search indexes more plans than it can lock at once
+    Given 600 plans, each with one decision on "Which vendor?"
+    Then a search for "vendor" with limit 1000 finds 600 decisions
+    And no plan waits to be indexed
+
+  @postgres
+  Scenario: A server that refuses to index is reported
+    Given 40 decisions on "Which vendor?" in each of the plans "a"
+    When the server refuses rows for the index
+    Then a search for "vendor" fails with the server's reason

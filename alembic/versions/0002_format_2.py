@@ -26,6 +26,12 @@ INDEXES = (
         for name in FOUND_BY
     ),
 )
+SEARCH_INDEXES = (
+    "cleveragents_by_term ON cleveragents_search USING gin (terms, (ARRAY[created_at >> 22, created_at >> 28,"
+    " created_at >> 34, created_at >> 40, least(created_at >> 46, 64)])) WITH (fastupdate = off)",
+    "cleveragents_sample_by_term ON cleveragents_search USING gin (terms) WITH (fastupdate = off)"
+    " WHERE mod(created_at + position, 251) = 0",
+)
 BATCH = 2000
 
 # {unindexed} keeps SQLite from searching by the plan, where the decision narrows far more.
@@ -235,6 +241,10 @@ def finish_postgresql() -> None:
     # Format 1's search index lacks the words of some decisions. Emptied, it is built again by the next search.
     op.execute("INSERT INTO cleveragents_unindexed SELECT plan_id, position FROM cleveragents_search")
     op.execute("TRUNCATE cleveragents_search")
+    op.add_column("cleveragents_search", sa.Column("created_at", sa.BigInteger, nullable=False))
+    op.execute("DROP INDEX cleveragents_by_term")
+    for index in SEARCH_INDEXES:
+        op.execute(f"CREATE INDEX {index}")
     op.execute("INSERT INTO cleveragents_stale_plans SELECT plan_id FROM cleveragents_entries WHERE position = 0")
     op.execute("DROP INDEX cleveragents_by_decision")
     op.execute(

@@ -24,6 +24,10 @@ SEARCHES = {
         RARE_WORD in svc.search_decisions(f"{COMMON_WORD} {RARE_WORD}")[0].rationale
     ),
 }
+COMMON_SEARCHES = {
+    "Search for a common word": lambda svc, *_: len(svc.search_decisions(COMMON_WORD)) == 20,
+    "Search for it in the plan": lambda svc, *_: len(svc.search_decisions(COMMON_WORD, plan_id=PLAN)) == 20,
+}
 
 
 def scale(place, options):
@@ -44,6 +48,9 @@ def scale(place, options):
             seconds = medians(trials, 5 if options.quick else 31)
             measure = f"{name}, among {large:,}"
             yield within(measure, duration, seconds[large], f"among {small:,}", seconds[small], factor)
+    for name, call in COMMON_SEARCHES.items():
+        seconds = medians({large: partial(trial, name, call, large)}, 5 if options.quick else 31)[large]
+        yield within(f"{name}, among {large:,}", duration, seconds, "a tenth of a second", 0.1, 1)
     for store in stores.values():
         store.drop()
 

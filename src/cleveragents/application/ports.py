@@ -228,6 +228,12 @@ class StoredTexts(Protocol):
 class SearchIndex(Protocol):
     """The words of each decision. It trails the journal, and one instance makes one pass to catch up."""
 
+    is_in_time_order: bool
+    """Whether `matches` goes by `created_at` and then by id. If not, it may go by when decisions were stored."""
+
+    def within(self, plan_id: str | None) -> "SearchIndex":
+        """The index for a search of this plan. It may pass over other plans, in indexing too, or still give theirs."""
+
     def is_behind_by(self, count: int) -> bool: ...
 
     def index_batch(self) -> bool:

@@ -6,10 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from cleveragents.application.ports import Match, SearchIndex, Transaction
-from cleveragents.application.search import MATCHES_RANKED, decisions_of
+from cleveragents.application.ports import Match, SearchIndex
+from cleveragents.application.search import MATCHES_RANKED
 from cleveragents.codec import search_terms
-from cleveragents.domain.models.core.decision import Decision, DecisionType
+from cleveragents.domain.models.core.decision import DecisionType
 from cleveragents.domain.words import words
 
 # Counting stops here. A word that so many decisions have counts for next to nothing.
@@ -27,25 +27,31 @@ _FUNCTION_WORD_SHARE = 0.1
 
 
 def search_any(
-    store: Transaction, wanted: Sequence[str], filters: Sequence[str], include_superseded: bool, limit: int
-) -> list[Decision]:
+    index: SearchIndex, wanted: Sequence[str], filters: Sequence[str], include_superseded: bool, limit: int
+) -> list[Match]:
     """Best first, then newest first. Every figure is an exact count, so each back end gives the same order."""
-    counts = _counts(store.search, [*wanted, *_TYPE_TERMS], filters)
-    total = min(_MOST_COUNTED, sum(counts[term] for term in _TYPE_TERMS))
+    counts, total = _counts(index, wanted, filters)
     rarest_first = sorted(filter(counts.get, wanted), key=lambda word: (word in _FUNCTION_WORDS, counts[word]))
     # BM25's inverse document frequency.
     weights = {word: math.log((total + 1) / (counts[word] + 0.5)) for word in rarest_first}
     weights |= {word: weights[word] * _FUNCTION_WORD_SHARE for word in _FUNCTION_WORDS.intersection(weights)}
-    candidates = _candidates(store.search, rarest_first, counts, filters, include_superseded, limit)
+    candidates = _candidates(index, rarest_first, counts, filters, include_superseded, limit)
     scores = {match: search_terms.weighted_score(weights, match.decision_id, match.body) for match in candidates}
-    best = heapq.nlargest(limit, filter(scores.get, scores), key=lambda match: (scores[match], _recency(match)))
-    return decisions_of(store, best)
+    return heapq.nlargest(limit, filter(scores.get, scores), key=lambda match: (scores[match], _recency(match)))
 
 
-def _counts(index: SearchIndex, terms: Sequence[str], filters: Sequence[str]) -> dict[str, int]:
-    """Superseded decisions are counted too, so that the index alone can answer."""
+def _counts(index: SearchIndex, wanted: Sequence[str], filters: Sequence[str]) -> tuple[dict[str, int], int]:
+    """The decisions with each word, and all of them. Superseded ones count too, so that the index alone can answer."""
+    terms = [*wanted, *_TYPE_TERMS]
     unindexed = Counter(chain.from_iterable(has for _, has in _unindexed(index, terms, filters, True)))
-    return {term: min(_MOST_COUNTED, index.count([term, *filters], _MOST_COUNTED) + unindexed[term]) for term in terms}
+
+    def count(term: str, most: int) -> int:
+        return min(most, index.count([term, *filters], most) + unindexed[term]) if most else 0
+
+    total = 0
+    for term in _TYPE_TERMS:
+        total += count(term, _MOST_COUNTED - total)
+    return {word: count(word, _MOST_COUNTED) for word in wanted}, total
 
 
 def _candidates(
@@ -69,7 +75,8 @@ def _candidates(
         if len(found) >= (limit if counts[word] == _MOST_COUNTED else most):
             break
         # More than fit, since SQLite takes the last rows for the newest, and an import may have put old ones there.
-        indexed = index.matches([word, *filters], include_superseded, max(most, counts[word]))
+        read = most if index.is_in_time_order else max(most, counts[word])
+        indexed = index.matches([word, *filters], include_superseded, read)
         found.update(heapq.nlargest(most - len(found), {*indexed, *unindexed[word]} - found, key=_recency))
     return {match for match in found if not filters or set(filters) <= _terms_of(match)}
 

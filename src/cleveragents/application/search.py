@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 
 from cleveragents.application.by_id import decisions_by_id
-from cleveragents.application.ports import Match, Transaction
+from cleveragents.application.ports import Match, SearchIndex, Transaction
 from cleveragents.codec import search_terms
 from cleveragents.domain.errors import CannotWriteError
 from cleveragents.domain.models.core.decision import Decision
@@ -17,8 +17,8 @@ _INDEX_PATIENCE = 0.1
 MATCHES_RANKED = 2000
 
 
-def update_index(transaction: Transaction) -> None:
-    index = transaction.search
+def update_index(transaction: Transaction, plan_id: str | None) -> None:
+    index = transaction.search.within(plan_id)
     has_more = index.is_behind_by(_BACKLOG_SCANNED)
     try:
         while has_more:
@@ -31,8 +31,8 @@ def update_index(transaction: Transaction) -> None:
 
 
 def search(
-    store: Transaction, wanted: Sequence[str], filters: Sequence[str], include_superseded: bool, limit: int
-) -> list[Decision]:
+    index: SearchIndex, wanted: Sequence[str], filters: Sequence[str], include_superseded: bool, limit: int
+) -> list[Match]:
     most = max(limit, MATCHES_RANKED)
     terms = [*wanted, *filters]
     required = set(terms)
@@ -40,11 +40,11 @@ def search(
     def has_all(match: Match) -> bool:
         return required.issubset(search_terms.index_terms(match.plan_id, match.decision_id, match.body))
 
-    unindexed = filter(has_all, store.search.unindexed(include_superseded))
-    matches = chain(store.search.matches(terms, include_superseded, most), unindexed)
+    unindexed = filter(has_all, index.unindexed(include_superseded))
+    matches = chain(index.matches(terms, include_superseded, most), unindexed)
     ranked = heapq.nlargest(most, matches, key=lambda match: match.created_at)
     ranked.sort(key=lambda match: -search_terms.score(wanted, match.decision_id, match.body))
-    return decisions_of(store, islice(filter(has_all, ranked), limit))
+    return list(islice(filter(has_all, ranked), limit))
 
 
 def decisions_of(store: Transaction, matches: Iterable[Match]) -> list[Decision]:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
+from typing import Self
 
 from cleveragents.application.memory.tables import Place, members_to_change, remove_member
 from cleveragents.application.memory.view import View
@@ -12,8 +13,13 @@ from cleveragents.domain.journal import SUPERSEDED, Entry
 
 
 class MemorySearch:
+    is_in_time_order = True
+
     def __init__(self, view: View) -> None:
         self._view = view
+
+    def within(self, plan_id: str | None) -> Self:
+        return self
 
     def is_behind_by(self, count: int) -> bool:
         # Beside an open transaction, scanning is quicker than waiting to write.
@@ -32,7 +38,7 @@ class MemorySearch:
     def matches(self, terms: Sequence[str], include_superseded: bool, limit: int) -> list[Match]:
         tables = self._view.tables
         found = [tables.entries[place] for place in self._places(terms)]
-        found.sort(key=lambda entry: entry.created_at, reverse=True)
+        found.sort(key=lambda entry: (entry.created_at, entry.decision_id), reverse=True)
         return list(islice(self._as_matches(found, include_superseded), limit))
 
     def count(self, terms: Sequence[str], limit: int) -> int:

@@ -342,18 +342,19 @@ class ReadingMethods:
         if not isinstance(text, str):
             raise ValidationError(f"text must be text, not {type(text).__name__}")
         wanted = list(dict.fromkeys(words(text[:_LONGEST_QUERY], query=True)))[:_MOST_QUERY_WORDS]
-        filters = query_terms(
-            [],
-            None if plan_id is None else check_plan_id(plan_id, self.settings),
-            None if decision_type is None else check_type(decision_type),
-        )
+        plan = None if plan_id is None else check_plan_id(plan_id, self.settings)
+        filters = query_terms([], plan, None if decision_type is None else check_type(decision_type))
         most = check_limit(limit)
         if not wanted:
             return []
         if not self._backend.blocks.current():
-            self._backend.read.lookup(search.update_index)
+            self._backend.read.lookup(lambda store: search.update_index(store, plan))
         find = search_any if any_word else search.search
-        return self._backend.read.consistent(lambda store: find(store, wanted, filters, include_superseded, most))
+        return self._backend.read.consistent(
+            lambda store: search.decisions_of(
+                store, find(store.search.within(plan), wanted, filters, include_superseded, most)
+            )
+        )
 
     def get_context(self, decision_id: str) -> Any:
         """Read what the model saw.

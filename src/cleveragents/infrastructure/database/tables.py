@@ -11,6 +11,11 @@ from cleveragents.domain.journal import RECORDED
 PREFIX = "cleveragents_"
 VERSION_TABLE = "cleveragents_alembic_version"
 REVISIONS = ("0001", "0002")
+# PostgreSQL's search index also keeps time, as `search_eras` explains, and has a sample of itself.
+ERA_BITS, LAST_ERA, SAMPLE_ONE_IN = (22, 28, 34, 40, 46), 64, 251
+_SHORT_ERAS = ", ".join(f"created_at >> {bits}" for bits in ERA_BITS[:-1])
+ERAS = f"(ARRAY[{_SHORT_ERAS}, least(created_at >> {ERA_BITS[-1]}, {LAST_ERA})])"
+IN_SAMPLE = f"mod(created_at + position, {SAMPLE_ONE_IN}) = 0"
 _NAMES_OF_A_FACT = ("decision_type", "actor", "tool", "model")
 _NUMBERS_OF_A_TURN = (
     "started_at",
@@ -166,13 +171,16 @@ def metadata_for(dialect: str) -> sa.MetaData:
     else:
         sa.Table("cleveragents_given_ids", metadata, sa.Column("decision_id", key, primary_key=True))
         sa.Table("cleveragents_unindexed", metadata, *place(), sa.PrimaryKeyConstraint("plan_id", "position"))
+        gin: dict[str, Any] = {"postgresql_using": "gin", "postgresql_with": {"fastupdate": "off"}}
         sa.Table(
             "cleveragents_search",
             metadata,
             *place(),
             sa.Column("terms", TSVECTOR, nullable=False),
+            sa.Column("created_at", sa.BigInteger, nullable=False),
             sa.PrimaryKeyConstraint("plan_id", "position"),
-            sa.Index(PREFIX + "by_term", "terms", postgresql_using="gin", postgresql_with={"fastupdate": "off"}),
+            sa.Index(PREFIX + "by_term", "terms", sa.text(ERAS), **gin),
+            sa.Index(PREFIX + "sample_by_term", "terms", postgresql_where=sa.text(IN_SAMPLE), **gin),
         )
     return metadata
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Self
 from zlib import crc32
 
 import sqlalchemy as sa
@@ -66,9 +66,14 @@ _LAST_POSITION = 2**62
 class SqliteSearchRepository:
     """See the port `SearchIndex` for what each method promises."""
 
+    is_in_time_order = False
+
     def __init__(self, sql: SqliteExecutor) -> None:
         self._sql = sql
         self._goal = 0  # The last row when indexing began, so that busy writers cannot keep it going for ever.
+
+    def within(self, plan_id: str | None) -> Self:
+        return self
 
     def is_behind_by(self, count: int) -> bool:
         ((indexed_to, self._goal),) = self._sql.rows(_PROGRESS)
