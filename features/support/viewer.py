@@ -59,7 +59,7 @@ class Tab:
 
     def poll(self, **more):
         """The news, or None if there is none."""
-        query = {"key": self.news["key"], "head": self.news["head"], "contexts": self.news["contexts"]} | more
+        query = {"key": self.news["key"], "version": self.news["version"], "contexts": self.news["contexts"]} | more
         answer = self._client.get("/run/changes", plan=self._plan, **query)
         assert answer.status in (200, 204), answer
         self.received.append(answer.text)

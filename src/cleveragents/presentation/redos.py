@@ -20,6 +20,7 @@ class Redos:
     """Worked out from one plan's decisions, given in sequence order, in linear time.
 
     Attributes:
+        has_any: Whether anything is superseded. If not, no decision has a redo, a cause or a mark.
         last_rerun: The latest correction after which the plan was run again.
     """
 
@@ -33,11 +34,12 @@ class Redos:
         for decision in decisions:
             if decision.superseded_by and steps.is_marked_superseded(decision):
                 self._superseded_together[decision.superseded_by].append(decision)
-        if self._superseded_together:
+        self.has_any = bool(self._superseded_together)
+        if self.has_any:
             self._trace_corrections(decisions)
             self._pair_by_record(decisions)
             self._pair_by_place(decisions)
-        self.last_rerun = self._last_rerun(decisions) if self._superseded_together else None
+        self.last_rerun = self._last_rerun(decisions) if self.has_any else None
 
     def redo_of(self, decision: Decision) -> Decision | None:
         """What took this very step's place: its correction, its answer, or the same step in a later run."""

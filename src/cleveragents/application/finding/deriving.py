@@ -5,6 +5,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
+from cleveragents.application.finding.endings import first_ending, is_carried, outcome_ending
 from cleveragents.application.ports import FactSource, Transaction
 from cleveragents.application.pricing import cost_of
 from cleveragents.codec import large_values
@@ -13,8 +14,6 @@ from cleveragents.codec.json_data import decode
 from cleveragents.domain.facts import LONGEST_TURN, Ending, Fact, PlanTotals, add_tokens, short_name
 from cleveragents.domain.journal import OUTCOME, RECORDED, STARTED, exact_moment
 from cleveragents.domain.models.core.decision import DecisionType
-from cleveragents.domain.models.core.step_metadata import NEVER_STARTED
-from cleveragents.domain.models.core.turn import was_not_run
 
 _MINUTE = 60_000_000
 # A turn that is recorded so long after it ended was not recorded live.
@@ -83,8 +82,9 @@ def _fact_of(store: Transaction, totals: PlanTotals, source: FactSource) -> Fact
     fields = read_body(source.body or "")
     metadata = decode(large_values.joined(source.data, store.values.of(source.plan_id))) if source.data else {}
     corrects, kind = fields.get("corrects_decision_id"), DecisionType(fields["decision_type"])
-    is_carried = "fingerprint" in metadata and (corrects is not None or isinstance(metadata.get("reused_from"), str))
-    is_copy = is_carried or corrects is not None or isinstance(metadata.get("replayed_from"), str)
+    is_correction = corrects is not None
+    is_repeated = isinstance(metadata.get("replayed_from"), str) or is_carried(metadata, is_correction=is_correction)
+    is_copy = is_correction or is_repeated
     is_later_call = (
         corrects is None
         and isinstance(metadata.get("same_turn_as"), str)
@@ -103,14 +103,8 @@ def _fact_of(store: Transaction, totals: PlanTotals, source: FactSource) -> Fact
     if kind is DecisionType.PROMPT_DEFINITION and totals.task_id in (None, corrects, metadata.get("replayed_from")):
         totals.task_id = source.decision_id
 
-    if is_carried or (corrects and metadata.get("corrected") == "result"):
-        ending = Ending.GIVEN
-    elif corrects is None and (
-        metadata.get("irreversible") is True or (source.tool is not None and kind is DecisionType.TOOL_INVOCATION)
-    ):
-        ending = Ending.UNKNOWN
-    else:
-        ending = Ending.NONE
+    is_call = source.tool is not None and kind is DecisionType.TOOL_INVOCATION
+    ending = first_ending(metadata, is_correction=is_correction, is_call=is_call)
     return Fact(
         happened_at=happened_at,
         plan_id=source.plan_id,
@@ -180,14 +174,10 @@ def _add_outcome(update: PlanUpdate, source: FactSource) -> None:
 
 def _ending_of(source: FactSource) -> Ending:
     fields = read_body(source.body or "", OUTCOME_FIELDS)
-    if fields.get("reused_from"):
-        return Ending.GIVEN
     # A large result is not read, since it cannot be one of the library's own short ones.
     result = decode(source.data) if source.data and source.data.startswith('"not run') else None
-    error = fields["error"]
-    if error == NEVER_STARTED or was_not_run(result, error, has_started=source.started_at is not None):
-        return Ending.NOT_RUN
-    return {True: Ending.SUCCEEDED, False: Ending.FAILED, None: Ending.UNKNOWN}[fields["success"]]
+    is_reused, has_started = bool(fields.get("reused_from")), source.started_at is not None
+    return outcome_ending(fields["success"], result, fields["error"], is_reused=is_reused, has_started=has_started)
 
 
 def _extend(totals: PlanTotals, start: int, duration: int | None) -> None:

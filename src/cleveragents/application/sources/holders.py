@@ -3,7 +3,9 @@
 import json
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from itertools import chain
+from dataclasses import dataclass, field
+from itertools import chain, product, takewhile
+from operator import is_
 from typing import Literal
 
 from cleveragents.application.conversation.mapping import is_event, is_subagent
@@ -14,6 +16,7 @@ from cleveragents.domain.models.core.turn import ToolCall
 Side = Literal["said", "gave"]
 """A model says its arguments, text and reasoning. A call gives its result, and a user's turn its words."""
 
+_SIDES: tuple[Side, ...] = ("said", "gave")
 _USERS = (DecisionType.PROMPT_DEFINITION, DecisionType.USER_INTERVENTION)
 
 
@@ -25,27 +28,64 @@ def is_models(decision: Decision) -> bool:
     return decision.decision_type == DecisionType.RESPONSE or decision.call is not None
 
 
+def shared_start(earlier: Sequence[Decision], later: Sequence[Decision]) -> int:
+    """How many decisions at the start of two listings are the very same objects."""
+    return sum(takewhile(bool, map(is_, earlier, later)))
+
+
+@dataclass
+class _Index:
+    """By key, those that hold it among the first `length` decisions of a group."""
+
+    holders: dict[str, list[Decision]] = field(default_factory=lambda: defaultdict(list))
+    length: int = 0
+
+
 class Holders:
     """A plan's decisions in groups, such as the calls with one id. A group is indexed when it is first searched."""
 
-    def __init__(self, decisions: Sequence[Decision], earlier: "Holders | None" = None) -> None:
-        self.by_id = {decision.decision_id: decision for decision in decisions}
+    def __init__(self, decisions: Sequence[Decision]) -> None:
+        self.by_id: dict[str, Decision] = {}
+        self._decisions: list[Decision] = []
         self._tasks: dict[str, Decision | None] = {}
         self._roots: dict[str, str] = {}
         self._groups: dict[Hashable, list[Decision]] = defaultdict(list)
-        self._indexes: dict[tuple[Hashable, Side], dict[str, list[Decision]]] = {}
+        self._indexes: dict[tuple[Hashable, Side], _Index] = {}
         self._keys: dict[tuple[str, Side], frozenset[str]] = {}
-        if earlier:
-            same = {own for own, decision in earlier.by_id.items() if self.by_id.get(own) is decision}
-            self._keys = {name: keys for name, keys in earlier._keys.items() if name[0] in same}
-        for decision in decisions:
+        self.follow(decisions)
+
+    def follow(self, decisions: Sequence[Decision]) -> None:
+        """Go on to a later listing of the plan, at the cost of the decisions from the first new or changed one on."""
+        unchanged = shared_start(self._decisions, decisions)
+        while len(self._decisions) > unchanged:
+            self._drop_last()
+        for decision in decisions[unchanged:]:
             self._add(decision)
+
+    def _drop_last(self) -> None:
+        decision = self._decisions.pop()
+        for group in self._groups_of(decision):
+            self._groups[group].pop()
+            for side in _SIDES:
+                if (index := self._indexes.get((group, side))) and index.length > len(self._groups[group]):
+                    index.length -= 1
+                    for key in self._keys_of(decision, side):
+                        index.holders[key].pop()
+        for side in _SIDES:
+            self._keys.pop((decision.decision_id, side), None)
+        self.by_id.pop(decision.decision_id, None)
 
     def _add(self, decision: Decision) -> None:
         own, parent = decision.decision_id, decision.parent_decision_id or ""
+        self._decisions.append(decision)
+        self.by_id[own] = decision
         begins = is_subagent(decision) or (decision.decision_type == DecisionType.PROMPT_DEFINITION and not parent)
         self._tasks[own] = decision if begins else self._tasks.get(parent)
         self._roots[own] = self._roots.get(parent, own if begins else "")
+        for group in self._groups_of(decision):
+            self._groups[group].append(decision)
+
+    def _groups_of(self, decision: Decision) -> list[Hashable]:
         names: list[Hashable] = []
         if call := decision.call:
             names = ["all", "turns", *_names_of(call)]
@@ -53,9 +93,7 @@ class Holders:
             names = ["all", "users"] if is_event(decision) else ["all", "users", ("text", decision.chosen_option)]
         elif decision.decision_type == DecisionType.RESPONSE:
             names = ["all", "turns"]
-        for scope in self._scopes(decision):
-            for name in names:
-                self._groups[scope, name].append(decision)
+        return list(product(self._scopes(decision), names))
 
     def task_of(self, decision: Decision) -> Decision | None:
         """The task of its conversation, which for a sub-agent is the sub-agent's own."""
@@ -104,12 +142,13 @@ class Holders:
         return self._before(reader, self._index(group, side).get(key, ()))
 
     def _index(self, group: Hashable, side: Side) -> dict[str, list[Decision]]:
-        if (group, side) not in self._indexes:
-            index = self._indexes[group, side] = defaultdict(list)
-            for decision in self._groups.get(group, ()):
-                for each in self._keys_of(decision, side):
-                    index[each].append(decision)
-        return self._indexes[group, side]
+        if (index := self._indexes.get((group, side))) is None:
+            index = self._indexes[group, side] = _Index()
+        for decision in self._groups.get(group, [])[index.length :]:
+            for each in self._keys_of(decision, side):
+                index.holders[each].append(decision)
+            index.length += 1
+        return index.holders
 
     def _before(self, reader: Decision, decisions: Iterable[Decision]) -> Iterator[Decision]:
         """Those that stood when `reader` was recorded. Of a run and its re-run, that leaves the reader's own."""

@@ -2,13 +2,13 @@
 
 import json
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from hashlib import sha256
 from typing import Any, Literal, NamedTuple
 
 from cleveragents.application import queries
 from cleveragents.application.sources.tokens import keys_in
-from cleveragents.codec.contexts.growth import list_end
+from cleveragents.codec.contexts.growth import added_items, list_end
 from cleveragents.codec.dialects import Part, read_message, read_parts
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import ToolCall
@@ -19,6 +19,7 @@ _LISTS = ("messages", "input", "contents")
 _KEPT_BY_PROVIDER = ("previous_response_id", "conversation", "conversation_id")
 _SPEAKERS: dict[str, Speaker] = {"user": "user", "assistant": "model", "tool": "tool"}
 _READINGS_KEPT = 8
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False)
 
 
 class Passage(NamedTuple):
@@ -37,10 +38,55 @@ class Passage(NamedTuple):
     call: ToolCall | None = None
 
 
-class _Reading(NamedTuple):
-    first: dict[str, tuple[int, Passage]]  # By key, with the number of messages up to and including that one.
-    lengths: dict[str, int]  # By the hash of each context that this one begins with, how many messages it has.
-    is_partial: bool
+class _Reading:
+    """A context, which can grow into a later one that only adds messages to it.
+
+    Attributes:
+        first: By key, the first passage with it, and the number of messages up to and including that one.
+        lengths: By the hash of each context that this one begins with, how many messages that has.
+        is_partial: As `Seen.is_partial`.
+        count: Of its messages.
+    """
+
+    def __init__(self, request: Iterable[Passage], *, is_partial: bool) -> None:
+        self.first: dict[str, tuple[int, Passage]] = {}
+        self.lengths: dict[str, int] = {}
+        self.is_partial, self.count = is_partial, 0
+        self._calls: dict[str | None, ToolCall] = {}
+        # The JSON before the end of its last message, by its hash and size, and the JSON after that.
+        self._start, self._size, self._ending = sha256(), 0, b""
+        for passage in request:
+            self._note(passage)
+
+    def surround(self, start: bytes, ending: bytes) -> None:
+        """Give the JSON around the messages, before the first is added."""
+        self._start, self._size, self._ending = sha256(start), len(start), ending
+
+    def add(self, text: bytes, calls: Sequence[ToolCall], passages: Sequence[Passage]) -> None:
+        """Add a message, with its JSON."""
+        self.count += 1
+        self._calls |= {call.id: call for call in calls if call.id}
+        for passage in passages:
+            asked = passage.call and self._calls.get(passage.call.id)
+            self._note(passage._replace(call=asked) if asked else passage)
+        if self._ending:
+            self._start.update(added := text if self.count == 1 else b"," + text)
+            self._size += len(added)
+            whole = self._start.copy()
+            whole.update(self._ending)
+            self.lengths[f"sha256:{whole.hexdigest()}"] = self.count
+
+    def added_in(self, data: bytes) -> list[Any] | None:
+        """The messages that a context has after these, or None if it differs in any other way."""
+        size, ending = self._size, self._ending
+        if not (ending and data.startswith(b",", size) and data.endswith(ending)):
+            return None
+        if sha256(memoryview(data)[:size]).digest() != self._start.digest():
+            return None
+        return added_items(data[size : -len(ending)], was_empty=False)
+
+    def _note(self, passage: Passage) -> None:
+        self.first.update(dict.fromkeys(passage.keys.difference(self.first), (self.count, passage)))
 
 
 class Seen(NamedTuple):
@@ -66,8 +112,8 @@ class Contexts:
         self.count = 0  # Of the contexts read so far.
         self._read = read
         self._readings: OrderedDict[str, _Reading] = OrderedDict()
-        self._passages: dict[bytes, list[Passage]] = {}
-        self._calls: dict[bytes, Sequence[ToolCall]] = {}
+        self._fields: dict[bytes, Passage] = {}
+        self._messages: dict[bytes, tuple[Sequence[ToolCall], list[Passage]]] = {}
 
     def seen_by(self, decision: Decision) -> Seen | None:
         """None if no context was kept."""
@@ -92,34 +138,33 @@ class Contexts:
             self._readings.popitem(last=False)
 
     def _reading(self, data: bytes, digest: str) -> _Reading:
-        name, messages, request = _split(queries.parsed_context(data))
-        encoded = [_compact(message) for message in messages]
-        found = [(0, passage) for passage in self._of_request(request)]
-        calls: dict[str | None, ToolCall] = {}
-        for length, (message, text) in enumerate(zip(messages, encoded, strict=True), 1):
+        latest = next(reversed(self._readings), None)
+        if latest and (messages := self._readings[latest].added_in(data)):
+            reading, encoded = self._readings.pop(latest), list(map(_compact, messages))
+        else:
+            name, messages, request = _split(queries.parsed_context(data))
+            reading = _Reading(self._of_request(request), is_partial=any(map(request.get, _KEPT_BY_PROVIDER)))
+            encoded = list(map(_compact, messages))
+            if messages and (end := list_end(data, name)) is not None:
+                reading.surround(data[: end - sum(map(len, encoded)) - len(encoded) + 1], data[end:])
+        for message, text in zip(messages, encoded, strict=True):
             key = sha256(text).digest()
-            if key not in self._passages:
-                self._calls[key], self._passages[key] = _read_message(message)
-            calls |= {call.id: call for call in self._calls[key] if call.id}
-            for passage in self._passages[key]:
-                asked = passage.call and calls.get(passage.call.id)
-                found.append((length, passage._replace(call=asked) if asked else passage))
-        first: dict[str, tuple[int, Passage]] = {}
-        for entry in reversed(found):
-            first.update(dict.fromkeys(entry[1].keys, entry))
-        lengths = dict(_beginnings(data, name, encoded)) | {digest: len(messages)}
-        return _Reading(first, lengths, any(request.get(field) for field in _KEPT_BY_PROVIDER))
+            if key not in self._messages:
+                self._messages[key] = _read_message(message)
+            reading.add(text, *self._messages[key])
+        reading.lengths[digest] = reading.count
+        return reading
 
     def _of_request(self, request: Mapping[str, Any]) -> Iterator[Passage]:
         for field in request.items():
             key = sha256(_compact(field)).digest()
-            if key not in self._passages:
-                self._passages[key] = [Passage("prompt", keys_in(field[1]))]
-            yield from self._passages[key]
+            if key not in self._fields:
+                self._fields[key] = Passage("prompt", keys_in(field[1]))
+            yield self._fields[key]
 
 
 def _compact(data: Any) -> bytes:
-    return json.dumps(data, ensure_ascii=False, separators=(",", ":")).encode()
+    return _ENCODER.encode(data).encode()
 
 
 def _split(context: Any) -> tuple[str, list[Any], Mapping[str, Any]]:
@@ -128,19 +173,6 @@ def _split(context: Any) -> tuple[str, list[Any], Mapping[str, Any]]:
         return ("", context, {}) if isinstance(context, list) else ("", [], {"": context})
     name = next((name for name in _LISTS if isinstance(context.get(name), list)), "")
     return name, context.pop(name) if name else [], context
-
-
-def _beginnings(data: bytes, name: str, messages: Sequence[bytes]) -> Iterator[tuple[str, int]]:
-    """The hash that the context would have if it ended after each message, and the number of messages until then."""
-    end = list_end(data, name) if messages else None
-    if end is None:
-        return
-    hasher, ending = sha256(data[: end - sum(map(len, messages)) - len(messages) + 1]), data[end:]
-    for length, message in enumerate(messages, 1):
-        hasher.update(message if length == 1 else b"," + message)
-        whole = hasher.copy()
-        whole.update(ending)
-        yield f"sha256:{whole.hexdigest()}", length
 
 
 def _read_message(item: Any) -> tuple[Sequence[ToolCall], list[Passage]]:

@@ -19,6 +19,8 @@ PHONE = re.compile(
     r"(?<![\w+.-])(?:\+[0-9](?:[ ().-]{0,2}[0-9]){7,14}|\(?[0-9]{3}\)?[ .-][0-9]{3}[.-][0-9]{4})(?![\w-])"
 )
 _GROUPED = re.compile(r"(?<![\w-])(?:[A-Z]{2}[0-9]{2}|[0-9]{4})(?: [A-Z0-9]{4}){2,7}(?: [0-9]{1,3})?(?![\w-])")
+# Each match of those two has one of these in a word: a country's code, a number's end, or a first group.
+_MAY_SPAN_WORDS = re.compile(r"\+[0-9]|[0-9]{3}[.-][0-9]{4}|(?:[A-Z]{2}|[0-9]{2})[0-9]{2} ")
 _WINDOWS_PATH = re.compile(r"(?<![\w\\])[A-Z]:(?:\\++[\w.~-]++)++")
 _ESCAPE = re.compile(r"\\++(u[0-9a-fA-F]{4}|[nrt/_])?|\x1b\[[0-9;]*+m")
 # A name needs its semicolon, since `&copy=1` is part of a URL. A page that was escaped twice has `&amp;#64;`.
@@ -47,7 +49,9 @@ def unescaped(text: str) -> str:
     """Text without the escapes of JSON and HTML, however often it was encoded, and without a terminal's colours."""
     if ":\\" in text:
         text = _WINDOWS_PATH.sub(lambda path: re.sub(r"\\+", "/", path[0]), text)
-    return _REFERENCE.sub(_character, _ESCAPE.sub(_plain, text))
+    if "\\" in text or "\x1b" in text:
+        text = _ESCAPE.sub(_plain, text)
+    return _REFERENCE.sub(_character, text)
 
 
 def _character(reference: re.Match[str]) -> str:
@@ -103,11 +107,17 @@ def keys_in(data: Any) -> frozenset[str]:
         if "+" in url:
             text += "\n" + unquote_plus(url.partition("?")[2])
     text = unquote(text)
+    # Most of a text is plain words, which are their own keys. The patterns get only the others, and each once.
+    words = set(text.split())
+    plain = {word for word in words if word.isalpha() and word.isascii()}
+    keys.update(map(str.lower, plain))
+    whole, text = text, " ".join(words - plain) + " "
+    if _MAY_SPAN_WORDS.search(text):
+        keys.update(map(phone_key, PHONE.findall(whole)))
+        keys.update(grouped.replace(" ", "").lower() for grouped in _GROUPED.findall(whole))
     lower = text.lower()
     keys.update(WORD.findall(lower))
     keys.update(map(email_key, EMAIL.findall(text)) if "@" in text else ())
-    keys.update(map(phone_key, PHONE.findall(text)))
-    keys.update(grouped.replace(" ", "").lower() for grouped in _GROUPED.findall(text))
     for number in set(NUMBER.findall(text)):
         # Commas may also part the numbers of a list.
         keys.update(map(number_key, [number] if _THOUSANDS.fullmatch(number) else [number, *number.split(",")]))

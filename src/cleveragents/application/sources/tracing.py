@@ -1,6 +1,6 @@
 """Traces the values of a plan's calls and replies to the first message that gave them to the model."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from cleveragents.application.conversation.mapping import is_subagent
@@ -48,23 +48,28 @@ class Tracer:
 
     def follow(self, decisions: Sequence[Decision]) -> None:
         """Answer for a later listing of the plan, without reading the messages and results that it shares again."""
-        self._holders, self._givers = Holders(decisions, self._holders), {}
+        self._holders.follow(decisions)
+        self._givers = {}
         self._contexts.keep_latest_only()
 
     def trace(self, decision: Decision) -> list[Traced]:
         """The sources of one decision's values."""
+        return self._trace(decision, _values_of(decision))
+
+    def _trace(self, decision: Decision, values: Iterable[Value]) -> list[Traced]:
         found: dict[str, Traced] = {}
-        for whole in _values_of(decision):
+        for whole in values:
             for value, giver in self._explain(decision, whole):
                 found.setdefault(value.key, Traced(Source(value.text, *giver), whole.argument, value.is_whole))
         return list(found.values())
 
     def trace_all(self, decisions: Sequence[Decision]) -> dict[str, list[Traced]]:
         """By id, the sources of decisions given in sequence order. A conversation that only grows is read once."""
-        conversations: dict[str | None, list[Decision]] = {}
-        for decision in filter(has_values, decisions):
-            task = self._holders.task_of(decision)
-            conversations.setdefault(task.decision_id if task else None, []).append(decision)
+        conversations: dict[str | None, list[tuple[Decision, list[Value]]]] = {}
+        for decision in decisions:
+            if values := list(_values_of(decision)):
+                task = self._holders.task_of(decision)
+                conversations.setdefault(task.decision_id if task else None, []).append((decision, values))
         found: dict[str, list[Traced]] = {decision.decision_id: [] for decision in decisions}
         for waiting in conversations.values():
             misses = 0
@@ -72,7 +77,7 @@ class Tracer:
             # the store does much faster in order.
             while waiting:
                 size, read_before = _BATCH if misses >= _MISSES else 1, self._contexts.count
-                found |= {decision.decision_id: self.trace(decision) for decision in waiting[-size:]}
+                found |= {each.decision_id: self._trace(each, values) for each, values in waiting[-size:]}
                 del waiting[-size:]
                 misses = misses + 1 if self._contexts.count > read_before else 0
         return found

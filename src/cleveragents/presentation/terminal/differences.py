@@ -3,6 +3,7 @@
 import json
 from bisect import bisect_left
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -31,6 +32,21 @@ def changes(before: Any, after: Any, path: str = "context") -> Iterator[Change]:
     # The JSON is compared, because Python finds 1, 1.0 and True equal.
     elif compact_json(before) != compact_json(after):
         yield Change(path, "changed", before, after)
+
+
+def changes_by_field(before: Any, after: Any, path: str) -> list[Change]:
+    """Tools often return JSON as text, in which one changed field would be hard to find."""
+    found = [each for each in changes(_parsed(before), _parsed(after), path) if each.change != "reordered"]
+    return found or list(changes(before, after, path))
+
+
+def _parsed(value: Any) -> Any:
+    if isinstance(value, str) and value.startswith(("{", "[")):
+        from pydantic_core import from_json  # `--help` must not load it.
+
+        with suppress(ValueError, RecursionError):
+            return from_json(value)
+    return value
 
 
 def change_lines(change: Change, screen: Screen) -> Iterator[str]:

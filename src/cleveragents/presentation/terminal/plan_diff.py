@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import groupby, islice
 from typing import TYPE_CHECKING, Any
 
 from cleveragents.presentation.speech import speech_of
-from cleveragents.presentation.terminal.differences import change_lines, changes
+from cleveragents.presentation.terminal.differences import change_lines, changes_by_field
 from cleveragents.presentation.terminal.rows import numbers_in, row, user_lines
 from cleveragents.presentation.terminal.text import Screen, counted, escape, wrap
 
@@ -101,8 +100,7 @@ class _Rows:
         yield from (" " + line for line in more)
 
     def _changes(self, before: Any, after: Any, name: str, room: Screen) -> Iterator[str]:
-        found = [change for change in changes(_parsed(before), _parsed(after), name) if change.change != "reordered"]
-        lines = (line for change in found or changes(before, after, name) for line in change_lines(change, room))
+        lines = (line for change in changes_by_field(before, after, name) for line in change_lines(change, room))
         yield from islice(lines, self._most_lines)
         if next(lines, None) is not None:
             yield room.paint("… --all shows the rest", "dim")
@@ -122,13 +120,3 @@ class _Rows:
 def _is_reworded(one: Decision, other: Decision) -> bool:
     """Whether two things that were said differ so early that their rows show it."""
     return bool(speech_of(one)) and one.chosen_option[:_SHOWN_CHARACTERS] != other.chosen_option[:_SHOWN_CHARACTERS]
-
-
-def _parsed(value: Any) -> Any:
-    """Tools often return JSON as text, in which one changed field would be hard to find."""
-    if isinstance(value, str) and value.startswith(("{", "[")):
-        with suppress(ValueError, RecursionError):
-            from pydantic_core import from_json
-
-            return from_json(value)
-    return value

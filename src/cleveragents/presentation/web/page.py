@@ -17,8 +17,9 @@ from cleveragents.formats.private_file import private_file
 from cleveragents.presentation.terminal.text import escape
 from cleveragents.presentation.unsafe_characters import UNSAFE_IN_JAVASCRIPT
 from cleveragents.presentation.web.masking import Masker
+from cleveragents.presentation.web.plan_rows import PlanRows
 from cleveragents.presentation.web.reading import Reading, read_plan
-from cleveragents.presentation.web.rows import pack_plan
+from cleveragents.presentation.web.sources import PlanSources
 from cleveragents.presentation.web.totals import totals_of
 
 if TYPE_CHECKING:
@@ -132,13 +133,14 @@ def build_report(
 ) -> Report:
     """The page that `write_report` writes."""
     masker = Masker(enabled=mask)
-    reading = read_plan(svc, plan_id)
+    reading, sources = read_plan(svc, plan_id), PlanSources(svc, contexts=contexts)
     # The plan is packed again if a secret turns up late. Only the first pass reports progress.
     listeners = iter([progress])
 
     def pack() -> tuple[dict[str, Any], Heading]:
-        data = pack_plan(svc, reading, masker, contexts=contexts, progress=next(listeners, None))
-        return data, heading_of(reading, masker)
+        rows = PlanRows(svc, plan_id, masker, sources)
+        rows.update(reading, next(listeners, None))
+        return rows.as_data(), heading_of(reading, masker)
 
     data, heading = masker.everywhere(pack)
     fields = header_fields(reading, heading, masker) | {"data": data, "viewer": False}

@@ -1,12 +1,12 @@
 """Finds the calls that a run made again with the same arguments."""
 
 import json
-from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections import Counter, defaultdict, deque
 from typing import NamedTuple
 
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.presentation.redos import Redos
+from cleveragents.presentation.web.listing import Listing
 
 
 class Repeat(NamedTuple):
@@ -16,8 +16,9 @@ class Repeat(NamedTuple):
     differs: bool | None
 
 
-def repeats_in(decisions: Sequence[Decision], redos: Redos) -> dict[str, Repeat]:
+def repeats_in(listing: Listing, redos: Redos) -> dict[str, Repeat]:
     """By id. A call that was superseded is no longer part of the run, so making it again repeats nothing."""
+    decisions = listing.decisions
     numbers = {each.decision_id: each.sequence_number for each in decisions}
 
     def stood(call: Decision, then: Decision) -> bool:
@@ -25,14 +26,14 @@ def repeats_in(decisions: Sequence[Decision], redos: Redos) -> dict[str, Repeat]
         ended = redo.sequence_number if redo else None, numbers.get(call.superseded_by or "")
         return all(number is None or number > then.sequence_number for number in ended)
 
+    calls = listing.each(_call)
+    counts = Counter(calls)
     made: dict[str, deque[Decision]] = defaultdict(deque)
     found = {}
-    for decision in decisions:
-        # A trace without content has no arguments, and its calls only look alike.
-        if (call := decision.call) is None or call.arguments is None:
+    for decision, call in zip(decisions, calls, strict=True):
+        if call is None or counts[call] == 1:
             continue
-        # Redaction makes different secrets look alike, but not their fingerprints.
-        earlier = made[_canonical([call.name, call.arguments, decision.metadata.get("secrets")])]
+        earlier = made[call]
         while earlier and not stood(earlier[0], decision):
             earlier.popleft()
         if earlier and not decision.is_correction:
@@ -40,6 +41,14 @@ def repeats_in(decisions: Sequence[Decision], redos: Redos) -> dict[str, Repeat]
             found[decision.decision_id] = Repeat(earlier[0], first != now if first and now else None)
         earlier.append(decision)
     return found
+
+
+def _call(decision: Decision) -> str | None:
+    # A trace without content has no arguments, and its calls only look alike.
+    if (call := decision.call) is None or call.arguments is None:
+        return None
+    # Redaction makes different secrets look alike, but not their fingerprints.
+    return _canonical([call.name, call.arguments, decision.metadata.get("secrets")])
 
 
 def _result(call: Decision) -> str | None:

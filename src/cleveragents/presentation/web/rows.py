@@ -1,39 +1,27 @@
-"""Turns each decision into a row of cells. assets/plan.js reads the rows."""
+"""Turns a decision into a row of cells. assets/plan.js reads the rows."""
 
 from __future__ import annotations
 
 import copy
 import re
-from bisect import bisect_right
-from collections import Counter
-from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from itertools import chain
 from typing import TYPE_CHECKING, Any
-from weakref import WeakKeyDictionary
 
 from cleveragents.application.context_series import ContextSeries
 from cleveragents.application.conversation.standing import in_run_order, is_revised
 from cleveragents.application.conversation.user_words import said_before
-from cleveragents.domain.errors import CorruptRecordError, DecisionNotFoundError
 from cleveragents.domain.models.core.step_metadata import StepMetadata
 from cleveragents.domain.models.core.turn import TurnMetadata
 from cleveragents.domain.nodes import outer_step_of
 from cleveragents.presentation import steps
-from cleveragents.presentation.speech import Speech, caveats, facts, outcome_in_words, setback, speech_of
+from cleveragents.presentation.speech import Speech, caveats, facts, outcome_in_words, setback
 from cleveragents.presentation.terminal.amounts import cost_in_words
-from cleveragents.presentation.web.contexts import ContextPacker
-from cleveragents.presentation.web.marks import PlanMarks
-from cleveragents.presentation.web.masking import Masker
 from cleveragents.presentation.web.reading import Reading
-from cleveragents.presentation.web.sources import SourcePacker, trace_plan
 from cleveragents.presentation.web.times import Times, milliseconds_in
 from cleveragents.presentation.web.totals import paid_usage
 from cleveragents.presentation.web.values import Cell, ValueTable
 
 if TYPE_CHECKING:
-    from cleveragents.application.services.decision_service import DecisionService
-    from cleveragents.application.sources.tracing import Traced
     from cleveragents.domain.models.core.decision import Decision
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -48,62 +36,20 @@ _TURN_HASHES = {
     "text_fingerprints",
 }
 _STEP_HASHES = {"fingerprint", "function_fingerprint", "step_worker", "option_fingerprints"}
-# A masker belongs to one page, which it has packed again if a secret turns up late. Tracing is too dear to repeat.
-_TRACED: WeakKeyDictionary[Masker, dict[str, list[Traced]]] = WeakKeyDictionary()
 
 
-def pack_plan(
-    svc: DecisionService,
-    reading: Reading,
-    masker: Masker,
-    *,
-    contexts: bool,
-    progress: Callable[[int], None] | None,
-) -> dict[str, Any]:
-    """The page's data. A column that no decision fills is left out, and so are empty cells at a row's end."""
-    table = ValueTable(masker)
-    series = ContextSeries(svc, reading.plan_id)
-    # A shared decision copies its metadata at each access, and a copy of it does so once.
-    reading.decisions = decisions = list(map(copy.copy, reading.decisions))
-    places = {decision.decision_id: place for place, decision in enumerate(decisions)}
-    packer, marks = _Packer(reading, places, table, ContextPacker(series, table)), PlanMarks(reading, places)
-    if masker not in _TRACED:
-        _TRACED[masker] = trace_plan(svc, decisions, reading.problems, contexts=contexts)
-    sources = SourcePacker(_TRACED[masker], places, table, masker)
-    records = []
-    for decision in decisions:
-        agent = marks.agents.get(decision.decision_id)
-        speech = speech_of(decision, agent)
-        record = packer.pack(decision, speech, agent) | marks.cells(decision, speech) | sources.pack(decision)
-        if speech:
-            record |= packer.pack_speech(series, decision, speech, contexts=contexts)
-        if contexts:
-            record |= packer.pack_context(decision)
-        records.append({name: cell for name, cell in record.items() if cell is not None})
-        packer.finish()
-        if progress:
-            progress(1)
-    uses = Counter(chain.from_iterable(records))
-    if masker.count or not contexts:
-        # A context's hash would let a reader test guesses at what is masked in it.
-        del uses["digest"]
-    columns = [name for name, _ in uses.most_common()]
-    rows = [[record.get(name) for name in columns] for record in records]
-    for row in rows:
-        while row[-1] is None:
-            row.pop()
-    return {"columns": columns, "rows": rows, "table": table.entries, "messages": table.messages, "contexts": contexts}
+class RowPacker:
+    """Packs any of a plan's rows, into a table that may already hold others."""
 
-
-class _Packer:
-    def __init__(self, reading: Reading, places: dict[str, int], table: ValueTable, contexts: ContextPacker) -> None:
-        self._reading, self._places, self._table, self._contexts = reading, places, table, contexts
+    def __init__(self, reading: Reading, places: dict[str, int], table: ValueTable) -> None:
+        self._reading, self._places, self._table, self._times = reading, places, table, reading.times
         in_order = in_run_order(reading.decisions) if is_revised(reading.decisions) else []
         in_order.sort(key=lambda decision: decision.is_superseded)
         self._ranks = {decision.decision_id: rank for rank, decision in enumerate(in_order)}
-        self._table_sizes: list[int] = []
-        self._times = reading.times
-        self._clock = 0
+
+    def basis_of(self, place: int, decision_id: str) -> tuple[int | None, Times | None]:
+        """What a row is made from that can change while its decision does not."""
+        return self._ranks.get(decision_id), self._times[place] if self._times else None
 
     def pack(self, decision: Decision, speech: Speech | None, agent: str | None) -> dict[str, Any]:
         links = self._reading.links.get(decision.decision_id)
@@ -111,8 +57,8 @@ class _Packer:
             (links.parent, links.depends_on) if links else (decision.parent_decision_id, decision.depends_on)
         )
         recorded = _milliseconds(decision.created_at)
-        since_last, self._clock = recorded - self._clock, recorded
         place = self._places[decision.decision_id]
+        since_last = recorded - (_milliseconds(self._reading.decisions[place - 1].created_at) if place else 0)
         record = {
             "id": decision.decision_id,
             "gap": decision.sequence_number - place or None,
@@ -155,27 +101,6 @@ class _Packer:
             "said": None if speech.text == decision.chosen_option else self._table.add(speech.text),
             "userSaid": self._cell(said_before(series, decision, parent, contexts=contexts)),
         }
-
-    def pack_context(self, decision: Decision) -> dict[str, Any]:
-        # Forget what the decision's own fields overlapped with, since only the context's forerunner matters.
-        self._table.take_forerunner()
-        try:
-            cell = self._contexts.pack(decision)
-        except DecisionNotFoundError:
-            # It was erased since the plan was read, and the page's header says that the plan changed.
-            self._reading.settled = False
-            return {}
-        except CorruptRecordError as error:
-            self._reading.problems.append(str(error))
-            return {"contextDamaged": 1}
-        forerunner = self._table.take_forerunner()
-        grew_from = None if forerunner is None else bisect_right(self._table_sizes, forerunner)
-        # The page compares a context with the previous row's by default, so only an earlier row needs naming.
-        useful = grew_from is not None and grew_from < len(self._table_sizes) - 1
-        return {"context": cell, "grewFrom": grew_from if useful else None}
-
-    def finish(self) -> None:
-        self._table_sizes.append(len(self._table.entries))
 
     def _cell(self, value: Any) -> Cell:
         return self._table.add(value) if value else None

@@ -12,10 +12,12 @@ from typing import TYPE_CHECKING, Any
 
 from cleveragents.application.services.tracing import tracer_for
 from cleveragents.application.sources import tokens
-from cleveragents.application.sources.tracing import Traced
+from cleveragents.application.sources.holders import shared_start
+from cleveragents.application.sources.tracing import Traced, Tracer
 from cleveragents.application.sources.values import values_in
 from cleveragents.domain.errors import CorruptRecordError
 from cleveragents.presentation.web.masking import Masker
+from cleveragents.presentation.web.reading import Reading
 from cleveragents.presentation.web.values import ValueTable
 
 if TYPE_CHECKING:
@@ -25,16 +27,41 @@ if TYPE_CHECKING:
 _HIDDEN = "[masked credential]"
 
 
-def trace_plan(
-    svc: DecisionService, decisions: list[Decision], problems: list[str], *, contexts: bool
-) -> dict[str, list[Traced]]:
-    """The sources by id. Without `contexts` a source needs a decision, or it would tell what only a context holds."""
-    try:
-        traced = tracer_for(svc, decisions).trace_all(decisions)
-    except CorruptRecordError as error:
-        problems.append(f"values cannot be traced: {error}")
-        return {}
-    return {user: [each for each in found if contexts or each.source.decision_id] for user, found in traced.items()}
+class PlanSources:
+    """Traces each decision once, though a page is packed again if a secret turns up late.
+
+    Attributes:
+        traced: The sources by id.
+        has_contexts: If not, a source needs a decision, or it would tell what only a context holds.
+    """
+
+    def __init__(self, svc: DecisionService, *, contexts: bool = True, follows: bool = False) -> None:
+        """Only one that `follows` a growing plan keeps what it has read."""
+        self.traced: dict[str, list[Traced]] = {}
+        self.has_contexts, self._svc, self._follows = contexts, svc, follows
+        self._decisions: list[Decision] = []
+        self._tracer: Tracer | None = None
+
+    def update(self, reading: Reading) -> set[str | None]:
+        """Trace from the first new or changed decision on. Returns those whose sources or uses that changes."""
+        first, self._decisions = shared_start(self._decisions, reading.decisions), reading.decisions
+        if first == len(reading.decisions):
+            return set()
+        tracer = self._tracer or tracer_for(self._svc, [])
+        tracer.follow(reading.decisions)
+        self._tracer = tracer if self._follows else None
+        try:
+            traced = tracer.trace_all(reading.decisions[first:])
+        except CorruptRecordError as error:
+            reading.problems.append(f"values cannot be traced: {error}")
+            return set()
+        affected: set[str | None] = set()
+        for user, all_found in traced.items():
+            found = [each for each in all_found if self.has_contexts or each.source.decision_id]
+            if found != (before := self.traced.get(user, [])):
+                affected.update([user], (each.source.decision_id for each in [*before, *found]))
+            self.traced[user] = found
+        return affected
 
 
 class SourcePacker:

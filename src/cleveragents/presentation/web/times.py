@@ -10,6 +10,7 @@ from cleveragents.application.conversation.standing import is_frameworks_task
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import TurnFacts, TurnMetadata
 from cleveragents.presentation import steps
+from cleveragents.presentation.web.listing import Listing
 
 # A turn that is recorded this soon after its reply was recorded as it happened.
 _PROMPTLY = timedelta(minutes=1)
@@ -25,9 +26,9 @@ class Times(NamedTuple):
     """When the model was asked for it."""
 
 
-def times_of(decisions: Sequence[Decision]) -> list[Times]:
+def times_of(listing: Listing) -> list[Times]:
     """One for each decision, or none for an imported run whose source states no times."""
-    turns = [TurnFacts.from_metadata(each.metadata, is_correction=each.is_correction) for each in decisions]
+    decisions, turns = listing.decisions, listing.each(_turn_of)
     stated = [turn.started_at for turn in turns if turn.started_at]
     is_imported = bool(decisions) and TurnMetadata.from_metadata(decisions[0].metadata).import_fingerprint is not None
     if len(stated) > 1 and (is_imported or not any(map(_is_live, decisions, turns))):
@@ -38,10 +39,18 @@ def times_of(decisions: Sequence[Decision]) -> list[Times]:
         return found
     if is_imported:
         return []  # The time that an import took says nothing about the run.
-    return [
-        _times(each, turn if _is_live(each, turn) else TurnFacts(), each.created_at, _outcome_time(each))
-        for each, turn in zip(decisions, turns, strict=True)
-    ]
+    return listing.each(_recorded_times)
+
+
+def _turn_of(decision: Decision) -> TurnFacts:
+    return TurnFacts.from_metadata(decision.metadata, is_correction=decision.is_correction)
+
+
+def _recorded_times(decision: Decision) -> Times:
+    turn = _turn_of(decision)
+    return _times(
+        decision, turn if _is_live(decision, turn) else TurnFacts(), decision.created_at, _outcome_time(decision)
+    )
 
 
 def durations(decisions: Sequence[Decision], times: Sequence[Times]) -> tuple[timedelta, timedelta | None]:

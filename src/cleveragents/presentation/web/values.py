@@ -21,13 +21,13 @@ from typing import Any, NamedTuple
 
 from cleveragents.codec.dialects import is_message
 from cleveragents.presentation.web.masking import Masker
+from cleveragents.presentation.web.masking.masker import SHORT_TEXT
 from cleveragents.presentation.web.messages import pack_message
 from cleveragents.presentation.web.overlap import Overlap, Sequences
 
 Cell = str | int | float | bool | list[int] | None
 
 _INLINE = 12
-_SHORT = 512
 _LONGEST_KEPT_LINE = 20_000
 _FEW_FIELDS = 8
 _LEAST_COPIED_TEXT = 24
@@ -116,13 +116,13 @@ class ValueTable:
         return name in fields and self._masker.mask_fields(fields)[name] is not fields[name]
 
     def _number(self, value: Any) -> int:
-        if type(value) is str and len(value) <= _SHORT:
+        if type(value) is str and len(value) <= SHORT_TEXT:
             if (number := self._short_texts.get(value)) is None:
                 self._cells.append(self._pack_text(value))
                 number = self._short_texts[value] = len(self._cells) - 1
             return number
         # Unlike ==, these bytes tell 1 from 1.0 and True, and one key order from another.
-        if len(key := marshal.dumps(value, 2)) > _SHORT:
+        if len(key := marshal.dumps(value, 2)) > SHORT_TEXT:
             key = sha256(key).digest()
         if (number := self._numbers.get(key)) is None:
             self._cells.append(cell := self._pack(value))
@@ -167,7 +167,7 @@ class ValueTable:
         return self._append([kind, overlap.base or 0, *steps])
 
     def _pack_text(self, text: str) -> Cell:
-        if len(text) <= _SHORT:
+        if len(text) <= SHORT_TEXT:
             masked = self._masker.mask(text)
             return masked if len(masked) <= _INLINE else self._append(masked)
         if _EMBEDDED_FILE.fullmatch(text):
@@ -186,7 +186,7 @@ class ValueTable:
             known = self._masked_lines.get
             return list(chain.from_iterable([known(part) or self._phrases_of(part) for part in parts]))
         masked = self._masker.mask_passage(line)
-        phrases = _PHRASE.findall(masked) if len(masked) > _SHORT else [masked]
+        phrases = _PHRASE.findall(masked) if len(masked) > SHORT_TEXT else [masked]
         phrases = list(map(self._phrases.setdefault, phrases, phrases))
         if len(line) <= _LONGEST_KEPT_LINE:
             self._masked_lines[line] = phrases

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any, TypeVar
 
 from cleveragents.presentation.web.masking import structures
@@ -19,6 +19,8 @@ from cleveragents.presentation.web.masking.tables import find_in_tables
 
 T = TypeVar("T")
 
+SHORT_TEXT = 512
+"""A longer text is masked in passages."""
 _LONGEST_REMEMBERED = 20_000
 _MOST_ECHOES_OF_A_WORD = 10
 
@@ -27,6 +29,7 @@ class Masker:
     """Masks the credentials of one page and counts the different ones. A disabled one changes nothing.
 
     Call the ``mask`` methods inside ``everywhere``, so that a secret is also hidden where it has no name.
+    Text that comes later is masked for the secrets known by then; ask ``still_holds`` before showing it.
     """
 
     def __init__(self, *, enabled: bool = True) -> None:
@@ -36,7 +39,11 @@ class Masker:
         self._plain_names: set[str] = set()
         self._forgot_some = False
         self._known: dict[str, Finding] = {}
-        self._echoes = Echoes([])
+        self._indexed: set[str] = set()
+        self._index = Echoes([])  # Of all known secrets.
+        self._echoes = Echoes([])  # Of those that are hidden wherever they stand.
+        self._bare_places: Counter[str] = Counter()
+        self._texts_searched = 0
         self._hidden: set[str] = set()
         self._cut_short: set[str] = set()
 
@@ -49,18 +56,23 @@ class Masker:
     def everywhere(self, build: Callable[[], T]) -> T:
         """The result of ``build``, which is called again if it showed a secret that is named only elsewhere."""
         result = build()
-        if not (echoes := Echoes(self._known.values())):
+        self._look_for_echoes()
+        if not self._index or (not self._forgot_some and self._bare_places.keys() <= self._everyday()):
             return result
-        missed = Counter(secret for text in self._findings for secret in self._missed(text, echoes))
-        everyday = {
-            secret for secret, places in missed.items() if places > _MOST_ECHOES_OF_A_WORD and is_wordlike(secret)
-        }
-        if not self._forgot_some and missed.keys() <= everyday:
-            return result
-        self._echoes = Echoes(found for found in self._known.values() if found.secret not in everyday)
         self._hidden.clear()
         del result
-        return build()
+        result = build()
+        self._look_for_echoes()
+        return result
+
+    def still_holds(self) -> bool:
+        """After ``everywhere``: whether a new masker would mask all that has been masked so far in the same way."""
+        late = Echoes(found for secret, found in self._known.items() if secret not in self._indexed)
+        if late and (self._forgot_some or any(self._missed(text, late) for text in self._findings)):
+            return False
+        everyday = self._everyday()
+        self._look_for_echoes()
+        return everyday == self._everyday()
 
     def mask(self, text: str) -> str:
         """The text with a stand-in for each credential."""
@@ -104,8 +116,26 @@ class Masker:
         if isinstance(value, list):
             return list(map(self.mask_data, self.mask_items(value)))
         if isinstance(value, str):
-            return "".join(map(self.mask_passage, self.passages(value))) if "\n" in value else self.mask(value)
+            return (
+                "".join(map(self.mask_passage, self.passages(value))) if len(value) > SHORT_TEXT else self.mask(value)
+            )
         return value if value is None or (masked := self.mask(repr(value))) == repr(value) else masked
+
+    def _look_for_echoes(self) -> None:
+        """Count where the texts that are new show a known secret bare, and hide those secrets from now on."""
+        before = (len(self._indexed), self._everyday())
+        if len(self._indexed) != len(self._known):
+            self._indexed, self._index = set(self._known), Echoes(self._known.values())
+        if self._index:
+            for text in islice(self._findings, self._texts_searched, None):
+                self._bare_places.update(self._missed(text, self._index))
+        self._texts_searched = len(self._findings)
+        if before != (len(self._indexed), everyday := self._everyday()):
+            self._echoes = Echoes(found for secret, found in self._known.items() if secret not in everyday)
+
+    def _everyday(self) -> set[str]:
+        counts = self._bare_places.items()
+        return {secret for secret, places in counts if places > _MOST_ECHOES_OF_A_WORD and is_wordlike(secret)}
 
     def _missed(self, text: str, echoes: Echoes) -> set[str]:
         found = list(through_escapes(echoes.find, text))

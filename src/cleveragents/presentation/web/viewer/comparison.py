@@ -15,7 +15,6 @@ from cleveragents.domain.errors import ValidationError
 from cleveragents.presentation.steps import as_shown
 from cleveragents.presentation.terminal.text import clip
 from cleveragents.presentation.web.viewer.run_list import summary_of
-from cleveragents.presentation.web.viewer.run_masks import masked_value
 from cleveragents.presentation.web.viewer.shown import (
     LONGEST_LINE,
     Figures,
@@ -192,5 +191,5 @@ class _Rows:
         """Each side is masked by both runs' credentials, or else it could show what the other hides."""
         value = copy.deepcopy(value)
         for masker in self._maskers:
-            value = masked_value(masker, value)
+            value = masker.mask_data(value)
         return value

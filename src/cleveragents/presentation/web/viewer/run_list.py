@@ -14,6 +14,7 @@ from cleveragents.domain.errors import CorruptRecordError, ResourceNotFoundError
 from cleveragents.domain.models.core.decision import Decision, DecisionType
 from cleveragents.presentation.terminal.text import escape
 from cleveragents.presentation.web.viewer.run_filters import TITLES, RunFilters, filters_of
+from cleveragents.presentation.web.viewer.run_masks import Scan
 from cleveragents.presentation.web.viewer.shown import Figures, RunWords, Step, figures_of, step_of, words_of
 
 if TYPE_CHECKING:
@@ -99,15 +100,16 @@ def _rows(filters: RunFilters, runs: list[PlanSummary]) -> list[Row]:
         is_free = masks.is_known(run) and not filters.picks_steps
         return is_free or (run.count <= _MOST_STEPS_AT_ONCE and time.monotonic() < deadline)
 
-    return [_whole_row(filters, run) if is_quick(run) else Row(run, figures_of(run)) for run in runs]
+    scan = Scan(filters.site.svc)
+    return [_whole_row(filters, run, scan) if is_quick(run) else Row(run, figures_of(run)) for run in runs]
 
 
-def _whole_row(filters: RunFilters, run: PlanSummary) -> Row:
+def _whole_row(filters: RunFilters, run: PlanSummary, scan: Scan | None = None) -> Row:
     match = _first_match(filters, run.plan_id) if filters.picks_steps else None
     if match:
         # The match may be newer than the summary, and hold the run's first credential.
         run = summary_of(filters.site.svc, run.plan_id)
-    masker = filters.site.run_masks.masker_for(run)
+    masker = filters.site.run_masks.masker_for(run, scan)
     return Row(run, figures_of(run), words_of(run, masker), step_of(match, masker.mask) if match else None)
 
 

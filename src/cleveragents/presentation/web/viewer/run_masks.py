@@ -11,8 +11,9 @@ from cleveragents.application.context_series import ContextSeries
 from cleveragents.domain.errors import CorruptRecordError, DecisionNotFoundError
 from cleveragents.presentation.web.contexts import ContextPacker
 from cleveragents.presentation.web.masking import Masker
+from cleveragents.presentation.web.plan_rows import PlanRows
 from cleveragents.presentation.web.reading import read_plan
-from cleveragents.presentation.web.rows import pack_plan
+from cleveragents.presentation.web.sources import PlanSources
 from cleveragents.presentation.web.values import ValueTable
 
 if TYPE_CHECKING:
@@ -42,25 +43,38 @@ class RunMasks:
         """Whether `masker_for` needs to read nothing."""
         return _state_of(run) in self._clean
 
-    def masker_for(self, run: PlanSummary) -> Masker:
+    def masker_for(self, run: PlanSummary, scan: Scan | None = None) -> Masker:
         """A masker that knows the run's credentials. Read the summary after all else that is to be masked."""
-        if self.is_known(run) or self._is_clean(run):
+        if self.is_known(run) or (scan or Scan(self._svc)).is_clean(run):
             if len(self._clean) >= _MOST_REMEMBERED:
                 self._clean.clear()
             self._clean.add(_state_of(run))
             return Masker(enabled=False)
-        masker, reading = Masker(), read_plan(self._svc, run.plan_id)
+        masker, reading, sources = Masker(), read_plan(self._svc, run.plan_id), PlanSources(self._svc)
 
         def learn() -> None:
-            masked_value(masker, _summary_texts(run))
-            pack_plan(self._svc, reading, masker, contexts=True, progress=None)
+            masker.mask_data(_summary_texts(run))
+            PlanRows(self._svc, run.plan_id, masker, sources).update(reading)
 
         masker.everywhere(learn)
         return masker
 
-    def _is_clean(self, run: PlanSummary) -> bool:
-        masker = Masker()
-        table = ValueTable(masker)
+
+class Scan:
+    """Looks for any credential in one run after another. What they share, such as a system prompt, is searched once.
+
+    It holds their text, so it must not outlive a request.
+    """
+
+    def __init__(self, svc: DecisionService) -> None:
+        self._svc, self._masker = svc, Masker()
+        self._table = ValueTable(self._masker)
+
+    def is_clean(self, run: PlanSummary) -> bool:
+        if self._masker.count:
+            self._masker = Masker()
+            self._table = ValueTable(self._masker)
+        masker, table = self._masker, self._table
         contexts = ContextPacker(ContextSeries(self._svc, run.plan_id), table)
         table.add(_summary_texts(run))
         try:
@@ -73,19 +87,6 @@ class RunMasks:
         except (CorruptRecordError, DecisionNotFoundError):
             return False  # Packing the page reads what is left of a damaged run.
         return not masker.count
-
-
-def masked_value(masker: Masker, value: Any) -> Any:
-    """JSON data with a stand-in for each credential."""
-    if isinstance(value, dict):
-        return {masker.mask(key): masked_value(masker, item) for key, item in masker.mask_fields(value).items()}
-    if isinstance(value, list):
-        return [masked_value(masker, item) for item in masker.mask_items(value)]
-    if isinstance(value, str):
-        return masker.mask(value)
-    if isinstance(value, int | float) and (masked := masker.mask(repr(value))) != repr(value):
-        return masked
-    return value
 
 
 def _state_of(run: PlanSummary) -> int:

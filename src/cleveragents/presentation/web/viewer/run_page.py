@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from http import HTTPStatus
+from typing import Any
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -11,22 +12,22 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from cleveragents.presentation.web.page import build_report, render_page
 from cleveragents.presentation.web.viewer.guard import policy
-from cleveragents.presentation.web.viewer.open_run import OpenRun, head_of_plan
+from cleveragents.presentation.web.viewer.open_run import OpenRun
 from cleveragents.presentation.web.viewer.site import STATIC, site_of
 
 _OWN_SOURCES = re.compile(r"script-src (?P<script>[^;]+); style-src (?P<style>[^;]+);")
 _LONGEST_FILE_NAME = 80
+_NO_DATA: dict[str, Any] = {"columns": [], "rows": [], "table": [], "messages": {}, "contexts": True}
 
 
 def show(request: Request) -> Response:
-    """The page, with its rows and no contexts. Each load reads and verifies the plan anew."""
-    site, plan_id = site_of(request), _plan_id(request)
-    run = OpenRun(site.svc, plan_id)
-    news = run.news(contexts=0)
-    site.open_runs.keep(run)
+    """The page, with its rows and no contexts. Each load verifies the plan anew."""
+    site = site_of(request)
+    with site.open_runs.current(_plan_id(request), verify=True) as run:
+        header, news = run.header, _news(run, "", contexts=0)
     page = render_page(
         site.templates,
-        run.header | {"data": run.data | {"live": news, "database": site.database_option}, "viewer": True},
+        header | {"data": _NO_DATA | {"live": news, "database": site.database_option}, "viewer": True},
         styles=[STATIC / "run.css"],
         scripts=[STATIC / "live.js"],
     )
@@ -37,27 +38,18 @@ def show(request: Request) -> Response:
 
 
 def changes(request: Request) -> Response:
-    """What a tab lacks. It gives the `head` and `key` that it last got, and for how many rows it wants `contexts`."""
+    """What a tab lacks. It gives its last `version` and `key`, and for how many rows it wants `contexts`."""
     site, plan_id, query = site_of(request), _plan_id(request), request.query_params
     key, contexts = query.get("key", ""), query.get("contexts", "0")
     if not re.fullmatch(r"all|[0-9]{1,12}", contexts):
         raise HTTPException(HTTPStatus.BAD_REQUEST, "contexts must be a number of rows, or all")
-    # A request that fails leaves the run out of the cache, so a deleted plan's text goes with it.
-    run = site.open_runs.take(key, plan_id)
-    head = head_of_plan(site.svc, plan_id)
-    is_relabelled = run is not None and run.is_relabelled()
-    is_current = head == query.get("head", "") and not is_relabelled
-    if is_current and "more" not in query:
-        if run:
-            site.open_runs.keep(run)
+    known = query.get("version", "")
+    if "more" not in query and str(site.open_runs.poll(plan_id)) == known:
         return Response(status_code=HTTPStatus.NO_CONTENT)
-    if run is None or is_relabelled or not (run.head == head or run.catch_up()):
-        del run  # Its memory is needed for the new one.
-        run = OpenRun(site.svc, plan_id)
-    news = run.news(contexts=None if contexts == "all" else int(contexts))
-    if news["whole"] or not is_current:
-        news["header"] = site.templates.get_template("header.html").render(run.header, data=run.data, viewer=True)
-    site.open_runs.keep(run)
+    with site.open_runs.current(plan_id) as run:
+        header, news = run.header, _news(run, key, contexts=None if contexts == "all" else int(contexts))
+    if news["whole"] or news["version"] != known:
+        news["header"] = site.templates.get_template("header.html").render(header, data=_NO_DATA, viewer=True)
     return JSONResponse(news)
 
 
@@ -66,6 +58,10 @@ def download(request: Request) -> Response:
     report = build_report(site_of(request).svc, _plan_id(request))
     name = re.sub(r"[^A-Za-z0-9_-]+", "-", report.name)[:_LONGEST_FILE_NAME].strip("-") or "report"
     return HTMLResponse(report.page, headers={"Content-Disposition": f'attachment; filename="{name}.html"'})
+
+
+def _news(run: OpenRun, key: str, *, contexts: int | None) -> dict[str, Any]:
+    return run.tabs.news(key, contexts=contexts) | {"version": str(run.version)}
 
 
 def _plan_id(request: Request) -> str:

@@ -11,7 +11,6 @@ from cleveragents.presentation.terminal.amounts import money, short_count, short
 from cleveragents.presentation.terminal.tables import unpriced_note
 from cleveragents.presentation.terminal.text import clip, escape
 from cleveragents.presentation.web.viewer.run_filters import label_text
-from cleveragents.presentation.web.viewer.run_masks import masked_value
 
 if TYPE_CHECKING:
     from cleveragents.domain.models.core.decision import Decision
@@ -84,7 +83,7 @@ class Step(NamedTuple):
 def words_of(run: PlanSummary, masker: Masker) -> RunWords:
     labels = []
     for (name, value), hidden in zip(run.labels.items(), masker.mask_fields(dict(run.labels)).values(), strict=True):
-        text = label_text(masker.mask(name), masked_value(masker, hidden))
+        text = label_text(masker.mask(name), masker.mask_data(hidden))
         # The first "=" in an address's label ends its name.
         can_be_linked = text == label_text(name, value) and "=" not in name
         labels.append(Label(escape(text), (name, value) if can_be_linked else None))

@@ -39,7 +39,7 @@ class Site:
 
     def __init__(self, svc: DecisionService, token: str, location: str, database_option: str = "") -> None:
         self.svc, self.token, self.location, self.database_option = svc, token, location, database_option
-        self.open_runs = OpenRuns()
+        self.open_runs = OpenRuns(svc)
         self.run_masks = RunMasks(svc)
         self.templates = template_environment(_TEMPLATES, ASSETS)
         self.templates.globals.update(link=self.link, token=token, location=location)

@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any, NamedTuple
 
-from pydantic_core import from_json
-
 from cleveragents.domain.patience import gaps
-from cleveragents.presentation.terminal.differences import changes
+from cleveragents.presentation.terminal.differences import changes_by_field
 from cleveragents.presentation.terminal.outline import compact_json
 from cleveragents.presentation.terminal.text import clip, escape
 
@@ -38,8 +35,7 @@ class FieldChange(NamedTuple):
 
 
 def field_changes(first: Any, second: Any, name: str) -> Iterator[FieldChange]:
-    found = [each for each in changes(_structure(first), _structure(second), name) if each.change != "reordered"]
-    for change in found or changes(first, second, name):
+    for change in changes_by_field(first, second, name):
         path, before, after = clip(change.path, _LONGEST_PATH), change.before, change.after
         if change.change == "added":
             yield FieldChange(path, None, plain(compact_json(after)))
@@ -116,10 +112,3 @@ def _shortened(pieces: list[Piece], room: int = _MOST_CHARACTERS) -> list[Piece]
 def _visible(text: str) -> str:
     parts = _LINE_BREAK_OR_TAB.split(text)
     return "".join(part if place % 2 else escape(part) for place, part in enumerate(parts))
-
-
-def _structure(value: Any) -> Any:
-    """A tool's JSON text is compared field by field."""
-    with suppress(ValueError, RecursionError):
-        return from_json(value) if isinstance(value, str) and value[:1] in ("{", "[") else value
-    return value

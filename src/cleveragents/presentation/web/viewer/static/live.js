@@ -1,12 +1,12 @@
 // Gets the page's data from the viewer: contexts as they are needed, and the run's changes as they happen.
-// It is the last of the run page's scripts but main.js, and shares their scope. open_run.py describes the news.
+// It is the last of the run page's scripts but main.js, and shares their scope. tabs.py describes the news.
 
 const POLL_MILLISECONDS = 400;
 // A reader who steps through the rows should seldom have to wait.
 const CONTEXTS_AHEAD = 50;
 
 /** `contexts` is how many of the first rows have theirs here. */
-const live = { key: "", head: "", contexts: 0, latestRequest: Promise.resolve() };
+const live = { key: "", version: "", contexts: 0, latestRequest: Promise.resolve() };
 
 /** An address on the viewer for this plan. The page's own address has the plan and the token. */
 function viewerAddress(path, more = {}) {
@@ -19,7 +19,7 @@ function absorb(news) {
   if (news.whole) forgetValues();
   Object.assign(data.table, news.table);
   Object.assign(data.messages, news.messages);
-  Object.assign(live, { key: news.key, head: news.head, contexts: news.contexts });
+  Object.assign(live, { key: news.key, version: news.version, contexts: news.contexts });
   if (news.whole || Object.keys(news.rows).length)
     setDecisions(Object.assign(news.whole ? [] : decisions.map(({ cells }) => cells), news.rows));
 }
@@ -36,13 +36,13 @@ function askForNews(rowsWithContexts) {
 
 async function ask(wanted) {
   const contexts = Math.max(wanted, live.contexts);
-  const query = { key: live.key, head: live.head, contexts: contexts >= decisions.length ? "all" : contexts };
+  const query = { key: live.key, version: live.version, contexts: contexts >= decisions.length ? "all" : contexts };
   if (wanted > live.contexts) query.more = 1;
   const request = fetch(viewerAddress("/run/changes", query), { headers: { Accept: "application/json" } });
   const response = await request.catch(() => fail("The viewer has stopped. This page no longer follows the run."));
   if (response.status === 403) fail("The viewer was restarted. Open the address that it printed.");
   if (response.status === 404) {
-    if (live.head) showDeleted();
+    if (live.version) showDeleted();
     fail("This run was deleted.", "deleted");
   }
   if (!response.ok) fail(`The run cannot be read: ${(await response.json()).error}`);
@@ -52,7 +52,7 @@ async function ask(wanted) {
     showNews(news);
   } catch (error) {
     // A page that took in only part of the news must get all of the run again.
-    Object.assign(live, { key: "", head: "" });
+    Object.assign(live, { key: "", version: "" });
     reportError(error);
     throw error;
   }
@@ -106,7 +106,7 @@ function giveUpOnOldCalls() {
 function showDeleted() {
   for (const part of document.querySelectorAll("header :is(.facts, .badge, .totals > *), #problems, #unsettled"))
     part.remove();
-  absorb({ whole: true, key: "", head: "", contexts: 0, rows: {} });
+  absorb({ whole: true, key: "", version: "", contexts: 0, rows: {} });
   planChanged();
 }
 
