@@ -7,7 +7,18 @@ import argparse
 import os
 from importlib.metadata import version
 
-from benchmarks.compare import agents, containing, contexts, corrections, decisions, growth, replays, scale, shapes
+from benchmarks.compare import (
+    agents,
+    containing,
+    contexts,
+    corrections,
+    decisions,
+    growth,
+    ingest,
+    replays,
+    scale,
+    shapes,
+)
 from benchmarks.compare.durability import check_durability
 from benchmarks.compare.targets import HEADER
 from benchmarks.measuring import machine, print_table, settle
@@ -28,6 +39,7 @@ SECTIONS = {
     "replay": (replays.replays, ("sqlite",)),
     "correction": (corrections.corrections, ("sqlite",)),
     "filters": (scale.filters, PERSISTENT),
+    "ingest": (ingest.ingest, ("sqlite",)),
     "containing": (containing.containing, ("sqlite",)),
     "scale": (scale.scale, PERSISTENT),
 }
