@@ -1,9 +1,10 @@
-"""One plan of any size, with the links, contexts, outcomes and corrections that real plans have."""
+"""One plan of any size: with the links, contexts, outcomes and corrections that real plans have, or of one shape."""
 
 from dataclasses import dataclass
 from itertools import count, islice
 
 from benchmarks.workloads import generate_run, small_decisions
+from cleveragents.domain.models.core.step_metadata import StepMetadata
 
 PLAN = "plan"
 RARE_WORD = "zeppelin"
@@ -37,10 +38,9 @@ def fill(svc, size):
     """
     contexts = (step.context for seed in count() for step in generate_run(30, seed, step_bytes=750).steps())
     rare = {(size * place // RARE_COUNT) // 2 * 2 for place in range(RARE_COUNT)}
-    numbered = enumerate(small_decisions(size))
     first = task = previous = None
     spread = []
-    while batch := list(islice(numbered, BATCH)):
+    for batch in _batches(size):
         with svc.transaction():
             for number, fields in batch:
                 fields["rationale"] += f" {COMMON_WORD}" * (number % 2 == 0) + f" {RARE_WORD}" * (number in rare)
@@ -63,10 +63,58 @@ def fill(svc, size):
     return Landmarks(size, first, previous, svc.get_head(PLAN), tuple(spread))
 
 
-def fill_store(store, size):
+def fill_chain(svc, size):
+    """Each decision is under the one before."""
+    _fill_linked(svc, size, lambda ids: {"parent_decision_id": ids[-1]})
+
+
+def fill_wide(svc, size):
+    """Every decision is under the first."""
+    _fill_linked(svc, size, lambda ids: {"parent_decision_id": ids[0]})
+
+
+def fill_steps(svc, size):
+    """Steps as `run` records them, but a thousand to a commit. Each rests on the one before and on one far back.
+
+    One in ten is taken inside the one before. One in a hundred is superseded, and one in a thousand deleted.
+    """
+
+    def step(ids):
+        number = len(ids)
+        prints = {"fingerprint": (2**52 + number, 2**51 + number), "function_fingerprint": (2**50, 2**49)}
+        metadata = StepMetadata(step=f"step {number}", nested_step=number % 10 == 3 or None, **prints).to_metadata()
+        return {"parent_decision_id": ids[-1], "depends_on": [ids[number // 2], ids[-1]], "metadata": metadata}
+
+    ids = _fill_linked(svc, size, step)
+    with svc.transaction():
+        for number in range(47, size - 1, 100):
+            svc.mark_superseded(ids[number], ids[number + 1])
+        for number in range(555, size - 1, 1000):
+            svc.delete_decision(ids[number])
+
+
+def _fill_linked(svc, size, links_after):
+    ids = []
+    for batch in _batches(size):
+        with svc.transaction():
+            for _, fields in batch:
+                ids.append(svc.record_decision(PLAN, **fields, **(links_after(ids) if ids else {})).decision_id)
+    return ids
+
+
+def _batches(size):
+    numbered = enumerate(small_decisions(size))
+    while batch := list(islice(numbered, BATCH)):
+        yield batch
+
+
+SHAPES = {"tasks": fill, "chain": fill_chain, "wide": fill_wide, "steps": fill_steps}
+
+
+def fill_store(store, size, shape="tasks"):
     """Fill a database and leave it closed, as it stands after some use."""
     with store.open() as svc:
-        landmarks = fill(svc, size)
+        landmarks = SHAPES[shape](svc, size)
         svc.search_decisions(RARE_WORD)
     if store.backend == "postgres":
         # Otherwise autovacuum would do this in the middle of a measurement.
