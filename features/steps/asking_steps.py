@@ -11,7 +11,7 @@ from support.workers import PATIENCE, in_processes, in_threads
 import cleveragents
 from cleveragents import Settings, WaitingError
 from cleveragents.presentation.terminal.text import Screen
-from cleveragents.presentation.terminal.tree import read_nodes, tree_lines
+from cleveragents.presentation.terminal.tree import read_plan, tree_lines
 
 
 def mask_addresses(text):
@@ -253,7 +253,7 @@ def no_controls(context):
 
 @then("the terminal and the diagram dim only the order's decisions {numbers}")
 def dimmed(context, numbers):
-    lines = tree_lines(read_nodes(context.desk, "order"), Screen(120, colour=True))
+    lines = tree_lines(read_plan(context.desk, "order"), Screen(120, colour=True))
     in_colour = [found[1] for line in lines if (found := re.match(r"\x1b\[2m[^\x1b]*#(\d+) ", line))]
     diagram = run_command(context, "tree", "order", "--format", "mermaid").text
     assert sorted(in_colour) == re.findall(r"d(\d+)\[.*:::superseded", diagram) == listed(numbers), in_colour

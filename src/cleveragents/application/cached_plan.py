@@ -1,13 +1,15 @@
 """One plan as of one head: what is cached of it, and the way to the rest."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
+from operator import attrgetter
 
 from cleveragents.application.locks import FairLock
-from cleveragents.application.ports import Transaction, all_entries, history_near, passes_through
+from cleveragents.application.ports import SPAN, Transaction, all_entries, history_near, passes_through, spans
 from cleveragents.application.recent_contexts import RecentContexts
+from cleveragents.application.stubs import Stubs
 from cleveragents.codec import large_values
-from cleveragents.codec.decoding import fold
+from cleveragents.codec.decoding import NODE_WEIGHT, fold
 from cleveragents.domain import graph
 from cleveragents.domain.errors import ValidationError, not_found
 from cleveragents.domain.journal import (
@@ -24,9 +26,9 @@ from cleveragents.domain.journal import (
     next_entry,
 )
 from cleveragents.domain.models.core.decision import Decision
-from cleveragents.domain.nodes import Listing, Node, decisions_in, for_reader, outer_step_of
+from cleveragents.domain.nodes import WALKED_KEYS, Gap, Linked, Listing, Node, decisions_in, for_reader, outer_step_of
 
-_BATCH = 2048
+_FEW = 256
 _EMPTY_WEIGHT = 2500
 
 
@@ -71,7 +73,7 @@ class CachedPlan:
         head, known = self.transaction.decisions.head(self.plan_id), self.head
         if head != known:
             behind = head.position - known.position
-            if known == EMPTY or not 0 < behind <= max(_BATCH, len(self._nodes)) or not self.contains(known):
+            if known == EMPTY or not 0 < behind <= max(SPAN, len(self._nodes)) or not self.contains(known):
                 self.reset(head)
             else:
                 for entry in islice(all_entries(self.transaction.decisions, self.plan_id, known.position + 1), behind):
@@ -159,9 +161,9 @@ class CachedPlan:
             self.complete = True
         return self._nodes
 
-    def outline(self) -> Collection[Node]:
-        """Like `nodes`, for a caller that needs no results, which are then not loaded."""
-        return (self._nodes if self.complete else self._load(0, self.head.position + 1, results=False)[0]).values()
+    def outline(self) -> Iterable[Linked]:
+        """Like `nodes`, for a caller that needs only their links."""
+        return self._nodes.values() if self.complete else self._stubs(0, self.head.position + 1)
 
     def decisions(self) -> list[Decision]:
         if self._listing is None:
@@ -169,18 +171,25 @@ class CachedPlan:
         return self._listing.read()
 
     def impact_of(self, decision: Decision) -> list[Decision]:
-        # A correction inside a step may be later than the steps that rest on that step.
-        outermost: Node = decision
-        while outer_id := outer_step_of(outermost):
-            outermost = self.node(outer_id)
-        return graph.impact(decision, self._later_than(outermost), self.node)
+        later = self._later_than(decision)
+        reached = graph.impact(decision, later, self.node)
+        if isinstance(later, Stubs):
+            return self._fetch(_ids_in_order(reached))
+        return decisions_in(sorted(reached, key=attrgetter("sequence_number")))
 
-    def _later_than(self, decision: Node) -> Iterable[Node]:
+    def impact_ids(self, decision: Decision) -> list[str]:
+        return _ids_in_order(graph.impact(decision, self._later_than(decision), self.node))
+
+    def _later_than(self, decision: Node) -> Iterable[Linked]:
+        # A correction inside a step may be later than the steps that rest on that step.
+        while outer_id := outer_step_of(decision):
+            decision = self.node(outer_id)
         later = self.head.recorded - decision.sequence_number - 1
-        if self._reads_apart(later):
-            start = self.history(decision.decision_id)[0].position + 1
-            return self._load(start, self.head.position + 1)[0].values()
-        return list(islice(reversed(self.nodes().values()), later))[::-1]
+        if not self._reads_apart(later):
+            return list(islice(reversed(self.nodes().values()), later))[::-1]
+        start, end = self.history(decision.decision_id)[0].position + 1, self.head.position + 1
+        # For a few decisions, one statement that reads them whole is quicker than the three that do not.
+        return self._load(start, end)[0].values() if end - start <= _FEW else self._stubs(start, end)
 
     def recorded_from(self, sequence_number: int) -> list[Decision]:
         """The decisions from this number on. Those that were recorded or caught up with here need no store."""
@@ -196,15 +205,17 @@ class CachedPlan:
         return [node for node in latest if isinstance(node, Decision)]
 
     def basis_of(self, decision: Decision) -> list[Decision]:
-        if not self._reads_apart(decision.sequence_number):
-            return graph.basis(decision, list(islice(self.nodes().values(), decision.sequence_number)))
-        earlier, _ = self._load(0, self.history(decision.decision_id)[0].position, results=False)
-        ids = [each.decision_id for each in graph.basis(decision, list(earlier.values()))]
-        # The earlier entries give the links. An outcome, a supersession or an erasure may have come at any time.
-        nodes: dict[str, Node] = {}
-        changes = self.transaction.decisions.changes_of(dict.fromkeys(ids, self.plan_id))
-        fold(nodes, self.plan_id, changes, self._fetch_values)
-        return decisions_in(nodes[each] for each in ids)
+        earlier = self._earlier_than(decision)
+        found = graph.basis(decision, earlier)
+        return self._fetch(_ids_in_order(found)) if isinstance(earlier, Stubs) else decisions_in(found)[::-1]
+
+    def basis_ids(self, decision: Decision) -> list[str]:
+        return _ids_in_order(graph.basis(decision, self._earlier_than(decision)))
+
+    def _earlier_than(self, decision: Decision) -> list[Node] | Stubs:
+        if self._reads_apart(decision.sequence_number):
+            return self._stubs(0, self.history(decision.decision_id)[0].position)
+        return list(islice(self.nodes().values(), decision.sequence_number))
 
     def trim(self) -> None:
         if self._weight + self.contexts.size > self._budget:
@@ -212,17 +223,29 @@ class CachedPlan:
 
     def _reads_apart(self, count: int) -> bool:
         """Whether to read so many decisions by themselves. For most of a plan, caching it all costs little more."""
-        return not self.complete and 2 * count < self.head.recorded
+        is_too_large = self.head.position * NODE_WEIGHT > self._budget
+        return not self.complete and (2 * count < self.head.recorded or is_too_large)
 
-    def _load(self, start: int, end: int, *, results: bool = True) -> tuple[dict[str, Node], int]:
+    def _load(self, start: int, end: int) -> tuple[dict[str, Node], int]:
         nodes: dict[str, Node] = {}
         weight = 0
-        # Positions are dense unless someone has tampered with them, and then they may be anything.
-        step = max(_BATCH, end // 10_000)
-        for at in range(start, end, step):
-            changes = self.transaction.decisions.changes(self.plan_id, at, min(at + step, end))
-            weight += fold(nodes, self.plan_id, changes, self._fetch_values, results=results)
+        for span in spans(start, end):
+            changes = self.transaction.decisions.changes(self.plan_id, *span)
+            weight += fold(nodes, self.plan_id, changes, self._fetch_values)
         return nodes, weight
+
+    def _stubs(self, start: int, end: int) -> Stubs:
+        return Stubs(self.transaction, self.plan_id, start, end, WALKED_KEYS)
+
+    def _fetch(self, decision_ids: list[str]) -> list[Decision]:
+        found: list[Decision] = []
+        for at in range(0, len(decision_ids), SPAN):
+            wanted = decision_ids[at : at + SPAN]
+            nodes: dict[str, Node] = {}
+            changes = self.transaction.links.changes_before(self.plan_id, wanted, self.head.position + 1)
+            fold(nodes, self.plan_id, changes, self._fetch_values)
+            found += decisions_in(nodes[each] for each in wanted)
+        return found
 
     def _fetch_values(self, keys: Collection[str]) -> dict[str, str]:
         return self.transaction.values.of(self.plan_id)(keys)
@@ -237,3 +260,9 @@ class CachedPlan:
         self._nodes = {}
         self._listing = None
         self._weight = 0
+
+
+def _ids_in_order(nodes: Iterator[Linked]) -> list[str]:
+    """Those of the undeleted ones, by sequence number."""
+    numbers = {node.decision_id: node.sequence_number for node in nodes if type(node) is not Gap}
+    return sorted(numbers, key=numbers.__getitem__)

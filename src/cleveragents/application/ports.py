@@ -20,6 +20,9 @@ PlanOfEach = Mapping[str, str]
 INDEX_BATCH = 2000
 OPENING_BODIES = ('["prompt_definition"', '["subplan_spawn"')
 """How the body of a decision starts that may open a conversation."""
+RESPONSE_BODY = '["response"'
+SPAN = 2048
+"""How many entries a pass over a plan reads at a time."""
 
 
 class ContextLink(NamedTuple):
@@ -57,6 +60,17 @@ class OutlineRow(NamedTuple):
     decision_id: str
     parent_id: str | None
     body: str | None
+    data: str | None
+
+
+class LinkRow(NamedTuple):
+    """What a walk needs of the entry that recorded a decision."""
+
+    decision_id: str
+    recorded: int
+    link: str | None
+    depends_on: str | None
+    is_response: bool | None  # Whether its body starts with `RESPONSE_BODY`. None once it is deleted.
     data: str | None
 
 
@@ -135,6 +149,19 @@ class Journal(Protocol):
 
     def ancestry(self, plan_id: str, decision_id: str) -> Sequence[Change]:
         """The entries of a decision and of its ancestors, oldest first."""
+
+
+class LinkStore(Protocol):
+    """What a walk over one plan reads. A range is from position `start` up to `end`."""
+
+    def recorded(self, plan_id: str, start: int, end: int) -> Sequence[LinkRow]:
+        """The decisions recorded in the range, in order, deleted ones included."""
+
+    def successors(self, plan_id: str, start: int, end: int) -> Mapping[str, str | None]:
+        """For each decision that was superseded in the range, the one that took its place."""
+
+    def changes_before(self, plan_id: str, decision_ids: Collection[str], end: int) -> Sequence[Change]:
+        """The entries of these decisions up to `end`, each one's in order."""
 
 
 class Catalog(Protocol):
@@ -351,6 +378,9 @@ class Transaction(Protocol):
         """Large results, and large values in metadata."""
 
     @property
+    def links(self) -> LinkStore: ...
+
+    @property
     def texts(self) -> StoredTexts: ...
 
     @property
@@ -416,6 +446,13 @@ def all_entries(journal: Journal, plan_id: str, start: int = -(2**62)) -> Iterat
         if not isinstance(batch[-1].position, int | float):
             return  # Edited into text, which SQLite sorts after every number.
         start = batch[-1].position + 1
+
+
+def spans(start: int, end: int) -> list[tuple[int, int]]:
+    """The positions from `start` up to `end`, as ranges that are short enough to read at once."""
+    # Positions are dense unless someone has tampered with them, and then they may be anything.
+    step = max(SPAN, end // 10_000)
+    return [(at, min(at + step, end)) for at in range(start, end, step)]
 
 
 def history_of(journal: Journal, decision_id: str, plan_id: str | None = None) -> list[Entry]:

@@ -32,7 +32,9 @@ def dollars(cost: int, unpriced_calls: int, *, has_tokens: bool) -> float | None
 
 def is_original(decision: Decision) -> bool:
     """No model was asked for a correction, or for what a later run repeated."""
-    metadata = decision.metadata
+    metadata = vars(decision)["metadata"]  # Not the copy that a reader gets, since this runs for a whole plan.
+    if "replayed_from" not in metadata and "reused_from" not in metadata:
+        return not decision.is_correction
     is_repeated = TurnMetadata.from_metadata(metadata).replayed_from or StepMetadata.from_metadata(metadata).reused_from
     return not (decision.is_correction or is_repeated)
 
@@ -40,13 +42,13 @@ def is_original(decision: Decision) -> bool:
 def total_cost(decisions: Sequence[Decision]) -> float | None:
     """In dollars, for decisions that have been read."""
     decisions = list(filter(is_original, decisions))
-    costs = list(map(_cost_of_decision, decisions))
+    costs = [cost_of_decision(each, TurnFacts.from_metadata(each.metadata)) for each in decisions]
     return dollars(sum(filter(None, costs)), costs.count(None), has_tokens=any(each.usage for each in decisions))
 
 
-def _cost_of_decision(decision: Decision) -> int | None:
-    turn = TurnFacts.from_metadata(decision.metadata)
-    return cost_of(decision.metadata, decision.question, decision.chosen_option, turn.started_at or decision.created_at)
+def cost_of_decision(decision: Decision, turn: TurnFacts) -> int | None:
+    when = turn.started_at or decision.created_at
+    return cost_of(vars(decision)["metadata"], decision.question, decision.chosen_option, when)
 
 
 def cost_of(metadata: Mapping[str, Any], question: str, choice: str, when: datetime) -> int | None:

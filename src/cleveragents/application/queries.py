@@ -1,7 +1,7 @@
 """Questions that take more than one call to the store or the cached plan."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -21,8 +21,8 @@ from cleveragents.domain.models.core.results import Native, VerificationReport
 from cleveragents.domain.nodes import Node, decisions_in
 from cleveragents.domain.settings import MIB
 
-_LONGEST_PAGE = 512
-_PAGE_BYTES = 4 * MIB
+LONGEST_PAGE = 500
+PAGE_BYTES = 4 * MIB
 
 
 def decision(store: Transaction, decision_id: str) -> Decision:
@@ -59,18 +59,26 @@ def pages(read: Reader, plan_id: str, results: bool) -> Iterator[list[Decision]]
 
 def _next_page(store: Transaction, plan_id: str, after: int, count: int, results: bool) -> tuple[list[Decision], int]:
     """Up to `count` decisions, fewer if they are large, and how many to ask for next time."""
-    by_decision: dict[str, list[Change]] = {}
     totals = list(accumulate(store.decisions.page_sizes(plan_id, after, count)))
-    count = max(1, bisect_right(totals, _PAGE_BYTES))
-    for change in store.decisions.page(plan_id, after, count):
-        by_decision.setdefault(change.decision_id, []).append(change)
+    count = max(1, bisect_right(totals, PAGE_BYTES))
+    nodes, weight = fold_page(store, plan_id, store.decisions.page(plan_id, after, count), results)
+    return decisions_in(nodes.values()), len(nodes) if weight > PAGE_BYTES else min(2 * count, LONGEST_PAGE)
+
+
+def fold_page(
+    store: Transaction, plan_id: str, changes: Iterable[Change], results: bool, order: Iterable[str] = ()
+) -> tuple[dict[str, Node], int]:
+    """Build one decision after another until the page is full. Returns them and their weight."""
+    by_decision: dict[str, list[Change]] = {decision_id: [] for decision_id in order}
+    for change in changes:
+        by_decision.setdefault(change[1], []).append(change)  # Its id. By name, a database row is slow to read.
     nodes: dict[str, Node] = {}
-    weight = 0
-    for changes in by_decision.values():
-        weight += fold(nodes, plan_id, changes, store.values.of(plan_id), results=results)
-        if weight > _PAGE_BYTES:
-            return decisions_in(nodes.values()), len(nodes)
-    return decisions_in(nodes.values()), min(2 * count, _LONGEST_PAGE)
+    weight, fetch = 0, store.values.of(plan_id)
+    for own in by_decision.values():
+        weight += fold(nodes, plan_id, own, fetch, results=results)
+        if weight > PAGE_BYTES:
+            break
+    return nodes, weight
 
 
 def path_to_root(store: Transaction, decision_id: str) -> list[Decision]:

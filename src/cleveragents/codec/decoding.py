@@ -35,7 +35,7 @@ _BLANK: dict[str, Any] = {
 }
 _DEFAULTS = [_BLANK[name] for name in DECISION_FIELDS]
 # Bytes that a cached decision takes beside its text, and a bound for each item nested in it.
-_NODE_WEIGHT = 1900
+NODE_WEIGHT = 1900
 _ITEM_WEIGHT = 200
 # The same for a text in one of its own lists.
 _LISTED_WEIGHT = 100
@@ -61,7 +61,7 @@ def fold(nodes: dict[str, Node], plan_id: str, changes: Iterable[Change], fetch:
                 else:
                     data = large_values.joined(data, fetch)
                     weight += _weigh(data)
-            weight += _NODE_WEIGHT
+            weight += NODE_WEIGHT
             if snapshot is not None:
                 weight += _weigh(snapshot)
             if kind != RECORDED:

@@ -1,10 +1,13 @@
 """Walks over a plan's decisions. Links only point backwards, so one pass in sequence order is enough."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Reversible
+from typing import TypeVar
 
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.results import Links
-from cleveragents.domain.nodes import Gap, Node, decisions_in, dependencies_of, outer_step_of
+from cleveragents.domain.nodes import Gap, Linked, Node, Stub, decisions_in, dependencies_of, outer_step_of
+
+Undeleted = TypeVar("Undeleted", bound=Decision | Stub)
 
 
 def breadth_first(nodes: Iterable[Node]) -> list[Decision]:
@@ -22,44 +25,45 @@ def breadth_first(nodes: Iterable[Node]) -> list[Decision]:
     return decisions_in(order)
 
 
-def impact(subject: Node, later: Iterable[Node], node_of: Callable[[str], Node]) -> list[Decision]:
-    """The standing decisions that rest on one, however indirectly.
+def impact(subject: Node, later: Iterable[Linked], node_of: Callable[[str], Node]) -> Iterator[Linked]:
+    """The nodes that rest on one, however indirectly, and are not superseded. Outer steps come out of order.
 
     A step rests on those inside it, though they come after it. Its other inner steps do not.
     `later` are the nodes after the outermost step around the subject.
     """
     reached: set[str | None] = {subject.decision_id}
     enclosing: set[str | None] = set()  # Steps with something inside them that is reached.
-    found: list[Node] = []
 
-    def reach_outer_steps(node: Node) -> None:
+    def outer_steps(node: Linked) -> Iterator[Linked]:
         while (outer_id := outer_step_of(node)) and outer_id not in reached and outer_id not in enclosing:
             enclosing.add(outer_id)
-            found.append(node := node_of(outer_id))
+            if (node := node_of(outer_id)).superseded_by is None:
+                yield node
 
-    reach_outer_steps(subject)
+    yield from outer_steps(subject)
     for node in later:
-        dependencies = dependencies_of(node)
-        is_reached = node.parent_decision_id in reached or not reached.isdisjoint(dependencies)
+        parent = node.parent_decision_id
+        is_reached = parent in reached or not reached.isdisjoint(dependencies_of(node))
         if enclosing and not is_reached:
-            is_under = node.parent_decision_id in enclosing and not outer_step_of(node)
-            is_reached = is_under or not enclosing.isdisjoint(dependencies)
-        if is_reached and node.decision_id not in reached and node.decision_id not in enclosing:
-            reached.add(node.decision_id)
-            found.append(node)
+            is_under = parent in enclosing and not outer_step_of(node)
+            is_reached = is_under or not enclosing.isdisjoint(dependencies_of(node))
+        if is_reached and (own := node.decision_id) not in reached and own not in enclosing:
+            reached.add(own)
             if node.superseded_by is None:
-                reach_outer_steps(node)
-    if enclosing:
-        found.sort(key=lambda node: node.sequence_number)
-    return decisions_in(node for node in found if node.superseded_by is None)
+                yield node
+                if parent not in reached:
+                    yield from outer_steps(node)
 
 
-def basis(decision: Decision, earlier: Sequence[Node]) -> list[Decision]:
-    """The decisions that one rests on, however indirectly. Resting on a step's value is resting on those inside it."""
+def basis(decision: Decision, earlier: Reversible[Linked]) -> Iterator[Linked]:
+    """The nodes that one rests on, however indirectly, latest first.
+
+    Resting on a step's value is resting on those inside it.
+    """
     wanted: set[str | None] = set()
     with_inner_steps: set[str | None] = set()
 
-    def want_links_of(node: Node) -> None:
+    def want_links_of(node: Linked) -> None:
         wanted.update((node.parent_decision_id, *dependencies_of(node)))
         with_inner_steps.update(dependencies_of(node))
 
@@ -72,17 +76,22 @@ def basis(decision: Decision, earlier: Sequence[Node]) -> list[Decision]:
                 return True
         return False
 
-    found = []
     for node in reversed(earlier):
         if node.decision_id in wanted or is_inside_a_wanted_step(node.decision_id):
             want_links_of(node)
-            found.append(node)
-    return decisions_in(reversed(found))
+            yield node
+        # Nothing earlier links to it, so a long chain takes no more memory than a short one.
+        wanted.discard(node.decision_id)
+        with_inner_steps.discard(node.decision_id)
 
 
-def links(nodes: Collection[Node]) -> dict[str, Links]:
+def links(nodes: Iterable[Linked]) -> dict[str, Links]:
+    return {node.decision_id: Links(parent, depends_on) for node, parent, depends_on in bridged(nodes)}
+
+
+def bridged(nodes: Iterable[Undeleted | Gap]) -> Iterator[tuple[Undeleted, str | None, tuple[str, ...]]]:
+    """Each decision with its parent and dependencies. A link to a deleted one gives way to that one's own."""
     gaps: dict[str | None, Links] = {}
-    found: dict[str, Links] = {}
     for node in nodes:
         parent, depends_on = node.parent_decision_id, tuple(dependencies_of(node))
         if gaps:
@@ -96,5 +105,4 @@ def links(nodes: Collection[Node]) -> dict[str, Links]:
         if isinstance(node, Gap):
             gaps[node.decision_id] = Links(parent, depends_on)
         else:
-            found[node.decision_id] = Links(parent, depends_on)
-    return found
+            yield node, parent, depends_on

@@ -1,7 +1,7 @@
 """The decisions of a plan, with the gaps that deleted ones leave, and how they are handed to readers."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.step_metadata import is_nested
@@ -21,10 +21,25 @@ class Gap(NamedTuple):
     superseded_by: str | None
 
 
+class Stub(NamedTuple):
+    """As much of a decision as a walk needs. Its metadata is empty unless its reader asked for a key in it."""
+
+    decision_id: str
+    sequence_number: int
+    parent_decision_id: str | None
+    depends_on: Sequence[str]
+    superseded_by: str | None
+    is_response: bool
+    metadata: Mapping[str, Any]
+
+
 Node = Decision | Gap
+Linked = Decision | Gap | Stub
+WALKED_KEYS = ("nested_step",)
+"""What `outer_step_of` reads of a stub's metadata."""
 
 
-def decisions_in(nodes: Iterable[Node]) -> list[Decision]:
+def decisions_in(nodes: Iterable[Linked]) -> list[Decision]:
     """The decisions among some nodes, fit to be given to a reader."""
     return [node if is_shared(node) else for_reader(node) for node in nodes if type(node) is Decision]
 
@@ -55,12 +70,13 @@ class Listing:
         return decisions
 
 
-def dependencies_of(node: Node) -> Sequence[str]:
+def dependencies_of(node: Linked) -> Sequence[str]:
     """A node's `depends_on` without the copy that a reader gets, for walks that only look at it."""
-    found: Sequence[str] = node.depends_on if type(node) is Gap else node.__dict__["depends_on"]
+    found: Sequence[str] = node.__dict__["depends_on"] if type(node) is Decision else node.depends_on
     return found
 
 
-def outer_step_of(node: Node) -> str | None:
+def outer_step_of(node: Linked) -> str | None:
     """The step in whose function this one was taken, if any. It is the node's parent."""
-    return node.parent_decision_id if type(node) is Decision and is_nested(vars(node)["metadata"]) else None
+    metadata = node.__dict__["metadata"] if type(node) is Decision else type(node) is Stub and node.metadata
+    return node.parent_decision_id if metadata and is_nested(metadata) else None

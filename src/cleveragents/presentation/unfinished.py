@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from pydantic import Field
@@ -36,17 +36,10 @@ class HeldCall(ShownDecision):
 
 def completed(svc: DecisionService, decisions: Iterable[Decision]) -> Iterator[Decision]:
     """The decisions of one plan as views show them. They may have been read without their results."""
-    plan: _Plan | None = None
+    completer: Completer | None = None
     for decision in decisions:
-        is_call = decision.decision_type == DecisionType.TOOL_INVOCATION and "tool" in decision.metadata
-        if not (is_call or decision.is_correction):
-            yield decision
-            continue
-        plan = plan or _Plan(svc, decision.plan_id)
-        try:
-            yield plan.with_speaker(plan.complete(decision) if is_call else decision)
-        except (CorruptRecordError, DecisionNotFoundError):
-            yield decision  # Its own record is still true, and says that the effect is unknown.
+        completer = completer or Completer(svc, decision.plan_id)
+        yield completer.shown(decision)
 
 
 def calls_awaiting_a_person(svc: DecisionService, plan_id: str) -> list[Decision]:
@@ -56,19 +49,30 @@ def calls_awaiting_a_person(svc: DecisionService, plan_id: str) -> list[Decision
     return [call for call in held if (pause := pause_holding(svc, call)) and pause.chosen_option == WAITS_FOR_PERSON]
 
 
-class _Plan:
-    """Reads the rest of a plan only for the few calls that need it, and no part of it twice."""
+class Completer:
+    """Reads the rest of a plan only for the few calls that need it, and no part of it twice.
 
-    def __init__(self, svc: DecisionService, plan_id: str) -> None:
-        self._svc, self._plan_id = svc, plan_id
+    Give it decisions in sequence order, unless it is told the ids of all the calls that are `held`.
+    """
+
+    def __init__(self, svc: DecisionService, plan_id: str, held: Container[str] | None = None) -> None:
+        self._svc, self._plan_id, self._held = svc, plan_id, held
         self._searched_until = self._last_pause = -1
         self._is_frameworks: bool | None = None
+
+    def shown(self, decision: Decision) -> Decision:
+        is_call = decision.decision_type == DecisionType.TOOL_INVOCATION and "tool" in decision.metadata
+        if not (is_call or decision.is_correction):
+            return decision
+        try:
+            return self.with_speaker(self.complete(decision) if is_call else decision)
+        except (CorruptRecordError, DecisionNotFoundError):
+            return decision  # Its own record is still true, and says that the effect is unknown.
 
     def complete(self, call: Decision) -> Decision:
         outcome = call.outcome
         if outcome is None:
-            is_held = not call.is_started and self._may_wait(call) and pause_holding(self._svc, call)
-            return HeldCall.model_construct(**vars(call)) if is_held else call
+            return HeldCall.model_construct(**vars(call)) if self._is_held(call) else call
         # Only its result says that a call never ran or was stopped. Imported calls look alike, and are many.
         is_silent = outcome.success is None and outcome.result is None and outcome.started_at is None
         if is_silent and (call.is_superseded or self._has_framework()):
@@ -103,6 +107,11 @@ class _Plan:
         if self._is_frameworks is None:
             self._is_frameworks = any(map(is_frameworks_task, self._page(-1, 1)))
         return self._is_frameworks
+
+    def _is_held(self, call: Decision) -> bool:
+        if self._held is not None:
+            return call.decision_id in self._held
+        return not call.is_started and self._may_wait(call) and pause_holding(self._svc, call) is not None
 
     def _may_wait(self, call: Decision) -> bool:
         """A framework's plan has few calls without an outcome. In any other, a pause must follow soon."""

@@ -1,6 +1,6 @@
 """Reads a framework's plan as the run now stands, after corrections and re-runs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from cleveragents.application.conversation.mapping import turn_id
 from cleveragents.domain.models.core.decision import Decision
@@ -19,17 +19,22 @@ def is_revised(decisions: Sequence[Decision]) -> bool:
 
 def in_run_order(decisions: Sequence[Decision]) -> list[Decision]:
     """A correction comes where its original did, and so does a call that was made again within its turn."""
-    numbers = {each.decision_id: each.sequence_number for each in decisions}
-    places = dict(numbers)
+    places = moved_places(decisions, {each.decision_id: each.sequence_number for each in decisions}.get)
+    return sorted(decisions, key=lambda each: places.get(each.decision_id, each.sequence_number))
+
+
+def moved_places(decisions: Iterable[Decision], number_of: Callable[[str], int | None]) -> dict[str, int]:
+    """For each decision that `in_run_order` moves, the sequence number at which it comes."""
+    places: dict[str, int] = {}
     for decision in decisions:
         about = TurnMetadata.from_metadata(decision.metadata)
         earlier = about.replayed_from or decision.corrects_decision_id or ""
-        if earlier not in numbers:
+        if (number := number_of(earlier)) is None:
             continue
-        turn_began = numbers.get(about.same_turn_as or "", decision.sequence_number)
-        if not about.replayed_from or turn_began <= numbers[earlier]:
-            places[decision.decision_id] = places[earlier]
-    return sorted(decisions, key=lambda each: places[each.decision_id])
+        turn_began = number_of(about.same_turn_as or "")
+        if not about.replayed_from or (decision.sequence_number if turn_began is None else turn_began) <= number:
+            places[decision.decision_id] = places.get(earlier, number)
+    return places
 
 
 def standing_turns(decisions: Sequence[Decision]) -> list[tuple[list[Decision], Decision]]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from cleveragents.application.conversation.events import WAITS_FOR_PERSON, Verdict
@@ -14,6 +14,8 @@ from cleveragents.domain.models.core.turn import ToolCall, TurnMetadata
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
 
+_PAGE = 1000
+
 
 def pause_holding(svc: DecisionService, call: Decision, *, before: int | None = None) -> Decision | None:
     """The unanswered pause at which a call waits for a person. Without one, a call with no outcome may have run.
@@ -21,10 +23,9 @@ def pause_holding(svc: DecisionService, call: Decision, *, before: int | None = 
     A pause holds the calls that it names, and those whose sub-agent it is in. A review of a call that it names answers
     it, and so does a resumption. With `before`, the plan is read as it was before that sequence number.
     """
-    later = svc.list_decisions(call.plan_id, after=call.sequence_number)
     inside = {call.decision_id}
     holding: dict[int, Decision] = {}
-    for decision in later:
+    for decision in _after(svc, call):
         if before is not None and decision.sequence_number >= before:
             break
         if decision.parent_decision_id in inside:
@@ -42,6 +43,17 @@ def pause_holding(svc: DecisionService, call: Decision, *, before: int | None = 
             reviewed = svc.get_decision(decision.parent_decision_id)
             holding = {number: pause for number, pause in holding.items() if not names(pause, reviewed)}
     return next(reversed(holding.values()), None)
+
+
+def _after(svc: DecisionService, call: Decision) -> Iterator[Decision]:
+    after = call.sequence_number
+    while True:
+        page = svc.list_decisions(call.plan_id, after=after, limit=_PAGE)
+        yield from page
+        # Only a damaged number can fail to rise, and it must not make the loop endless.
+        if len(page) < _PAGE or page[-1].sequence_number <= after:
+            return
+        after = page[-1].sequence_number
 
 
 def pause_before(svc: DecisionService, call: Decision) -> Decision | None:

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from cleveragents.application.locks import FairLock, ForkAware
 from cleveragents.application.memory.facts import MemoryFacts
 from cleveragents.application.memory.labels import MemoryLabels
+from cleveragents.application.memory.links import MemoryLinks
 from cleveragents.application.memory.repositories import MemoryCatalog, MemoryContexts, MemoryJournal, MemoryShared
 from cleveragents.application.memory.search import MemorySearch
 from cleveragents.application.memory.texts import MemoryTexts
@@ -68,6 +69,10 @@ class MemoryTransaction:
     @property
     def labels(self) -> MemoryLabels:
         return MemoryLabels(self._view)
+
+    @property
+    def links(self) -> MemoryLinks:
+        return MemoryLinks(self._view)
 
     @property
     def texts(self) -> MemoryTexts:

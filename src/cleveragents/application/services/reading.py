@@ -11,6 +11,7 @@ from cleveragents.application.conversation.waiting import ever_held, pause_befor
 from cleveragents.application.question_search import search_any
 from cleveragents.application.runs import answers
 from cleveragents.application.services.snapshot_store import SnapshotStore
+from cleveragents.application.survey import Excerpt, Survey, excerpt
 from cleveragents.codec.search_terms import query_terms
 from cleveragents.domain import graph
 from cleveragents.domain.arguments import (
@@ -444,3 +445,18 @@ class ReadingMethods:
     def _listing(self, plan_id: str) -> list[Decision]:
         plan_id = check_plan_id(plan_id, self.settings)
         return self._backend.read.plan(plan_id, CachedPlan.decisions, cache_suffices=True)
+
+
+def survey_of(svc: ReadingMethods, plan_id: str, *, results: bool) -> Survey:
+    """The plan as it stands now, for a view that does not hold all of it."""
+    return Survey.of(svc._backend.read, check_plan_id(plan_id, svc.settings), results=results)
+
+
+def impact_excerpt(svc: ReadingMethods, decision: Decision) -> Excerpt:
+    """`get_impact`, for a view that does not hold all of it."""
+    return excerpt(svc._backend.read, decision.decision_id, CachedPlan.impact_ids)
+
+
+def basis_excerpt(svc: ReadingMethods, decision: Decision) -> Excerpt:
+    """`get_basis`, likewise."""
+    return excerpt(svc._backend.read, decision.decision_id, CachedPlan.basis_ids)

@@ -51,7 +51,7 @@ _PLACE_AND_LINKS = {
 }
 REWRITTEN_COLUMNS = tuple(name for name in COLUMNS if name not in _PLACE_AND_LINKS)
 WHOLE_ENTRIES = sa.select(*(_entry[field] for field in Entry._fields))
-_CHANGES = sa.select(*(_entry[field] for field in Change._fields))
+CHANGES = sa.select(*(_entry[field] for field in Change._fields))
 
 # The limit is text because SQLite's compiler would add a parameter for the offset.
 HEAD = (
@@ -66,10 +66,10 @@ _ENTRIES_FROM = (
 # Sorted afterwards: the order would draw PostgreSQL to the index by place, and through the whole plan.
 _IN_ORDER = not_by_index(_entry.position)
 _HISTORY = WHOLE_ENTRIES.where(_entry.decision_id == _DECISION, in_its_shard()).order_by(_IN_ORDER)
-_CHANGES_BETWEEN = _CHANGES.where(
+_CHANGES_BETWEEN = CHANGES.where(
     _entry.plan_id == PLAN, _entry.position >= POSITION, _entry.position < sa.bindparam("end")
 ).order_by(_entry.position)
-_CHANGES_OF = _CHANGES.where(_entry.decision_id.in_(AMONG), in_its_shard()).order_by(_IN_ORDER)
+_CHANGES_OF = CHANGES.where(_entry.decision_id.in_(AMONG), in_its_shard()).order_by(_IN_ORDER)
 _REWRITE = entries.update().where(_entry.plan_id == PLAN, _entry.position == POSITION)
 _REMOVE_PLANS = entries.delete().where(_entry.plan_id.in_(AMONG))
 
@@ -105,11 +105,11 @@ def _ancestry() -> sa.Executable:
     # Each step must lead backwards, so that an edited link cannot make the walk endless.
     path = path.union_all(step(parent).where(parent.c.decision_id == path.c.link, parent.c.position < path.c.position))
     on_path = _entry.decision_id.in_(sa.select(path.c.decision_id))
-    return _CHANGES.where(on_path, in_decision_index(_entry.plan_id) == PLAN).order_by(_entry.position)
+    return CHANGES.where(on_path, in_decision_index(_entry.plan_id) == PLAN).order_by(_entry.position)
 
 
 _on_page, _ANCESTRY = _page(), _ancestry()
-_PAGE = _CHANGES.join_from(_on_page, entries, same_decision(entries, _on_page)).order_by(_entry.position)
+_PAGE = CHANGES.join_from(_on_page, entries, same_decision(entries, _on_page)).order_by(_entry.position)
 _LENGTHS = [sa.func.coalesce(sa.func.length(text), _ZERO) for text in (_entry.body, _entry.data, _entry.snapshot)]
 _PAGE_SIZES = (
     sa.select(sa.func.sum(sum(_LENGTHS, _ZERO)))

@@ -12,6 +12,7 @@ from cleveragents.infrastructure.database.catalog_repository import CatalogRepos
 from cleveragents.infrastructure.database.context_repository import ContextRepository
 from cleveragents.infrastructure.database.executor import Executor
 from cleveragents.infrastructure.database.label_repository import LabelRepository
+from cleveragents.infrastructure.database.link_repository import LinkRepository
 from cleveragents.infrastructure.database.repositories import DecisionRepository
 from cleveragents.infrastructure.database.shared_repository import CHUNKS, VALUES, SharedRepository
 from cleveragents.infrastructure.database.text_repository import TextRepository
@@ -42,6 +43,10 @@ class Transaction(ABC):
     @property
     def labels(self) -> LabelRepository:
         return LabelRepository(self.sql)
+
+    @property
+    def links(self) -> LinkRepository:
+        return LinkRepository(self.sql)
 
     @property
     def texts(self) -> TextRepository:

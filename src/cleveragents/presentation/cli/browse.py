@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
 from functools import partial
-from itertools import chain
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -20,7 +19,6 @@ from cleveragents.presentation.cli.lookup import decisions_from, find_decision, 
 from cleveragents.presentation.cli.options import Database, DecisionName, Json, Plan, Wide
 from cleveragents.presentation.cli.sources import source_lines, sources_of, with_sources
 from cleveragents.presentation.steps import as_shown, is_dimmed, is_new_failure
-from cleveragents.presentation.terminal.amounts import totals_in_words
 from cleveragents.presentation.terminal.details import detail_lines, moment
 from cleveragents.presentation.terminal.mermaid import mermaid_lines
 from cleveragents.presentation.terminal.rows import (
@@ -34,10 +32,11 @@ from cleveragents.presentation.terminal.rows import (
     with_rejections,
 )
 from cleveragents.presentation.terminal.text import Screen, cells, pad, wrap
-from cleveragents.presentation.terminal.tree import read_nodes, tree_lines
+from cleveragents.presentation.terminal.tree import read_plan, tree_lines
 
 if TYPE_CHECKING:
     from cleveragents import Decision, DecisionService
+    from cleveragents.presentation.terminal.surveyed import SurveyedPlan
 
 _POLL_SECONDS = 0.3
 _WATCHED_DECISIONS = 100
@@ -110,13 +109,11 @@ def tree(
         require_plan(svc, plan)
         with output.working(f"Reading {plan}"):
             if as_json:
-                lines = output.json_array(svc.get_tree(plan))
+                lines = output.json_array(_breadth_first(svc, plan))
             elif style is TreeFormat.mermaid:
-                lines = mermaid_lines(read_nodes(svc, plan))
+                lines = mermaid_lines(read_plan(svc, plan))
             else:
-                nodes, screen = read_nodes(svc, plan), output.screen(wide)
-                totals = totals_in_words([node.decision for node in nodes])
-                lines = chain(tree_lines(nodes, screen), ["", *wrap(totals, screen.width)] if totals else [])
+                lines = _tree_with_totals(read_plan(svc, plan), output.screen(wide))
         output.write(lines)
 
 
@@ -167,6 +164,26 @@ def search(
             output.note("No decision matches every word. With --any, one is enough, and the best matches come first.")
         else:
             output.note("No decision matches.")
+
+
+def _breadth_first(svc: DecisionService, plan_id: str) -> Iterator[Decision]:
+    """`get_tree`, a page at a time."""
+    # `--help` must not load the models.
+    from cleveragents.application.services.reading import survey_of
+    from cleveragents.application.skeleton import Skeleton
+
+    survey = survey_of(svc, plan_id, results=True)
+    skeleton = survey.scan(Skeleton)
+    return survey.decisions(skeleton.ids_at(skeleton.breadth_first()))
+
+
+def _tree_with_totals(plan: SurveyedPlan, screen: Screen) -> Iterator[str]:
+    from cleveragents.presentation.terminal.totals import Totals  # `--help` must not load the models.
+
+    totals = Totals()
+    yield from tree_lines(plan, screen, totals.add)
+    if words := totals.in_words():
+        yield from ("", *wrap(words, screen.width))
 
 
 def _standing(decisions: Iterable[Decision], lasting: list[Decision]) -> Iterator[Decision]:

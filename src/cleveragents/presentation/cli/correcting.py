@@ -12,7 +12,7 @@ from typer import Argument, Option
 from cleveragents.domain.errors import BusinessRuleViolation
 from cleveragents.presentation.cli import output
 from cleveragents.presentation.cli.effects import effect_lines, effects_behind
-from cleveragents.presentation.cli.lookup import find_decision, login_name, open_service
+from cleveragents.presentation.cli.lookup import find_decision, impact_of, login_name, open_service
 from cleveragents.presentation.cli.options import Database, DecisionName, Json, Yes
 from cleveragents.presentation.cli.redacting import AsTyped, Redact, check_redacted, load_redactor
 from cleveragents.presentation.speech import speech_of
@@ -72,7 +72,7 @@ def correct(
         with output.working("Tracing forward"):
             can_rerun, warning = _outlook(svc, original, change)
             shown = affected()
-            effects = effects_behind(svc, original, svc.get_impact(original.decision_id))
+            effects = effects_behind(svc, original, impact_of(svc, original))
         screen = Screen(output.screen().width) if as_json else output.screen()
         preview = [*_preview(svc, original, change, shown, screen), *effect_lines(svc, effects, screen)]
         if as_json:

@@ -13,7 +13,7 @@ from cleveragents.presentation.cli import output
 from cleveragents.presentation.cli.options import Database
 from cleveragents.presentation.terminal.rows import reference
 from cleveragents.presentation.terminal.text import escape
-from cleveragents.presentation.terminal.tree import read_nodes, tree_lines
+from cleveragents.presentation.terminal.tree import read_plan, tree_lines
 
 if TYPE_CHECKING:
     from cleveragents import Choice, Decision, DecisionService
@@ -87,7 +87,7 @@ def demo(db: Database = None) -> None:
 
         screen = output.screen()
         output.write([screen.paint(f"Plan {plan} is on record in {escape(database.location)}", "bold")])
-        output.write(tree_lines(read_nodes(svc, plan), screen))
+        output.write(tree_lines(read_plan(svc, plan), screen))
     _suggest(plan, before, after, db)
 
 

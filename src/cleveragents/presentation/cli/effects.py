@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from cleveragents.presentation.cli import output
@@ -12,33 +14,53 @@ from cleveragents.presentation.terminal.text import Screen, counted, wrap
 
 if TYPE_CHECKING:
     from cleveragents import Decision, DecisionService
+    from cleveragents.application.stubs import Stubs
+    from cleveragents.application.survey import Excerpt
+
+_KEYS_OF_EFFECTS = frozenset({"tool", "irreversible"})
 
 
-def effects_behind(svc: DecisionService, decision: Decision, impact: list[Decision]) -> list[Decision]:
+def effects_behind(svc: DecisionService, decision: Decision, impact: Excerpt) -> list[Decision]:
     """Each time that a tool or an irreversible step ran, for the decision and all that rests or once rested on it.
 
     The calls that wait for a person are among them, though their `is_effect` is false.
     """
+    survey = impact.survey.without_results()
     stand_ins: dict[str, str] = {}  # For a call that was reused or corrected, the earlier one.
-    effects = []
-    for each in svc.iter_decisions(decision.plan_id, results=False):
+    effects: dict[str, int | None] = {}  # For each, the key of its step.
+    any_is_superseded = False
+    candidates = survey.ids_where(lambda stub: not _KEYS_OF_EFFECTS.isdisjoint(stub.metadata), _KEYS_OF_EFFECTS)
+    for each in survey.decisions(candidates):
         if each.is_effect:
-            effects.append(each)
+            effects[each.decision_id] = _step_key(each)
+            any_is_superseded |= each.is_superseded
         if each.call and (earlier := each.reused_from or each.corrects_decision_id):
             stand_ins[each.decision_id] = earlier
+    if not effects:
+        return []
     reached = {decision.decision_id}
     _add_earlier(reached, stand_ins)
     # The impact leaves out what is superseded already, but such an effect has happened all the same.
-    if any(effect.is_superseded for effect in effects):
-        for decision_id, links in svc.get_links(decision.plan_id).items():
-            if links.parent in reached or not reached.isdisjoint(links.depends_on):
-                reached.add(decision_id)
-    reached.update(each.decision_id for each in impact)
+    if any_is_superseded:
+        reached = survey.scan(partial(_with_all_resting_on, reached))
+    reached.update(impact.ids)
     # A reused or corrected step stands for the earlier attempts that really ran.
     _add_earlier(reached, stand_ins)
-    steps = {_step_key(each) for each in [decision, *impact]} - {None}
-    found = (effect for effect in effects if effect.decision_id in reached or _step_key(effect) in steps)
+    steps = {key for own, key in effects.items() if own not in reached} - {None}
+    if steps:
+        steps.intersection_update(map(_step_key, chain([decision], impact.decisions())))
+    found = survey.decisions(own for own, key in effects.items() if own in reached or key in steps)
     return [each for each in as_shown(svc, found) if each.is_effect or is_held(each)]
+
+
+def _with_all_resting_on(decision_ids: Iterable[str], stubs: Stubs) -> set[str]:
+    from cleveragents.domain.graph import bridged  # `--help` must not load the models.
+
+    reached = set(decision_ids)
+    for stub, parent, depends_on in bridged(stubs):
+        if parent in reached or not reached.isdisjoint(depends_on):
+            reached.add(stub.decision_id)
+    return reached
 
 
 def effect_lines(svc: DecisionService, found: list[Decision], screen: Screen) -> Iterator[str]:

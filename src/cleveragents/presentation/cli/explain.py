@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from cleveragents.presentation.cli import output
 from cleveragents.presentation.cli.effects import effect_lines, effects_behind, note_effects
-from cleveragents.presentation.cli.lookup import find_decision, open_service
+from cleveragents.presentation.cli.lookup import find_decision, impact_of, open_service
 from cleveragents.presentation.cli.options import Database, DecisionName, Json, Wide
 from cleveragents.presentation.cli.sources import source_lines, sources_of, use_lines, uses_among, with_sources
 from cleveragents.presentation.speech import partial_context
-from cleveragents.presentation.steps import as_shown
+from cleveragents.presentation.steps import as_shown, is_marked_superseded
 from cleveragents.presentation.terminal.details import redos_for, step_lines
 from cleveragents.presentation.terminal.differences import change_lines, changes
 from cleveragents.presentation.terminal.outline import outline
@@ -24,6 +25,7 @@ from cleveragents.presentation.terminal.text import Screen, counted
 
 if TYPE_CHECKING:
     from cleveragents import Decision, DecisionService
+    from cleveragents.presentation.redos import Redos
 
 _NEAREST_STEPS = 5
 _FIRST_VALUES = 12
@@ -37,20 +39,25 @@ def why(
     wide: Wide = False,
 ) -> None:
     """Show what led to a decision, with alternatives and reasons."""
+    from cleveragents.application.services.reading import basis_excerpt  # `--help` must not load the models.
+
     with open_service(db) as svc:
         decision = find_decision(svc, name)
         with output.working("Tracing back"):
-            basis = svc.get_basis(decision.decision_id)
+            basis = basis_excerpt(svc, decision)
             sources = sources_of(svc, decision)
         if as_json:
-            output.write_json_array([*basis, with_sources(decision, "sources", sources)])
+            output.write_json_array(chain(basis.decisions(), [with_sources(decision, "sources", sources)]))
             return
         if sources:
             most = None if everything else _FIRST_VALUES
             output.write([*source_lines(svc, decision, sources, output.screen(wide), most), ""])
-        output.say(f"{reference(decision)} rests on {counted(len(basis), 'earlier decision')}.")
-        hidden = 0 if everything or len(basis) <= 2 * _NEAREST_STEPS else len(basis) - 1 - _NEAREST_STEPS
-        output.write(_steps(svc, list(as_shown(svc, [*basis, decision])), hidden, output.screen(wide)))
+        count = len(basis.ids)
+        output.say(f"{reference(decision)} rests on {counted(count, 'earlier decision')}.")
+        hidden = 0 if everything or count <= 2 * _NEAREST_STEPS else count - 1 - _NEAREST_STEPS
+        # The first step is always shown, because it is usually the task.
+        shown = basis.survey.decisions(basis.ids[:1] + basis.ids[1 + hidden :])
+        output.write(_steps(svc, chain(shown, [decision]), hidden, output.screen(wide)))
 
 
 def impact(name: DecisionName, db: Database = None, as_json: Json = False, wide: Wide = False) -> None:
@@ -58,19 +65,27 @@ def impact(name: DecisionName, db: Database = None, as_json: Json = False, wide:
     with open_service(db) as svc:
         decision = find_decision(svc, name)
         with output.working("Tracing forward"):
-            affected = svc.get_impact(decision.decision_id)
+            affected = impact_of(svc, decision)
             effects = effects_behind(svc, decision, affected)
             uses = uses_among(svc, decision, affected)
         if as_json:
-            output.write_json_array(with_sources(each, "used", uses.get(each.decision_id, [])) for each in affected)
+            listed = affected.decisions()
+            output.write_json_array(with_sources(each, "used", uses.get(each.decision_id, [])) for each in listed)
             note_effects([each for each in effects if each.is_effect])
             return
-        if users := [each for each in affected if each.decision_id in uses]:
+        if users := list(affected.survey.decisions(filter(uses.__contains__, affected.ids))):
             output.say(f"{counted(len(users), 'decision')} used its values:")
             output.write([*use_lines(users, uses, output.screen(wide)), ""])
-        output.write(numbered_rows(svc, affected, output.screen(wide), with_user=True))
-        irreversible = sum(other.is_irreversible for other in affected)
-        resting = counted(len(affected), "decision rests", "decisions rest")
+        count = irreversible = 0
+
+        def tallied() -> Iterator[Decision]:
+            nonlocal count, irreversible
+            for each in affected.decisions():
+                count, irreversible = count + 1, irreversible + each.is_irreversible
+                yield each
+
+        output.write(numbered_rows(svc, tallied(), output.screen(wide), with_user=True))
+        resting = counted(count, "decision rests", "decisions rest")
         warning = f"; {counted(irreversible, 'is', 'are')} irreversible" if irreversible else ""
         output.say(f"{resting} on {reference(decision)}{warning}.")
         if decision.is_superseded:
@@ -126,10 +141,12 @@ def diff(
         output.note("The two contexts are the same.")
 
 
-def _steps(svc: DecisionService, steps: list[Decision], hidden: int, screen: Screen) -> Iterator[str]:
-    """The first step is always shown, because it is usually the task."""
-    redos = redos_for(svc, steps)
-    for place, step in enumerate([steps[0], *steps[1 + hidden :]]):
+def _steps(svc: DecisionService, steps: Iterable[Decision], hidden: int, screen: Screen) -> Iterator[str]:
+    redos: Redos | None = None
+    has_looked = False
+    for place, step in enumerate(as_shown(svc, steps)):
+        if is_marked_superseded(step) and not has_looked:
+            redos, has_looked = redos_for(svc, [step]), True
         if hidden and place == 1:
             yield from ("", screen.paint(f"… {hidden:,} more; --all shows them", "dim"))
         yield ""

@@ -11,6 +11,7 @@ from cleveragents.presentation.terminal.rows import linked_decision, reference
 
 if TYPE_CHECKING:
     from cleveragents import Decision, DecisionService, Settings
+    from cleveragents.application.survey import Excerpt
 
 # `list_decisions` loads results, which may be megabytes each, so its pages are short.
 _PAGE = 20
@@ -73,6 +74,12 @@ def decisions_from(svc: DecisionService, plan_id: str, first: int, *, results: b
     while page := svc.list_decisions(plan_id, after=after, limit=_PAGE):
         yield from page
         after = page[-1].sequence_number
+
+
+def impact_of(svc: DecisionService, decision: Decision) -> Excerpt:
+    from cleveragents.application.services.reading import impact_excerpt  # `--help` must not load the models.
+
+    return impact_excerpt(svc, decision)
 
 
 def login_name() -> str | None:

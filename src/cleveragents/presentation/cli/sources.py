@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from cleveragents.presentation.cli import output
@@ -12,33 +12,36 @@ from cleveragents.presentation.terminal.text import Screen, clip, counted, wrap
 if TYPE_CHECKING:
     from cleveragents import Decision, DecisionService, Source
     from cleveragents.application.sources.tracing import Traced
+    from cleveragents.application.survey import Excerpt
 
 _LONGEST_NAME = 40
 
 
 def sources_of(svc: DecisionService, decision: Decision) -> list[Traced]:
-    return _trace(svc, [decision]).get(decision.decision_id, [])
+    return _trace(svc, [decision], {decision.decision_id}).get(decision.decision_id, [])
 
 
-def uses_among(svc: DecisionService, giver: Decision, later: Sequence[Decision]) -> dict[str, list[Traced]]:
+def uses_among(svc: DecisionService, giver: Decision, later: Excerpt) -> dict[str, list[Traced]]:
     """By id, those of some later decisions that took values from `giver`, with these values."""
     taken = {
         user: [each for each in traced if each.source.decision_id == giver.decision_id]
-        for user, traced in _trace(svc, later).items()
+        for user, traced in _trace(svc, later.perhaps_turns(), later.ids).items()
     }
     return {user: traced for user, traced in taken.items() if traced}
 
 
-def _trace(svc: DecisionService, decisions: Sequence[Decision]) -> dict[str, list[Traced]]:
+def _trace(svc: DecisionService, turns: Iterable[Decision], ids: Collection[str]) -> dict[str, list[Traced]]:
+    """The sources of the decisions with these ids. The plan is loaded only if one of their `turns` has a value."""
     # `--help` must not load the models.
     from cleveragents.application.services.tracing import tracer_for
     from cleveragents.application.sources.tracing import has_values
     from cleveragents.domain.errors import CorruptRecordError
 
-    if not any(map(has_values, decisions)):
+    if (first := next(filter(has_values, turns), None)) is None:
         return {}
     try:
-        return tracer_for(svc, svc.list_decisions(decisions[0].plan_id)).trace_all(decisions)
+        decisions, wanted = svc.list_decisions(first.plan_id), set(ids)
+        return tracer_for(svc, decisions).trace_all([each for each in decisions if each.decision_id in wanted])
     except CorruptRecordError as error:
         # A damaged plan is just the one that somebody needs to look at.
         output.note(f"Warning: values cannot be traced: {error}")

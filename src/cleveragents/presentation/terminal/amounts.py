@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
-from cleveragents.presentation.terminal.text import counted
-
 if TYPE_CHECKING:
     from cleveragents.domain.models.core.decision import Decision
 
@@ -41,22 +39,3 @@ def cost_in_words(decisions: Sequence[Decision]) -> str:
     from cleveragents.application.pricing import total_cost  # `--help` must not load the models.
 
     return money(total_cost(decisions))
-
-
-def totals_in_words(decisions: Sequence[Decision]) -> str:
-    """Superseded decisions count, since they were paid for. Empty if no tokens or times were recorded."""
-    from cleveragents.application.pricing import is_original  # `--help` must not load the models.
-    from cleveragents.domain.models.core.turn import TurnFacts
-
-    turns = [TurnFacts.from_metadata(each.metadata) for each in decisions if is_original(each)]
-    parts = []
-    if used := [turn.usage for turn in turns if turn.usage]:
-        sent, written = sum(each.input_tokens for each in used), sum(each.output_tokens for each in used)
-        parts.append(f"{counted(sent, 'token')} in, {written:,} out")
-    tool_times = [each.duration for each in decisions if each.call and not each.reused_from]
-    for name, times in (("models", [turn.duration for turn in turns]), ("tools", tool_times)):
-        if known := [time for time in times if time is not None]:
-            parts.append(f"{name} took {short_time(sum(known, timedelta()))}")
-    if used:
-        parts.append(cost_in_words(decisions) or "cost unknown")
-    return f"In all: {'; '.join(parts)}." if parts else ""

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from cleveragents.application.conversation.user_words import quoted_user, said_before
@@ -39,14 +39,14 @@ def reference(decision: Decision) -> str:
     return f"{escape(decision.plan_id)}:{decision.sequence_number}"
 
 
-def effects_counted(effects: Sequence[Decision]) -> str:
-    """A clause that counts effects by kind. A call without an outcome may never have begun."""
-    calls = [each for each in effects if each.call and not each.is_irreversible]
-    ran = sum(each.outcome is not None for each in calls)
+def effects_counted(effects: Iterable[Decision]) -> str:
+    """A clause that counts effects by kind, or nothing. A call without an outcome may never have begun."""
+    # For a call, whether it has an outcome.
+    ran = Counter(each.outcome is not None if each.call and not each.is_irreversible else None for each in effects)
     kinds = [
-        (len(effects) - len(calls), "irreversible step has run", "irreversible steps have run"),
-        (ran, "tool call has run", "tool calls have run"),
-        (len(calls) - ran, "tool call may have run", "tool calls may have run"),
+        (ran[None], "irreversible step has run", "irreversible steps have run"),
+        (ran[True], "tool call has run", "tool calls have run"),
+        (ran[False], "tool call may have run", "tool calls may have run"),
     ]
     return ", and ".join(counted(count, one, many) for count, one, many in kinds if count)
 

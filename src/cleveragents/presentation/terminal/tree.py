@@ -2,39 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from array import array
+from collections.abc import Callable, Iterator, Sequence
+from itertools import compress, tee
 from typing import TYPE_CHECKING, NamedTuple
 
-from cleveragents.application.conversation.user_words import said_before
-from cleveragents.presentation.speech import rejected_by
-from cleveragents.presentation.steps import as_shown
-from cleveragents.presentation.terminal.rows import NumberOf, effects_counted, row, user_lines
+from cleveragents.presentation.terminal.rows import effects_counted, row, user_lines
 from cleveragents.presentation.terminal.text import Screen, wrap
 
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
+    from cleveragents.application.skeleton import Skeleton
     from cleveragents.domain.models.core.decision import Decision
+    from cleveragents.presentation.terminal.surveyed import SurveyedPlan
 
 # Deeper decisions name the one above them instead of being indented further.
 _MOST_INDENTS = 6
-
-
-class Node(NamedTuple):
-    """A decision and those that it rests on, bridged over deleted decisions."""
-
-    decision: Decision
-    parent: Decision | None
-    dependencies: list[Decision]
-    user_said: str | None
-    """What the user said just before, if no decision records it."""
+DELETED_MEANWHILE = "(deleted just now)"
 
 
 class _Line(NamedTuple):
-    decision: Decision
-    lead: str = ""
+    place: int
+    lead: str
     """What is drawn before the decision."""
-    guides: str = ""
+    guides: str
     """What is drawn before the decisions under it."""
+    passing: str
+    """What is drawn before its wrapped text, which the line down to the first decision under it passes."""
 
 
 def format_tree(svc: DecisionService, plan_id: str, *, width: int = 80) -> str:
@@ -53,91 +47,81 @@ def format_tree(svc: DecisionService, plan_id: str, *, width: int = 80) -> str:
         ValidationError: `plan_id` is not a valid plan id.
         StorageError: The database failed.
     """
-    return "\n".join(tree_lines(read_nodes(svc, plan_id), Screen(width)))
+    return "\n".join(tree_lines(read_plan(svc, plan_id), Screen(width)))
 
 
-def read_nodes(svc: DecisionService, plan_id: str) -> list[Node]:
-    """The plan in sequence order, without its results."""
-    decisions = list(as_shown(svc, svc.iter_decisions(plan_id, results=False)))
-    # Bridging reads the plan a second time, so it is done only if a decision has been deleted.
-    has_gaps = decisions and decisions[-1].sequence_number >= len(decisions)
-    bridged = svc.get_links(plan_id) if has_gaps else {}
-    earlier: dict[str | None, Decision] = {}
-    nodes = []
-    for decision in decisions:
-        parent, sources = bridged.get(decision.decision_id) or (decision.parent_decision_id, decision.depends_on)
-        # A damaged link is left out, so that its decision is still drawn.
-        dependencies = [earlier[source] for source in sources if source in earlier]
-        above = earlier.get(parent)
-        nodes.append(Node(decision, above, dependencies, said_before(svc, decision, above)))
-        earlier[decision.decision_id] = decision
-    return nodes
+def read_plan(svc: DecisionService, plan_id: str) -> SurveyedPlan:
+    from cleveragents.presentation.terminal.surveyed import SurveyedPlan  # `--help` must not load the models.
+
+    return SurveyedPlan(svc, plan_id)
 
 
-def numbers_among(nodes: list[Node]) -> NumberOf:
-    return {node.decision.decision_id: node.decision.sequence_number for node in nodes}.get
-
-
-def rejected_among(nodes: list[Node]) -> set[str | None]:
-    return {rejected_by(node.decision) for node in nodes}
-
-
-def tree_lines(nodes: list[Node], screen: Screen) -> Iterator[str]:
+def tree_lines(
+    plan: SurveyedPlan, screen: Screen, on_drawn: Callable[[Decision], object] | None = None
+) -> Iterator[str]:
     """A framework's run is drawn as it now stands, and what was superseded follows apart from it."""
-    from cleveragents.application.conversation.standing import in_run_order, is_revised  # `--help` must stay quick.
+    from cleveragents.application.skeleton import NOWHERE  # `--help` must not load the models.
 
-    decisions, number_of, rejected = [node.decision for node in nodes], numbers_among(nodes), rejected_among(nodes)
-    if not is_revised(decisions):
-        yield from _forest(nodes, number_of, rejected, screen)
+    skeleton = plan.skeleton
+    parents, is_superseded = skeleton.parents, skeleton.is_superseded
+
+    def parent_or_source(place: int) -> int:
+        """One without a parent hangs under the latest one that it depends on, which gives a flat plan its shape."""
+        return parents[place] if parents[place] != NOWHERE else max(skeleton.sources_of(place), default=NOWHERE)
+
+    def parent_in_same_part(place: int) -> int:
+        return parents[place] if is_superseded[parents[place]] == is_superseded[place] else NOWHERE
+
+    if not plan.is_revised():
+        yield from _drawn(plan, _walk(skeleton, skeleton.places, parent_or_source), screen, on_drawn)
         return
-    by_id = {node.decision.decision_id: node for node in nodes}
-    standing = [by_id[each.decision_id] for each in in_run_order(decisions) if not each.is_superseded]
-    yield from _forest(_by_parent_alone(standing), number_of, rejected, screen)
-    superseded = [node for node in nodes if node.decision.is_superseded]
-    effects = [node.decision for node in superseded if node.decision.is_effect]
-    heading = f"Superseded, but not undone. {effects_counted(effects)}:" if effects else "Superseded:"
+    standing = plan.in_run_order([place for place in skeleton.places if not is_superseded[place]])
+    yield from _drawn(plan, _walk(skeleton, standing, parent_in_same_part), screen, on_drawn)
+    superseded = array("q", compress(skeleton.places, is_superseded))
+    effects = effects_counted(plan.effects_at(superseded))
+    heading = f"Superseded, but not undone. {effects}:" if effects else "Superseded:"
     yield from ("", *(screen.paint(line, "bold") for line in wrap(heading, screen.width)))
-    yield from _forest(_by_parent_alone(superseded), number_of, rejected, screen)
+    yield from _drawn(plan, _walk(skeleton, superseded, parent_in_same_part), screen, on_drawn)
 
 
-def _by_parent_alone(nodes: list[Node]) -> list[Node]:
-    """A decision whose parent is not among these becomes a root."""
-    ids = {node.decision.decision_id for node in nodes}
-    return [
-        node if node.parent and node.parent.decision_id in ids else node._replace(parent=None, dependencies=[])
-        for node in nodes
-    ]
+def _walk(skeleton: Skeleton, places: Sequence[int], above: Callable[[int], int]) -> Iterator[_Line]:
+    """Depth first."""
+    from cleveragents.application.skeleton import NOWHERE, Forest  # `--help` must not load the models.
 
-
-def _forest(nodes: list[Node], number_of: NumberOf, rejected: set[str | None], screen: Screen) -> Iterator[str]:
-    said = {node.decision.decision_id: node.user_said for node in nodes if node.user_said}
-    under = _branches(nodes)
-    pending = [_Line(root) for root in reversed(under.get(None, []))]
+    forest = Forest(skeleton, places, above)
+    # For each level, the next decision to draw there, the one above it, and that one's guides.
+    pending = [(forest.first_under[NOWHERE], NOWHERE, "")] if places else []
     while pending:
-        decision, lead, guides = pending.pop()
-        if words := said.get(decision.decision_id):
+        place, parent, outer = pending.pop()
+        sibling, child = forest.next_sibling[place], forest.first_under[place]
+        if parent == NOWHERE:
+            lead = guides = ""
+        elif len(outer) >= 3 * _MOST_INDENTS:
+            lead, guides = f"{outer}under #{skeleton.numbers[parent]}: ", outer
+        elif sibling == NOWHERE:
+            lead, guides = outer + "└─ ", outer + "   "
+        else:
+            lead, guides = outer + "├─ ", outer + "│  "
+        has_line_down = child != NOWHERE and len(guides) < 3 * _MOST_INDENTS
+        yield _Line(place, lead, guides, guides + "│" if has_line_down else guides)
+        if sibling != NOWHERE:
+            pending.append((sibling, parent, outer))
+        if child != NOWHERE:
+            pending.append((child, place, guides))
+
+
+def _drawn(
+    plan: SurveyedPlan, lines: Iterator[_Line], screen: Screen, on_drawn: Callable[[Decision], object] | None
+) -> Iterator[str]:
+    number_of, (lines, ahead) = plan.skeleton.number_of, tee(lines)
+    for (_, lead, guides, passing), shown in zip(lines, plan.shown_at(line.place for line in ahead), strict=True):
+        number, decision, is_rejected, user_said = shown
+        if decision is None:
+            yield screen.paint(f"{lead}#{number} {DELETED_MEANWHILE}", "dim")
+            continue
+        if user_said:
             fork = lead.replace("└", "├")
-            yield from user_lines(words, screen, fork, fork.replace("├─", "│ ") if "├─" in fork[-3:] else guides)
-        label, is_rejected = f"#{decision.sequence_number}", decision.decision_id in rejected
-        # The line down to the first decision under this one passes the wrapped text.
-        passing = guides + "│" if decision.decision_id in under and len(guides) < 3 * _MOST_INDENTS else guides
-        yield from row(number_of, decision, screen, lead, label, guides=passing, is_rejected=is_rejected)
-        for place, child in enumerate(reversed(under.get(decision.decision_id, []))):
-            if len(guides) >= 3 * _MOST_INDENTS:
-                pending.append(_Line(child, f"{guides}under #{decision.sequence_number}: ", guides))
-            elif place == 0:
-                pending.append(_Line(child, guides + "└─ ", guides + "   "))
-            else:
-                pending.append(_Line(child, guides + "├─ ", guides + "│  "))
-
-
-def _branches(nodes: list[Node]) -> dict[str | None, list[Decision]]:
-    """The decisions under each id, and under None the roots.
-
-    One without a parent hangs under the latest one that it depends on, which gives a flat plan its shape.
-    """
-    under: dict[str | None, list[Decision]] = {}
-    for node in nodes:
-        above = node.parent or max(node.dependencies, key=lambda source: source.sequence_number, default=None)
-        under.setdefault(above.decision_id if above else None, []).append(node.decision)
-    return under
+            yield from user_lines(user_said, screen, fork, fork.replace("├─", "│ ") if "├─" in fork[-3:] else guides)
+        yield from row(number_of, decision, screen, lead, f"#{number}", guides=passing, is_rejected=is_rejected)
+        if on_drawn:
+            on_drawn(decision)

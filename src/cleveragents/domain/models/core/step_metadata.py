@@ -1,5 +1,6 @@
 """How a step of a run is written to, and read from, its decision's `metadata`."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from pydantic import Field, StrictBool, StrictInt, StrictStr
@@ -98,7 +99,7 @@ STEP_KEYS = frozenset(StepMetadata.model_fields)
 """The keys of `metadata` that describe a step."""
 
 
-def is_nested(metadata: dict[str, object]) -> bool:
+def is_nested(metadata: Mapping[str, object]) -> bool:
     """`StepMetadata.nested_step` without building the model, for walks over a whole plan."""
     return metadata.get("nested_step") is True
 
