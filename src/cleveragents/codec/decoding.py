@@ -40,6 +40,7 @@ _ITEM_WEIGHT = 200
 # The same for a text in one of its own lists.
 _LISTED_WEIGHT = 100
 _ITEMS_IN_ARTIFACT = 7
+_STAND_IN = Change(RECORDED, "", 1, 0, None, None, '["response","",""]', None, None, None, None)
 _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, OverflowError, OSError)
 
 
@@ -97,11 +98,11 @@ def fold(nodes: dict[str, Node], plan_id: str, changes: Iterable[Change], fetch:
 
 def is_readable(entry: Entry, fetch: Fetch) -> bool:
     """Whether an entry can be folded, whatever comes before it."""
-    stand_in = entry._replace(
-        kind=RECORDED, recorded=1, created_at=0, body='["response","",""]', data=None, context_hash=None, snapshot=None
-    )
+    changes = [change_of(entry)]
+    if entry.kind != RECORDED:
+        changes.insert(0, _STAND_IN._replace(decision_id=entry.decision_id))
     try:
-        fold({}, entry.plan_id, map(change_of, [entry] if entry.kind == RECORDED else [stand_in, entry]), fetch)
+        fold({}, entry.plan_id, changes, fetch)
     except CorruptRecordError:
         return False
     return True

@@ -26,7 +26,8 @@ from cleveragents.domain.journal import (
 from cleveragents.domain.models.core.results import VerificationReport
 
 _MOST_PROBLEMS = 1000
-_HAS_CONTENT, _HAS_SNAPSHOT, _IS_ERASED, _IS_SUPERSEDED, _HAS_OUTCOME = (1 << bit for bit in range(5))
+_HAS_CONTENT, _HAS_SNAPSHOT, _IS_ERASED, _IS_SUPERSEDED, _HAS_OUTCOME, _IN_SAVED_HEAD = (1 << bit for bit in range(6))
+_KINDS = tuple(Kind)
 
 
 class _Rewritten(NamedTuple):
@@ -89,7 +90,6 @@ class Audit:
         self._is_readable = is_readable
         self._saved = None if saved_head is None else parse_head(saved_head)
         self._saved_position = self._saved[0] if self._saved else EMPTY.position
-        self._in_saved_head: set[str] = set()
         self._deleted_since: dict[str, None] = {}
         self._head: Head = EMPTY
         self._entries = 0
@@ -143,8 +143,9 @@ class Audit:
 
     def _note_deletion(self, entry: Entry) -> None:
         if entry.position <= self._saved_position:
-            self._in_saved_head.add(entry.decision_id)
-        elif entry.kind in (SNAPSHOT, ERASED) and entry.decision_id in self._in_saved_head:
+            if entry.decision_id in self._states:
+                self._states[entry.decision_id] |= _IN_SAVED_HEAD
+        elif entry.kind in (SNAPSHOT, ERASED) and self._states.get(entry.decision_id, 0) & _IN_SAVED_HEAD:
             self._deleted_since[entry.decision_id] = None
 
     def _chain_problems(self, entry: Entry) -> Iterator[str]:
@@ -168,7 +169,7 @@ class Audit:
     def _rule_problems(self, entry: Entry) -> Iterator[str]:
         kind, decision_id = entry.kind, entry.decision_id
         state = self._states.get(decision_id)
-        if kind not in tuple(Kind) or not is_id(decision_id) or not self._is_readable(entry):
+        if kind not in _KINDS or not is_id(decision_id) or not self._is_readable(entry):
             yield "cannot be read"
         if (state is None) != (kind in (RECORDED, REWRITTEN)) or (state or 0) & _IS_ERASED:
             yield "does not follow from the entries before it"

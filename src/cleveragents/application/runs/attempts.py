@@ -149,7 +149,7 @@ class Attempt(ABC):
         if not known:
             return None
         last = self.state.history.stored(plan, known[-1].decision_id)
-        is_guarded = self.irreversible or any(each.step is None or each.step.irreversible for each in known)
+        is_guarded = self.irreversible or any(each.is_irreversible for each in known)
         difference = self.difference_from(plan, last) if last else None
         self._is_other_work = difference is not None
         if last and last.has_value and not difference and self._may_return(plan, last, is_guarded):
@@ -287,7 +287,7 @@ class Attempt(ABC):
             return known
 
         own = up_to_the_last_start(history.attempts(self.prints.key))
-        return own or up_to_the_last_start(history.effects_perhaps_under(self.key, self.redactor.text(self.key)))
+        return own or up_to_the_last_start(history.effects_perhaps_under(plan, self.key, self.redactor.text(self.key)))
 
     def _has_same_arguments(self, plan: CachedPlan, attempt: StoredAttempt) -> bool:
         if attempt.step.fingerprint == self.prints:

@@ -59,14 +59,14 @@ def checked_links(state: RunState, plan: CachedPlan, key: str, place: Place) -> 
 
 def supersede_earlier(history: StepHistory, plan: CachedPlan, key: int, decision_id: str) -> None:
     for known in history.attempts(key):
-        if known.step and known.decision_id != decision_id and not plan.decision(known.decision_id).is_superseded:
+        if not (known.is_deleted or known.decision_id == decision_id or plan.decision(known.decision_id).is_superseded):
             plan.append(SUPERSEDED, known.decision_id, Content(link=decision_id))
 
 
 def withdraw_questions(history: StepHistory, plan: CachedPlan, key: int, decision_id: str) -> None:
     """Nobody should be asked what rests on a step that is now other work. If the run gets there, it asks anew."""
     for known in history.attempts(key) if history.has_questions else ():
-        if known.step and not (earlier := plan.decision(known.decision_id)).is_superseded:
+        if not known.is_deleted and not (earlier := plan.decision(known.decision_id)).is_superseded:
             for dependent in plan.impact_of(earlier):
                 if asks_a_person(dependent.metadata):
                     plan.append(SUPERSEDED, dependent.decision_id, Content(link=decision_id))

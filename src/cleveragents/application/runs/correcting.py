@@ -3,7 +3,7 @@
 from cleveragents.application import commands
 from cleveragents.application.cached_plan import CachedPlan
 from cleveragents.application.runs.answers import option_number
-from cleveragents.application.runs.history import Known, StepHistory
+from cleveragents.application.runs.history import StepHistory
 from cleveragents.domain.errors import BusinessRuleViolation
 from cleveragents.domain.models.core.decision import Decision, DecisionType
 from cleveragents.domain.models.core.step_metadata import StepMetadata
@@ -13,7 +13,7 @@ def check_correctable(plan: CachedPlan, decision: Decision) -> None:
     """A step that another's revert has superseded may still be reused by the next run, so it can be corrected."""
     step = StepMetadata.from_metadata(decision.metadata)
     if decision.superseded_by and step.fingerprint:
-        latest_id = _attempts(plan, step.fingerprint.key)[-1].decision_id
+        latest_id = _history(plan).attempts(step.fingerprint.key)[-1].decision_id
         successor = plan.node(decision.superseded_by)
         if latest_id != decision.decision_id:
             commands.check_standing(decision.model_copy(update={"superseded_by": latest_id}))
@@ -35,17 +35,19 @@ def masked_option(plan: CachedPlan, decision: Decision, option: str) -> tuple[in
     prints = StepMetadata.from_metadata(decision.metadata).fingerprint
     if decision.decision_type is not DecisionType.USER_INTERVENTION or prints is None:
         return None
-    for known in reversed(_attempts(plan, prints.key)):
-        if known.sequence_number < decision.sequence_number and known.step and known.step.awaits_answer:
-            question = plan.decision(known.decision_id)
+    history = _history(plan)
+    for known in reversed(history.attempts(prints.key)):
+        asked = history.stored(plan, known.decision_id)
+        if asked and asked.decision.sequence_number < decision.sequence_number and asked.step.awaits_answer:
+            question = asked.decision
             if not question.alternatives_considered:
                 return None
-            number = option_number(option, question, known.step)
-            return (number, question.alternatives_considered[number]) if known.step.option_fingerprints else None
+            number = option_number(option, question, asked.step)
+            return (number, question.alternatives_considered[number]) if asked.step.option_fingerprints else None
     return None
 
 
-def _attempts(plan: CachedPlan, key: int) -> list[Known]:
+def _history(plan: CachedPlan) -> StepHistory:
     history = StepHistory()
     history.catch_up(plan)
-    return history.attempts(key)
+    return history

@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Callable, Iterator
+from operator import attrgetter
 from typing import Any
 
 from cleveragents.application.backend import Backend
@@ -22,6 +23,9 @@ from cleveragents.domain.errors import (
     no_plan,
 )
 from cleveragents.domain.journal import EMPTY, Kind
+
+_FIELDS = tuple(EntryRecord.model_fields)
+_values_of = attrgetter(*_FIELDS)
 
 
 def dump(backend: Backend, plan_id: str, write: Callable[[dict[str, Any]], object]) -> None:
@@ -58,7 +62,7 @@ def _records(store: Transaction, plan_id: str) -> Iterator[dict[str, Any]]:
             if (text := store.values.of(plan_id)([value_key]).get(value_key)) is None:
                 raise missing_value(entry)
             yield {"value": text}
-        record = {name: value for name in EntryRecord.model_fields if (value := getattr(entry, name)) is not None}
+        record = {name: value for name, value in zip(_FIELDS, _values_of(entry), strict=True) if value is not None}
         try:
             record["kind"] = Kind(entry.kind).name.lower()
             for name in record.keys() & {"context_hash", "seal", "digest", "original_seal"}:
