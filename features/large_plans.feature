@@ -42,3 +42,64 @@ Feature: Very large plans
     Examples: More
       | size   |
       | 100000 |
+
+  Rule: Going through a plan takes memory for its links, and not for its decisions
+
+    @sqlite
+    Scenario: Drawing it
+      Given a chain of 2000 decisions with a rationale of 20 KB each
+      Then each of these commands takes under 25 MB:
+        | command                    |
+        | tree plan                  |
+        | tree plan --format mermaid |
+
+    @sqlite
+    Scenario: Walking one that is larger than the cache
+      Given a service whose settings are cache_bytes 1000000
+      And I record "a"
+      And a chain of 2000 decisions with a rationale of 20 KB each
+      And I record "b" with parent_decision_id <a>
+      Then the impact of "a", the basis of "b" and the plan's links each take under 5 MB
+
+    @sqlite
+    Scenario: Beginning a new run
+      Given a plan of 12000 steps
+      Then a new run of one more step takes under 12 MB
+
+  Rule: The answers are those of a plan that is held whole
+
+    @memory @sqlite
+    Scenario: A tangled plan that is larger than the cache
+      Given a service whose settings are cache_bytes 100000
+      And a tangled plan of 2200 decisions, of which some are superseded or deleted
+      Then impacts and bases all along it are those of the plain model
+      And its tree is drawn as a plain recursion would draw it
+
+    @persistent
+    Scenario: Steps inside steps
+      Given a tangled plan of 2200 decisions, of which some are superseded, deleted or inside another
+      Then impacts, bases and links are the same with a cache that holds it and with none
+      And the tree in JSON is what get_tree gives
+
+    @memory
+    Scenario: A run of more steps than are kept at hand
+      When a run of 1100 steps is repeated after a correction of its first step
+      Then only the step that was passed the first one runs again
+
+  Rule: A tree is drawn as the plan stood when its links were read
+
+    Background:
+      Given a root with 300 decisions under it
+      And I have read the first line of its tree
+
+    Scenario: What is recorded meanwhile does not show
+      When its last decision is superseded by a new one and fails
+      Then the rest of the tree is as it was
+
+    Scenario: What is deleted meanwhile is not shown
+      When its last decision is deleted
+      Then the rest of the tree is as it was, but ends in "└─ #300 (deleted just now)"
+
+    Scenario: The plan is deleted and begun again
+      When the plan is deleted, and another recorded under its name
+      Then reading on is refused, since the plan "was deleted or restored while it was being read"

@@ -55,6 +55,13 @@ class Model:
                 reached.add(entry.id)
         return [e.id for e in entries if e.id in reached - {id} and not e.deleted and not e.successor]
 
+    def basis(self, id):
+        wanted, entries = {id}, self.all(self.entries[id].plan)
+        for entry in reversed(entries):
+            if entry.id in wanted:
+                wanted |= {entry.parent, *entry.depends_on}
+        return [entry.id for entry in entries if entry.id != id and entry.id in wanted and not entry.deleted]
+
     def may_supersede(self, id, successor):
         old, link = self.entries[id], successor
         while link not in (None, id):

@@ -26,7 +26,7 @@ from cleveragents.domain.journal import (
     next_entry,
 )
 from cleveragents.domain.models.core.decision import Decision
-from cleveragents.domain.nodes import WALKED_KEYS, Gap, Linked, Listing, Node, decisions_in, for_reader, outer_step_of
+from cleveragents.domain.nodes import Gap, Linked, Listing, Node, decisions_in, for_reader, outer_step_of
 
 _FEW = 256
 _EMPTY_WEIGHT = 2500
@@ -235,7 +235,7 @@ class CachedPlan:
         return nodes, weight
 
     def _stubs(self, start: int, end: int) -> Stubs:
-        return Stubs(self.transaction, self.plan_id, start, end, WALKED_KEYS)
+        return Stubs(self.transaction, self.plan_id, start, end)
 
     def _fetch(self, decision_ids: list[str]) -> list[Decision]:
         found: list[Decision] = []

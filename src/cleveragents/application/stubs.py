@@ -1,8 +1,7 @@
 """Reads a plan's links without building its decisions, and holds only a batch of them at a time."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
 import orjson
 
@@ -16,14 +15,12 @@ from cleveragents.domain.nodes import Gap, Stub
 class Stubs:
     """The decisions and gaps recorded from position `start` up to `end`, in order, as they stood at `end`.
 
-    Each pass reads the store again. A stub has its metadata only if that may hold one of `keys`.
+    Each pass reads the store again.
     """
 
-    def __init__(self, store: Transaction, plan_id: str, start: int, end: int, keys: Collection[str] = ()) -> None:
+    def __init__(self, store: Transaction, plan_id: str, start: int, end: int) -> None:
         self._store, self._plan_id = store, plan_id
         self._spans = spans(start, end)
-        # Any key may be spelled with escapes in an export that another program wrote.
-        self._clues = [*(f'"{key}"' for key in keys), "\\u"] if keys else []
 
     def __iter__(self) -> Iterator[Stub | Gap]:
         for span in self._spans:
@@ -43,21 +40,15 @@ class Stubs:
     def _read(self, start: int, end: int) -> list[Stub | Gap]:
         found: list[Stub | Gap] = []
         successor_of, rows = self._successors.get, self._store.links.recorded(self._plan_id, start, end)
+        fetch = self._store.values.of(self._plan_id)
         for own, recorded, parent, depends_on, is_response, data in rows:
             try:
                 sources = depends_on.split() if depends_on else ()
                 if is_response is None:
                     found.append(Gap(own, recorded - 1, parent, sources, successor_of(own)))
                 else:
-                    metadata = self._metadata(data) if data and self._clues else NO_KEYS
+                    metadata = NO_KEYS if data is None else {**orjson.loads(large_values.joined(data, fetch))}
                     found.append(Stub(own, recorded - 1, parent, sources, successor_of(own), is_response, metadata))
             except (ValueError, TypeError, LookupError, AttributeError):
                 raise damaged_entry(own) from None
         return found
-
-    def _metadata(self, data: str) -> Mapping[str, Any]:
-        text = large_values.joined(data, self._store.values.of(self._plan_id))
-        for clue in self._clues:
-            if clue in text:
-                return {**orjson.loads(text)}
-        return NO_KEYS

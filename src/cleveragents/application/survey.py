@@ -44,17 +44,17 @@ class Survey:
         """Take decisions that are in memory already, as of the same head."""
         self._kept |= nodes
 
-    def scan(self, ask: Callable[[Stubs], T], keys: Collection[str] = ()) -> T:
+    def scan(self, ask: Callable[[Stubs], T]) -> T:
         """Go through the links in one read. `ask` is called again if the connection is lost."""
 
         def through(store: Transaction) -> T:
             self._check_still_there(store)
-            return ask(Stubs(store, self.plan_id, 0, self._head.position + 1, keys))
+            return ask(Stubs(store, self.plan_id, 0, self._head.position + 1))
 
         return self._read.consistent(through, self.plan_id)
 
-    def ids_where(self, holds: Callable[[Stub], bool], keys: Collection[str]) -> list[str]:
-        return self.scan(lambda stubs: [each.decision_id for each in stubs if type(each) is Stub and holds(each)], keys)
+    def ids_where(self, holds: Callable[[Stub], bool]) -> list[str]:
+        return self.scan(lambda stubs: [each.decision_id for each in stubs if type(each) is Stub and holds(each)])
 
     def is_quick_to_read(self, decision_ids: Collection[str]) -> bool:
         """Whether reading these takes less time than a `scan`."""
@@ -121,7 +121,7 @@ class Excerpt(NamedTuple):
         """Its replies and calls, and perhaps others. Of a large excerpt, the links tell sooner which those are."""
         if self.survey.is_quick_to_read(self.ids):
             return self.decisions()
-        turns = set(self.survey.ids_where(lambda stub: stub.is_response or "tool" in stub.metadata, ["tool"]))
+        turns = set(self.survey.ids_where(lambda stub: stub.is_response or "tool" in stub.metadata))
         return self.survey.decisions(filter(turns.__contains__, self.ids))
 
 

@@ -22,7 +22,7 @@ class Gap(NamedTuple):
 
 
 class Stub(NamedTuple):
-    """As much of a decision as a walk needs. Its metadata is empty unless its reader asked for a key in it."""
+    """As much of a decision as a walk needs."""
 
     decision_id: str
     sequence_number: int
@@ -35,8 +35,6 @@ class Stub(NamedTuple):
 
 Node = Decision | Gap
 Linked = Decision | Gap | Stub
-WALKED_KEYS = ("nested_step",)
-"""What `outer_step_of` reads of a stub's metadata."""
 
 
 def decisions_in(nodes: Iterable[Linked]) -> list[Decision]:

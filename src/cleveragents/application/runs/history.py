@@ -14,7 +14,7 @@ from cleveragents.domain.journal import EMPTY, ERASED, RECORDED, REWRITTEN, Chan
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.step_metadata import StepMetadata
 
-_STEPS_AT_HAND = 8192
+_STEPS_AT_HAND = 1024
 
 
 class Known(NamedTuple):

@@ -29,7 +29,7 @@ def effects_behind(svc: DecisionService, decision: Decision, impact: Excerpt) ->
     stand_ins: dict[str, str] = {}  # For a call that was reused or corrected, the earlier one.
     effects: dict[str, int | None] = {}  # For each, the key of its step.
     any_is_superseded = False
-    candidates = survey.ids_where(lambda stub: not _KEYS_OF_EFFECTS.isdisjoint(stub.metadata), _KEYS_OF_EFFECTS)
+    candidates = survey.ids_where(lambda stub: not _KEYS_OF_EFFECTS.isdisjoint(stub.metadata))
     for each in survey.decisions(candidates):
         if each.is_effect:
             effects[each.decision_id] = _step_key(each)

@@ -34,7 +34,7 @@ class SurveyedPlan:
 
     def __init__(self, svc: DecisionService, plan_id: str) -> None:
         self._svc, self._survey = svc, survey_of(svc, plan_id, results=False)
-        self.skeleton = skeleton = self._survey.scan(lambda stubs: Skeleton(stubs, _KEYS), _KEYS)
+        self.skeleton = skeleton = self._survey.scan(lambda stubs: Skeleton(stubs, _KEYS))
         self._rejected: set[str | None] = set()
         has_paused = False
         for event in self._decisions(skeleton.mentions["event"]):
