@@ -83,7 +83,7 @@ class StepHistory:
 
     def stored(self, plan: CachedPlan, decision_id: str) -> StoredAttempt | None:
         step = self._step_of(plan, decision_id)
-        return step and StoredAttempt(plan, decision_id, step)
+        return None if step is None else StoredAttempt(plan, decision_id, step)
 
     def latest(self, plan: CachedPlan, decision_id: str) -> StoredAttempt | None:
         """The newest attempt at the same step as this decision."""
