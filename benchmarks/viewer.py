@@ -92,6 +92,7 @@ def measure_plan(svc, database, plan):
     with started(database) as (client, process):
         tab, *opened = with_cpu(process, lambda: Tab(client, plan))
         held = usage_of(process).resident_bytes
+        _, *reloaded = with_cpu(process, lambda: Tab(client, plan))
         contexts = timed(tab.load_contexts)
         idle = median(timed(tab.poll) for _ in range(21))
         updates = []
@@ -104,7 +105,7 @@ def measure_plan(svc, database, plan):
         slow.start()
         beside = median(timed(tab.poll) for _ in range(5))
         slow.join()
-    times = [both(*opened), *map(duration, [contexts, idle, beside]), both(*min(updates))]
+    times = [both(*opened), both(*reloaded), *map(duration, [contexts, idle, beside]), both(*min(updates))]
     return [f"{plan}, {svc.count_decisions(plan) - _TRIALS:,} decisions", *times, volume(held)]
 
 
@@ -131,7 +132,8 @@ def main(runs=None, turns="10000"):
             plans = record_plans(svc, Path(name), runs, int(turns))
             seconds, usage = min(measure_start(database) for _ in range(_TRIALS))
             print(f"It answers {both(seconds, usage.cpu_seconds)} after its start, in {volume(usage.resident_bytes)}.")
-            heading = ["Plan", "Page", "All contexts", "Idle poll", "Poll beside a download", "One new turn", "Memory"]
+            polls = ["Idle poll", "Poll beside a download", "One new turn"]
+            heading = ["Plan", "Page", "Reload", "All contexts", *polls, "Memory"]
             print_table("A run in the viewer", heading, [measure_plan(svc, database, plan) for plan in plans])
     with places(["sqlite", "postgres"]) as found:
         heading = ["", "List, unindexed", "Charts, indexing", "List", "Charts", "Chart all"]

@@ -114,6 +114,26 @@ Feature: The viewer's server
       Then the tab agrees with a report
       And the tab is sent nothing more
 
+    Scenario: A re-run changes the marks of the rows before it
+      Given the laptop buyer's vendor was corrected by dana
+      And a tab follows it
+      When the laptop buyer runs again
+      Then the tab is sent only the rows 1 3 4 5 6 7, and agrees with a report
+
+    Scenario: Two tabs on one run each get every change
+      Given a chat whose call "lookup" has no outcome yet
+      And a tab follows it
+      When the call returns "Order ORD-48213 is late"
+      And 1 more tabs open it
+      And the model replies "ORD-48213 is late"
+      And 1 more tabs open it
+      Then the tab is sent only the rows 1 2, and agrees with a report
+
+    Scenario: A reload lists no decisions again
+      Given a chat whose call "lookup" has no outcome yet
+      And a tab follows it
+      Then a new tab gets the same rows although the viewer can list no decisions
+
     Scenario: Contexts are sent only on request
       Given a chat whose system prompt is "Never mention the penguins"
       When a tab follows it
@@ -157,7 +177,8 @@ Feature: The viewer's server
       And it has the label user=grace
       And a tab follows it
       When "grace" is erased from that label
-      Then the tab comes to be sent a header with "user=[erased]"
+      And 1 more tabs open it
+      Then the tab is sent a header with "user=[erased]"
 
     Scenario Outline: A plan with <damage> opens as its report does
       Given the laptop order, with a failure and a correction

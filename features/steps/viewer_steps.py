@@ -4,7 +4,6 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.client import HTTPConnection
@@ -18,6 +17,7 @@ from support.report_samples import PLAN
 from support.viewer import Client, Tab, page_data, start_viewer
 
 import cleveragents
+from cleveragents.presentation.cli.demo import LaptopBuyer
 from cleveragents.presentation.cli.ui import database_option
 
 PATIENCE = 120
@@ -236,11 +236,22 @@ def label_erased(context, text):
     context.svc.erase_text(text)
 
 
-@then('the tab comes to be sent a header with "{text}"')
+@when("the laptop buyer runs again")
+def buyer_runs_again(context):
+    buyer = LaptopBuyer(context.svc, PLAN)
+    buyer.quotes_are_down = False
+    buyer.order()
+
+
+@then("a new tab gets the same rows although the viewer can list no decisions")
+def same_rows_unread(context):
+    with mock.patch.object(context.viewer.svc, "list_decisions", side_effect=RuntimeError):
+        assert Tab(context.viewer, PLAN).rows == context.tab.rows
+
+
+@then('the tab is sent a header with "{text}"')
 def sent_header(context, text):
-    deadline = time.monotonic() + PATIENCE
-    while (news := context.tab.poll()) is None and time.monotonic() < deadline:
-        time.sleep(0.1)
+    news = context.tab.poll()
     assert news and text in news["header"], news
 
 

@@ -13,18 +13,21 @@ from cleveragents.codec.dialects import Part, read_parts
 from cleveragents.presentation.web.masking import Masker
 
 
-def pack_message(item: Any, masker: Masker, add: Callable[[Any], Any]) -> list[Any] | None:
+def pack_message(item: Any, masker: Masker, add: Callable[[Any], Any]) -> tuple[Any, ...] | None:
     """None if the item is no message. ``add`` gives the cell for a value."""
 
     def cell(value: Any) -> Any:
         # A reader's joined text is of a subclass of str, which the table does not take.
         return add(str(value) if isinstance(value, str) else value)
 
-    def pack(parts: Sequence[Part]) -> list[Any]:
-        return [_trimmed(part.kind, cell(part.value), cell(part.name), pack(part.inner) or None) for part in parts]
-
     message = read_parts(_masked_by_name(item, masker))
-    return message and _trimmed(message.role, pack(message.parts), cell(message.own_role), cell(message.name))
+    return message and _trimmed(message.role, _packed(message.parts, cell), cell(message.own_role), cell(message.name))
+
+
+def _packed(parts: Sequence[Part], cell: Callable[[Any], Any]) -> tuple[Any, ...]:
+    return tuple(
+        _trimmed(part.kind, cell(part.value), cell(part.name), _packed(part.inner, cell) or None) for part in parts
+    )
 
 
 def _masked_by_name(value: Any, masker: Masker) -> Any:
@@ -36,8 +39,8 @@ def _masked_by_name(value: Any, masker: Masker) -> Any:
     return value
 
 
-def _trimmed(*fields: Any) -> list[Any]:
+def _trimmed(*fields: Any) -> tuple[Any, ...]:
     kept = list(fields)
     while kept[-1] is None:
         kept.pop()
-    return kept
+    return tuple(kept)

@@ -80,10 +80,10 @@ class SourcePacker:
         if found:
             add, shown = self._table.add, self._as_shown(decision)
             record["invented"] = sum(each.source.origin == "model" for each in found) or None
-            record["sources"] = [
-                [add(shown(value)), add(argument), origin, self._places.get(giver or ""), int(is_whole)]
+            record["sources"] = tuple(
+                (add(shown(value)), add(argument), origin, self._places.get(giver or ""), int(is_whole))
                 for (value, origin, giver), argument, is_whole in found
-            ]
+            )
         return record
 
     def _as_shown(self, decision: Decision) -> Callable[[str], str]:

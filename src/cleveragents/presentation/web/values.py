@@ -8,6 +8,8 @@ a list ("l") or a dict ("d", keys and values in turn). A step is new content (a 
 or two numbers: the start and the length of a stretch to copy from entry ``base``.
 
 An entry that is a chat message is also read into parts, which ``messages`` holds under the entry's number.
+
+What is packed never changes, so it is held in tuples, which the garbage collector need not visit again.
 """
 
 from __future__ import annotations
@@ -25,7 +27,7 @@ from cleveragents.presentation.web.masking.masker import SHORT_TEXT
 from cleveragents.presentation.web.messages import pack_message
 from cleveragents.presentation.web.overlap import Overlap, Sequences
 
-Cell = str | int | float | bool | list[int] | None
+Cell = str | int | float | bool | tuple[int] | None
 
 _INLINE = 12
 _LONGEST_KEPT_LINE = 20_000
@@ -83,14 +85,14 @@ class ValueTable:
     def extend_list(self, earlier: PackedList, added: list[int]) -> PackedList:
         """Add the list that has these numbered values after those of ``earlier``, the latest of its line."""
         entry = len(self.entries)
-        self._append(["l", earlier.entry, 0, earlier.length, [self._cells[item] for item in added]])
+        self._append(("l", earlier.entry, 0, earlier.length, self._cells_of(added)))
         self._containers["l"].extend(earlier.first_entry, entry, added)
         self._note_shared(earlier.entry, earlier.length)
         return PackedList(entry, earlier.length + len(added), earlier.first_entry)
 
     def add_around(self, packed: PackedList, fields: dict[str, Any], name: str) -> Cell:
         """The cell for a list: alone, or as the field ``name`` if there are ``fields``."""
-        self._cells.append(cell := [packed.entry])
+        self._cells.append(cell := (packed.entry,))
         if not fields:
             return cell
         own_number = len(self._cells) - 1
@@ -128,7 +130,7 @@ class ValueTable:
             self._cells.append(cell := self._pack(value))
             number = self._numbers[key] = len(self._cells) - 1
             # A message can be its own only part, so it is read only once it has its number.
-            if isinstance(cell, list) and is_message(value):
+            if isinstance(cell, tuple) and is_message(value):
                 self.messages[cell[0]] = pack_message(value, self._masker, self.add)
         return number
 
@@ -145,15 +147,15 @@ class ValueTable:
         if isinstance(value, int | float) and (masked := self._masker.mask(repr(value))) != repr(value):
             return self._append(masked)
         if isinstance(value, float) and value.is_integer():
-            return self._append(["n", repr(value)])
+            return self._append(("n", repr(value)))
         if isinstance(value, int) and abs(value) >= 2**53:
-            return self._append(["n", str(value)])
+            return self._append(("n", str(value)))
         scalar: Cell = value
         return scalar
 
     def _pack_items(self, kind: str, items: list[int]) -> Cell:
         if len(items) < (2 if kind == "l" else 2 * _FEW_FIELDS):
-            return self._append([kind, 0, [self._cells[item] for item in items]])
+            return self._append((kind, 0, self._cells_of(items)))
         overlap = self._containers[kind].add(len(self.entries), items)
         steps: list[Any] = []
         for start, end, source in overlap.stretches:
@@ -162,9 +164,13 @@ class ValueTable:
             else:
                 if not steps or isinstance(steps[-1], int):
                     steps.append([])
-                steps[-1] += (self._cells[item] for item in items[start:end])
+                steps[-1] += self._cells_of(items[start:end])
         self._note_forerunner(overlap)
-        return self._append([kind, overlap.base or 0, *steps])
+        frozen = (step if isinstance(step, int) else tuple(step) for step in steps)
+        return self._append((kind, overlap.base or 0, *frozen))
+
+    def _cells_of(self, items: list[int]) -> tuple[Cell, ...]:
+        return tuple(map(self._cells.__getitem__, items))
 
     def _pack_text(self, text: str) -> Cell:
         if len(text) <= SHORT_TEXT:
@@ -178,7 +184,7 @@ class ValueTable:
         overlap = self._texts.add(len(self.entries), phrases)
         self._note_forerunner(overlap)
         steps = _text_steps(phrases, overlap)
-        return self._append(steps[0] if len(steps) == 1 else ["t", overlap.base, *steps])
+        return self._append(steps[0] if len(steps) == 1 else ("t", overlap.base, *steps))
 
     def _phrases_of(self, line: str) -> Sequence[str]:
         """The masked line, in pieces if it is long. Equal pieces are one object, to save memory."""
@@ -202,7 +208,7 @@ class ValueTable:
 
     def _append(self, entry: Any) -> Cell:
         self.entries.append(entry)
-        return [len(self.entries) - 1]
+        return (len(self.entries) - 1,)
 
 
 def _text_steps(phrases: list[str], overlap: Overlap[str]) -> list[Any]:

@@ -23,11 +23,11 @@ class SentValues:
                 continue
             self._sent.add(number)
             entries[number] = entry = self._table.entries[number]
-            if isinstance(entry, list) and entry[0] != "n":
+            if isinstance(entry, tuple) and entry[0] != "n":
                 _, base, *steps = entry
                 if any(isinstance(step, int) for step in steps):
                     wanted.append(base)
-                wanted += _numbers_in(cell for step in steps if isinstance(step, list) for cell in step)
+                wanted += _numbers_in(cell for step in steps if isinstance(step, tuple) for cell in step)
             if message := self._table.messages.get(number):
                 messages[number] = message
                 wanted += _numbers_in(message)
