@@ -58,7 +58,7 @@ Feature: Audit
       | an edited field        | SET body = replace(body, 'What', 'Who') WHERE position = 1                               | <b>   |
       | an edited context      | SET context_base = 0 WHERE position = 2                                                  | <c>   |
       | an edited outcome      | SET body = replace(body, 'false', 'true') WHERE position = 4                             | <b>   |
-      | an edited supersession | SET link = (SELECT link FROM cleveragents_entries WHERE position = 1) WHERE position = 5 | <c>   |
+      | an edited supersession | SET link = decision_id WHERE position = 5                                                | <c>   |
       | a removed decision     | DELETE WHERE position = 3                                                                | "3"   |
       | a removed first row    | DELETE WHERE position = 0                                                                | "0"   |
       | a removed supersession | DELETE WHERE position = 5                                                                | "5"   |

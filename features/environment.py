@@ -12,10 +12,13 @@ import hypothesis
 from support.backends import BACKENDS, Templates
 from support.postgres import find_programs
 from support.selection import expand
+from support.supplied import supplied_server
 
 NO_RUNS = "CLEVERAGENTS_RUNS does not name a folder of real agent runs"
 NO_POSTGRES = "no PostgreSQL server is installed (initdb was not found)"
-ALLOWED_SKIPS = {"all": (), "except-runs": (NO_RUNS,)}
+NOT_OUR_SERVER = "the scenario must control its server, and CLEVERAGENTS_TEST_POSTGRES names another"
+ALLOWED_SKIPS = {"all": (NOT_OUR_SERVER,), "except-runs": (NOT_OUR_SERVER, NO_RUNS)}
+SUPPLIED = os.environ.get("CLEVERAGENTS_TEST_POSTGRES")
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -44,7 +47,7 @@ def before_all(context):
     # A full collection walks every object of the agent frameworks, so it is made rare.
     gc.set_threshold(*gc.get_threshold()[:2], 500)
     context.skips = Counter()
-    context.templates = Templates()
+    context.templates = Templates(SUPPLIED and supplied_server(SUPPLIED))
     context.add_cleanup(context.templates.close)
 
 
@@ -55,8 +58,10 @@ def before_feature(context, feature):
 def before_scenario(context, scenario):
     if "runs" in scenario.effective_tags and context.runs is None:
         scenario.skip(NO_RUNS)
-    elif scenario.backend == "postgres" and find_programs() is None:
+    elif scenario.backend == "postgres" and not SUPPLIED and find_programs() is None:
         scenario.skip(NO_POSTGRES)
+    elif scenario.backend == "postgres" and SUPPLIED and "own_server" in scenario.effective_tags:
+        scenario.skip(NOT_OUR_SERVER)
     else:
         folder = tempfile.TemporaryDirectory(prefix="cleveragents-")
         context.add_cleanup(folder.cleanup)

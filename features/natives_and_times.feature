@@ -54,7 +54,7 @@ Feature: Native replies, times, and the columns that describe a turn
   Scenario: An edited native value is found
     Given I record "a" with native {"id": 1}
     And I record "b" with native {"id": 2}
-    When someone runs the SQL "UPDATE cleveragents_entries SET native = (SELECT native FROM cleveragents_entries WHERE position = 1)"
+    When someone runs the SQL "UPDATE cleveragents_entries SET native = (SELECT native FROM cleveragents_entries WHERE plan_id = 'plan' AND position = 1) WHERE plan_id = 'plan'"
     Then verifying the plan names "a" as damaged
 
   @persistent

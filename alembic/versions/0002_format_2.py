@@ -68,6 +68,8 @@ CREATE FUNCTION cleveragents_append(
     schema_name text, previous bytea, id_given boolean,
     {", ".join(f"new_{name} {kind}" for name, kind in APPENDED.items())}
 ) RETURNS boolean LANGUAGE plpgsql SET enable_seqscan = off SET lock_timeout = '100ms' AS $$
+DECLARE
+    head bytea;
 BEGIN
     IF schema_name IS NOT NULL THEN
         PERFORM set_config('search_path', quote_ident(schema_name), true);
@@ -82,14 +84,12 @@ BEGIN
             RETURN false;
         END IF;
     END IF;
-    INSERT INTO cleveragents_entries ({", ".join(APPENDED)})
-    SELECT {", ".join(f"new_{name}" for name in APPENDED)}
-    WHERE previous = coalesce(
-        (SELECT digest FROM cleveragents_entries WHERE plan_id = new_plan_id ORDER BY position DESC LIMIT 1), ''
-    );
-    IF NOT FOUND THEN
+    SELECT digest INTO head FROM cleveragents_entries WHERE plan_id = new_plan_id ORDER BY position DESC LIMIT 1;
+    IF previous <> coalesce(head, '') THEN
         RETURN false;
     END IF;
+    INSERT INTO cleveragents_entries ({", ".join(APPENDED)})
+    VALUES ({", ".join(f"new_{name}" for name in APPENDED)});
     IF id_given THEN
         INSERT INTO cleveragents_given_ids VALUES (new_decision_id);
     END IF;
@@ -226,18 +226,6 @@ def finish_sqlite() -> None:
 
 
 def finish_postgresql() -> None:
-    def whole(data: str) -> str:
-        value = "(SELECT data FROM cleveragents_values v WHERE v.value = piece.text)"
-        pieces = (
-            f"string_agg(CASE WHEN piece.number & 1 = 0 THEN {value} ELSE piece.text END, '' ORDER BY piece.number)"
-        )
-        source = f"jsonb_array_elements_text(substr({data}, 2)::jsonb) WITH ORDINALITY AS piece (text, number)"
-        return JOINED.format(data=data, pieces=pieces, source=source)
-
-    def as_json(text: str) -> str:
-        # PostgreSQL's JSON functions refuse NUL, so the view shows U+FFFD in its place.
-        return rf"replace(replace({text}, E'\\\\', E'\\u005c'), E'\\u0000', E'\\ufffd')::jsonb"
-
     # Format 1's search index lacks the words of some decisions. Emptied, it is built again by the next search.
     op.execute("INSERT INTO cleveragents_unindexed SELECT plan_id, position FROM cleveragents_search")
     op.execute("TRUNCATE cleveragents_search")
@@ -253,23 +241,48 @@ def finish_postgresql() -> None:
     )
     op.execute("DROP FUNCTION cleveragents_append")
     op.execute(APPEND)
+    op.execute(postgresql_view(sharded=False))
+    copy_grants()
+
+
+def postgresql_view(*, sharded: bool) -> str:
+    def whole(entry: str) -> str:
+        data = f"{entry}.data"
+        value = (
+            "own ->> piece.text" if sharded else "(SELECT data FROM cleveragents_values v WHERE v.value = piece.text)"
+        )
+        pieces = (
+            f"string_agg(CASE WHEN piece.number & 1 = 0 THEN {value} ELSE piece.text END, '' ORDER BY piece.number)"
+        )
+        source = f"jsonb_array_elements_text(substr({data}, 2)::jsonb) WITH ORDINALITY AS piece (text, number)"
+        if sharded:
+            # Citus cannot look into a shard from inside a function's rows, so the entry's values are read first.
+            pieces = f"(SELECT {pieces} FROM {source})"
+            source = (
+                "(SELECT jsonb_object_agg(v.value, v.data) AS own FROM cleveragents_value_uses u"
+                " JOIN cleveragents_plan_values v ON v.plan_id = u.plan_id AND v.value = u.value"
+                f" WHERE u.plan_id = {entry}.plan_id AND u.position = {entry}.position) used"
+            )
+        return JOINED.format(data=data, pieces=pieces, source=source)
+
+    def as_json(text: str) -> str:
+        # PostgreSQL's JSON functions refuse NUL, so the view shows U+FFFD in its place.
+        return rf"replace(replace({text}, E'\\\\', E'\\u005c'), E'\\u0000', E'\\ufffd')::jsonb"
+
     body = as_json("d.body")
     typed = {4: f"{body} -> 4", 5: f"({body} ->> 5)::float8", 8: f"{body} -> 8"}
     # Replaced and not dropped, so that its grants and the host's own views on it stay.
-    op.execute(
-        VIEW.format(
-            replace="OR REPLACE",
-            unindexed="",
-            created_at="to_timestamp(d.created_at / 1e6)",
-            started_at="to_timestamp(d.started_at / 1e6)",
-            body=", ".join(f"{typed.get(at, f'{body} ->> {at}')} AS {name}" for at, name in enumerate(BODY)),
-            metadata=as_json(whole("d.data")),
-            success=f"({as_json('o.body')} ->> 0)::boolean",
-            result=as_json(whole("o.data")),
-            error=f"{as_json('o.body')} ->> 1",
-        )
+    return VIEW.format(
+        replace="OR REPLACE",
+        unindexed="",
+        created_at="to_timestamp(d.created_at / 1e6)",
+        started_at="to_timestamp(d.started_at / 1e6)",
+        body=", ".join(f"{typed.get(at, f'{body} ->> {at}')} AS {name}" for at, name in enumerate(BODY)),
+        metadata=as_json(whole("d")),
+        success=f"({as_json('o.body')} ->> 0)::boolean",
+        result=as_json(whole("o")),
+        error=f"{as_json('o.body')} ->> 1",
     )
-    copy_grants()
 
 
 def copy_grants() -> None:

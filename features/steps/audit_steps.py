@@ -21,8 +21,9 @@ def entries(backend):
 
 
 def overwrite(backend, entry):
-    columns = ", ".join(f"{field} = ?" for field in Entry._fields)
-    backend.sql(f"UPDATE {ENTRIES} SET {columns} WHERE position = ?", (*entry, entry.position))
+    changed = {field: value for field, value in entry._asdict().items() if field != "plan_id"}
+    columns = ", ".join(f"{field} = ?" for field in changed)
+    backend.sql(f"UPDATE {ENTRIES} SET {columns} WHERE position = ?", (*changed.values(), entry.position))
 
 
 @contextmanager
@@ -115,7 +116,7 @@ def alter_every_value(context, head):
             for entry in stored:
                 old, key = getattr(entry, column), ("position", entry.position)
                 for new in other_values(old, kind):
-                    refused = suppress(sqlite3.IntegrityError, psycopg.IntegrityError)
+                    refused = suppress(sqlite3.IntegrityError, psycopg.IntegrityError, psycopg.NotSupportedError)
                     with refused, altered(connection, ENTRIES, key, column, old, new):
                         if context.svc.verify(PLAN, head=head(context)).ok:
                             with backend.open() as cold:
@@ -140,7 +141,8 @@ def damage_contexts(context):
     backend, context.wrong_reads, context.verdicts_on_errors = context.backend, [], []
     contexts = {each: context.svc.get_context(each) for each in context.svc.get_snapshots_for_plan(PLAN)}
     with closing(backend.connect()) as connection:
-        for table, key, column in ((ENTRIES, "position", "context_delta"), ("cleveragents_chunks", "chunk", "data")):
+        chunks = backend.as_laid_out("cleveragents_chunks")
+        for table, key, column in ((ENTRIES, "position", "context_delta"), (chunks, "chunk", "data")):
             for row, old in backend.sql(f"SELECT {key}, {column} FROM {table} WHERE length({column}) > 0"):
                 places = range(0, len(old), len(old) // 6 + 1)
                 for new in [old[:-1], *(flipped(old, index) for index in places)]:

@@ -2,12 +2,10 @@ import json
 import string
 import tracemalloc
 
-import sqlalchemy
 from behave import given, then, when
 from support.command import run_command
 from support.crafted_exports import CHUNK, MIB, delta, insertions, repeated_chunk, repeated_letter, write_export
 from support.phrases import PLAN, noise, raises, record
-from support.stored import engine_for
 
 import cleveragents
 from benchmarks.workloads import generate_run
@@ -160,8 +158,7 @@ def verify_with_option(context, times):
 
 @when("the database loses its chunks")
 def lose_chunks(context):
-    with engine_for(context.backend.url).begin() as connection:
-        connection.execute(sqlalchemy.text("DELETE FROM cleveragents_chunks"))
+    context.backend.sql("DELETE FROM cleveragents_chunks")
 
 
 @then('exporting the plan fails, naming "{text}"')

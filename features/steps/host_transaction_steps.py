@@ -81,7 +81,8 @@ def run_statement(context, statement):
 def take_snapshot(context):
     is_sqlite = context.backend.name == "sqlite"
     run_statement(context, "BEGIN" if is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-    context.host.execute(sa.text("SELECT * FROM orders")).all()
+    # On Citus, the view of each worker begins when that worker is first asked.
+    context.host.execute(sa.text("SELECT count(*) FROM cleveragents_entries")).all()
 
 
 @when('I record "{mine}" while another service holds "{theirs}" uncommitted for a moment')

@@ -11,9 +11,10 @@ from cleveragents import CorruptRecordError
 
 @when("I record {count:d} numbered decisions, each with the {part:w} {value:Value}")
 def record_copies(context, count, part, value):
+    sharing_plans = 1 if context.backend.is_sharded else 3
     for number in range(count):
         metadata = {"number": number} | (value(context) if part == "metadata" else {})
-        decision = record(context.svc, plan_id=f"plan {number % 3}", metadata=metadata)
+        decision = record(context.svc, plan_id=f"plan {number % sharing_plans}", metadata=metadata)
         if part == "result":
             context.svc.record_outcome(decision.decision_id, success=True, result=value(context))
 

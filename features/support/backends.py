@@ -1,5 +1,6 @@
 """The three stores that a scenario runs on, behind one interface."""
 
+import re
 import shutil
 import sqlite3
 import tempfile
@@ -15,8 +16,8 @@ from .postgres import PostgresServer
 class Templates:
     """Migrated, empty databases, made once a run: a copy is much cheaper than a migration."""
 
-    def __init__(self):
-        self.server = PostgresServer(durable=False)
+    def __init__(self, server=None):
+        self.server = server or PostgresServer(durable=False)
         self._folder = tempfile.TemporaryDirectory(prefix="cleveragents-template-")
 
     @cached_property
@@ -25,7 +26,7 @@ class Templates:
 
     @cached_property
     def postgres(self):
-        return _migrated(self.server.fresh_database())
+        return self.server.prepare(_migrated(self.server.fresh_database()))
 
     def close(self):
         self.server.close()
@@ -42,6 +43,7 @@ class Backend:
     """One fresh store. `svc` is its current service; all that is opened here is closed by `close`."""
 
     name = url = None
+    is_sharded = False
 
     def __init__(self, templates, folder, on_reopen=lambda svc: None):
         self._templates, self._folder, self._on_reopen = templates, folder, on_reopen
@@ -96,8 +98,13 @@ class Database(Backend):
     def sql(self, statement, parameters=()):
         """Run SQL behind the library's back, with ? for each parameter, and return the rows."""
         with closing(self.connect()) as connection:
-            cursor = connection.execute(statement.replace("?", self._placeholder), parameters or self._none)
+            statement = self.as_laid_out(statement).replace("?", self._placeholder)
+            cursor = connection.execute(statement, parameters or self._none)
             return cursor.fetchall() if cursor.description else []
+
+    def as_laid_out(self, sql):
+        """With the names that the tables of shared content have in this database."""
+        return re.sub(r"\bcleveragents_(chunks|values)\b", r"cleveragents_plan_\1", sql) if self.is_sharded else sql
 
 
 class Sqlite(Database):
@@ -131,6 +138,7 @@ class Postgres(Database):
 
     def _create(self):
         self.server = self._templates.server
+        self.is_sharded = bool(self.server.workers)
         self.url = self._database(self._templates.postgres)
 
     def _database(self, template):

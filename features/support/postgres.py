@@ -1,8 +1,8 @@
 """A throwaway PostgreSQL server on loopback, for tests and benchmarks. It does not need Behave."""
 
 import atexit
-import itertools
 import os
+import secrets
 import shutil
 import signal
 import socket
@@ -47,7 +47,49 @@ def unprivileged():
     return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
 
 
-class PostgresServer:
+class Server:
+    """Makes and drops databases on the server at `host` and `port`."""
+
+    workers = ()
+
+    def start(self):
+        return self
+
+    def url(self, database="postgres"):
+        return f"postgresql://{self.user}@{self.host}:{self.port}/{database}"
+
+    def fresh_database(self, template=None, encoding="UTF8"):
+        """The URL of a new database: empty, or a copy of the one at the URL `template`."""
+        name = f"cleveragents_test_{secrets.token_hex(6)}"
+        self.create_database(name, name_of(template) if template else "template0", encoding)
+        return self.url(name)
+
+    def create_database(self, name, source, encoding):
+        self.execute(f"CREATE DATABASE {name} TEMPLATE {source} ENCODING '{encoding}' {self._quickest_copy}")
+
+    def prepare(self, url):
+        """Do what this kind of server needs to a database that has the library's tables."""
+        return url
+
+    def drop_database(self, url):
+        self.execute(f"DROP DATABASE IF EXISTS {name_of(url)} WITH (FORCE)")
+
+    def execute(self, statement):
+        """Run one statement in the maintenance database, and return its rows if it has any."""
+        import psycopg
+
+        with psycopg.connect(self.start().url(), autocommit=True) as connection:
+            cursor = connection.execute(statement)
+            return cursor.fetchall() if cursor.description else None
+
+    @cached_property
+    def _quickest_copy(self):
+        # Since version 15 the default is to write every page of the template to the log too.
+        [(version,)] = self.execute("SHOW server_version_num")
+        return "STRATEGY FILE_COPY" if int(version) >= 150000 else ""
+
+
+class PostgresServer(Server):
     """Starts on first use. `stop` keeps the data and the port; `close`, or leaving `with`, removes them.
 
     `durable=False` turns fsync off and keeps the files in memory if it can: commits then survive a crash of the
@@ -61,7 +103,6 @@ class PostgresServer:
         self.folder = None
         self.running = False
         self._durable = durable
-        self._numbers = itertools.count()
         self._owner = os.getpid()
 
     def __enter__(self):
@@ -112,33 +153,6 @@ class PostgresServer:
             shutil.rmtree(self.folder)
             self.folder = None
 
-    def url(self, database="postgres"):
-        return f"postgresql://{self.user}@{self.host}:{self.port}/{database}"
-
-    def fresh_database(self, template=None, encoding="UTF8"):
-        """The URL of a new database: empty, or a copy of the one at the URL `template`."""
-        name = f"test_{next(self._numbers)}"
-        source = _name(template) if template else "template0"
-        self.execute(f"CREATE DATABASE {name} TEMPLATE {source} ENCODING '{encoding}' {self._quickest_copy}")
-        return self.url(name)
-
-    def drop_database(self, url):
-        self.execute(f"DROP DATABASE IF EXISTS {_name(url)} WITH (FORCE)")
-
-    def execute(self, statement):
-        """Run one statement in the maintenance database, and return its rows if it has any."""
-        import psycopg
-
-        with psycopg.connect(self.start().url(), autocommit=True) as connection:
-            cursor = connection.execute(statement)
-            return cursor.fetchall() if cursor.description else None
-
-    @cached_property
-    def _quickest_copy(self):
-        # Since version 15 the default is to write every page of the template to the log too.
-        [(version,)] = self.execute("SHOW server_version_num")
-        return "STRATEGY FILE_COPY" if int(version) >= 150000 else ""
-
     def _create(self):
         if find_programs() is None:
             raise RuntimeError("no PostgreSQL server is installed; install one or put its initdb on PATH")
@@ -168,5 +182,5 @@ def _signal(processes, number):
             os.kill(pid, number)
 
 
-def _name(url):
+def name_of(url):
     return url.rpartition("/")[2]

@@ -2,7 +2,7 @@
 
 from behave.model import Rule, Scenario, ScenarioOutline, copy_and_reset_steps
 
-ONLY_WHEN_NAMED = ("soak", "traced")
+ONLY_WHEN_NAMED = ("soak", "traced", "citus")
 BACKENDS_BY_TAG = {
     "memory": {"memory"},
     "sqlite": {"sqlite"},

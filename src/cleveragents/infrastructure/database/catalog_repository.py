@@ -9,6 +9,7 @@ from cleveragents.infrastructure.database.clauses import (
     AMONG,
     LIMIT,
     PLAN,
+    in_its_shard,
     is_decision,
     number,
     plan_id_of,
@@ -27,7 +28,7 @@ def _summaries(which: sa.ColumnElement[bool]) -> sa.Executable:
     later, last = entries.alias("later"), entries.alias("last")
     last_position = (
         sa.select(later.c.position)
-        .where(later.c.plan_id == _entry.plan_id)
+        .where(later.c.plan_id == _entry.plan_id, in_its_shard(later))
         .order_by(later.c.position.desc())
         .limit(number(1))
     )
@@ -41,6 +42,7 @@ def _summaries(which: sa.ColumnElement[bool]) -> sa.Executable:
     return (
         sa.select(first.c.plan_id, last.c.recorded - last.c.erased, first.c.created_at, last.c.created_at)
         .join_from(first, last, (last.c.plan_id == first.c.plan_id) & (last.c.position == first.c.last_position))
+        .where(in_its_shard(last))
         .order_by(first.c.plan_id)
     )
 
@@ -76,7 +78,7 @@ class CatalogRepository:
         return _plans_in(self._sql.rows(_PLANS_AFTER, after=stored_id(after), limit=limit))
 
     def plans_among(self, plan_ids: Collection[str]) -> list[PlanRow]:
-        return _plans_in(self._sql.rows_among(_PLANS_AMONG, [*map(stored_id, plan_ids)], limit=len(plan_ids)))
+        return _plans_in(self._sql.rows_of_plans(_PLANS_AMONG, plan_ids, limit=len(plan_ids)))
 
     def ids_ending(self, ending: str, limit: int) -> list[str]:
         start = max(_ID_LENGTH + 1 - len(ending), 1)
@@ -85,7 +87,7 @@ class CatalogRepository:
     def ids_waiting(self, plan_id: str | None) -> list[str]:
         if plan_id is None:
             return self._sql.scalars(_WAITING)
-        return self._sql.scalars(_WAITING_IN_PLAN, plan=stored_id(plan_id))
+        return self._sql.scalars(_WAITING_IN_PLAN, **self._sql.in_plan(plan_id))
 
     def ids_with_hash(self, context_hash: bytes) -> list[str]:
         return self._sql.scalars(_IDS_WITH_HASH, **hash_parameters(context_hash))

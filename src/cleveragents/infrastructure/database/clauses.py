@@ -45,7 +45,7 @@ def same_place(entry: sa.FromClause, other: sa.FromClause) -> sa.ColumnElement[b
 def stands() -> sa.ColumnElement[bool]:
     """The entry's decision is not superseded."""
     later = entries.alias("later")
-    return ~sa.exists().where(same_decision(later, entries), later.c.kind == number(SUPERSEDED))
+    return ~sa.exists().where(same_decision(later, entries), later.c.kind == number(SUPERSEDED), in_its_shard(later))
 
 
 def stands_unless_all_wanted() -> sa.ColumnElement[bool]:

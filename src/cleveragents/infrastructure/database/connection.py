@@ -16,6 +16,7 @@ class Connection:
         self.driver: Any = core.connection.dbapi_connection
         self.cursor: Any = core.connection.cursor()
         self.schema: str | None = None  # The one that a host has chosen for this checkout.
+        self.is_sharded = False  # What its borrower takes that schema for, until it is given back.
         self.options: dict[str, Any] = {}  # For Core, to send each statement to that schema.
         self.host_settings: dict[str, Any] = {}  # What we changed on a host's connection, as it was before.
         self.reusable = True

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from cleveragents.application.ports import ContextLink
 from cleveragents.domain.journal import Entry
-from cleveragents.infrastructure.database.clauses import PLAN, POSITION, not_by_index, number, stored_id
+from cleveragents.infrastructure.database.clauses import PLAN, POSITION, in_its_shard, not_by_index, number, stored_id
 from cleveragents.infrastructure.database.executor import Executor
 from cleveragents.infrastructure.database.repositories import WHOLE_ENTRIES, entries_in
 from cleveragents.infrastructure.database.tables import entries
@@ -23,7 +23,11 @@ HAS_HASH = sa.and_(
     _entry.context_hash == sa.bindparam("hash"),
 )
 _HOLDS_TEXT = sa.func.length(_entry.context_delta) > number(0)
-_HOLDER = sa.select(_entry.position).where(HAS_HASH, not_by_index(_entry.plan_id) == PLAN, _HOLDS_TEXT).limit(number(1))
+_HOLDER = (
+    sa.select(_entry.position)
+    .where(HAS_HASH, not_by_index(_entry.plan_id) == PLAN, in_its_shard(), _HOLDS_TEXT)
+    .limit(number(1))
+)
 _BUILT_ON = WHOLE_ENTRIES.where(_entry.plan_id == PLAN, _entry.context_base == POSITION)
 _BUILT_ON_NEARBY = _BUILT_ON.where(_entry.position > POSITION, _entry.position <= POSITION + _NEAR)
 _BUILT_ON_FAR_AWAY = _BUILT_ON.where(_entry.position - _entry.context_base > _NEAR)
@@ -55,7 +59,8 @@ class ContextRepository:
         self._sql = sql
 
     def holder_of(self, plan_id: str, context_hash: bytes) -> int | None:
-        return next(iter(self._sql.scalars(_HOLDER, plan=stored_id(plan_id), **hash_parameters(context_hash))), None)
+        holders = self._sql.scalars(_HOLDER, **self._sql.in_plan(plan_id), **hash_parameters(context_hash))
+        return next(iter(holders), None)
 
     def chain(self, plan_id: str, position: int, floor: int) -> list[ContextLink]:
         rows = self._sql.rows(_CHAIN, plan=stored_id(plan_id), at=position, floor=floor)

@@ -63,7 +63,7 @@ class Executor(ABC):
     @property
     def is_sharded(self) -> bool:
         """Whether the tables are split by plan, so that a statement should name its plan wherever it can."""
-        return False
+        return self.connection.is_sharded
 
     @property
     def connection(self) -> Connection:
@@ -88,13 +88,22 @@ class Executor(ABC):
         """Run a statement whose parameter `among` is a list, with the values in order and a batch at a time."""
         return [row for among in _batches(values) for row in self.rows(statement, among=among, **parameters)]
 
+    def rows_of_plans(self, statement: sa.Executable, plan_ids: Collection[str], /, **parameters: Any) -> list[Any]:
+        """Run a statement on the plan ids in `among`. If there is just one, `in_its_shard` names it."""
+        return self.rows_among(statement, [*map(stored_id, plan_ids)], **self.shard_of(*plan_ids), **parameters)
+
     def rows_of_decisions(self, statement: sa.Executable, decisions: Mapping[str, str]) -> list[Any]:
         """Run a statement on the decision ids in `among`. If all have one plan, `in_its_shard` names that."""
         return self.rows_among(statement, decisions, **self.shard_of(*set(decisions.values())))
 
-    def shard_of(self, *plan_ids: str) -> dict[str, str]:
+    def in_plan(self, plan_id: str) -> dict[str, str]:
+        """The parameters of `PLAN` and `in_its_shard`."""
+        return {"plan": stored_id(plan_id), **self.shard_of(plan_id)}
+
+    def shard_of(self, *plan_ids: str | None) -> dict[str, str]:
         """The parameter of `in_its_shard`."""
-        return {"shard": stored_id(plan_ids[0])} if len(plan_ids) == 1 and self.is_sharded else {}
+        plan_id = plan_ids[0] if len(plan_ids) == 1 else None
+        return {"shard": stored_id(plan_id)} if plan_id is not None and self.is_sharded else {}
 
     def precompiled(self, statement: Precompiled, values: Sequence[Any]) -> Rows:
         """A host's connection goes through Core all the same, for its listeners and its choice of schema."""

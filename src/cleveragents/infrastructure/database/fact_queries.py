@@ -10,7 +10,14 @@ from typing import Any
 import sqlalchemy as sa
 
 from cleveragents.domain.facts import DAY, TOKENS, Criteria, DecisionKey, Ending, Fact, Grouping, Member, PlanKey, Tally
-from cleveragents.infrastructure.database.clauses import AMONG, not_by_index, number, plan_id_of, stored_id
+from cleveragents.infrastructure.database.clauses import (
+    AMONG,
+    in_its_shard,
+    not_by_index,
+    number,
+    plan_id_of,
+    stored_id,
+)
 from cleveragents.infrastructure.database.executor import Executor, Rows
 from cleveragents.infrastructure.database.tables import facts, labels, plan_totals, stale_plans
 
@@ -20,10 +27,14 @@ _fact, _plan = facts.c, plan_totals.c
 # Up to so many matches are read whole and sorted. More are met soon enough by walking back in time.
 _FEW_FACTS, _FEW_PLANS = 1000, 250
 # Until a plan without totals is derived again, its facts are left over from before a change to its entries.
-IS_VALID = sa.select(_plan.position).where(_plan.plan_id == _fact.plan_id).scalar_subquery().is_not(None)
+_totals = sa.select(_plan.position).where(_plan.plan_id == _fact.plan_id, in_its_shard(plan_totals))
+IS_VALID = _totals.scalar_subquery().is_not(None)
 # The same, for statements that read many facts: it is worked out once.
-_has_totals = sa.exists().where(_plan.plan_id == stale_plans.c.plan_id).correlate(stale_plans)
-_ALL_VALID = not_by_index(_fact.plan_id).not_in(sa.select(stale_plans.c.plan_id).where(~_has_totals))
+_has_totals = (
+    sa.exists().where(_plan.plan_id == stale_plans.c.plan_id, in_its_shard(plan_totals)).correlate(stale_plans)
+)
+_without_totals = sa.select(stale_plans.c.plan_id).where(~_has_totals, in_its_shard(stale_plans))
+_ALL_VALID = not_by_index(_fact.plan_id).not_in(_without_totals)
 
 
 class FactQueries:
@@ -46,18 +57,19 @@ class FactQueries:
             query = query.where(sa.tuple_(*order) < sa.tuple_(*map(_value, last)))
         elif before:
             query = query.where(_earlier_in_plan(str(criteria.equal["plan_id"]), before))
-        return facts_in(self._sql.rows(query.order_by(*(column.desc() for column in order)).limit(_value(limit))))
+        page = query.order_by(*(column.desc() for column in order)).limit(_value(limit))
+        return facts_in(self._rows(page, criteria))
 
     def time_of_match(self, criteria: Criteria, skipped: int) -> int | None:
         conditions = _conditions(criteria, self._narrowest(criteria), self._few_labelled(criteria))
         times = sa.select(_fact.happened_at).where(*conditions).order_by(_fact.happened_at.desc())
-        return next(iter(self._sql.scalars(times.limit(number(1)).offset(number(skipped)))), None)
+        return next((time for (time,) in self._rows(times.limit(number(1)).offset(number(skipped)), criteria)), None)
 
     def newest_plans(self, criteria: Criteria, before: PlanKey | None, limit: int) -> list[PlanKey]:
         criteria = self._while_labels_were_used(criteria)
         labelled, lead = self._few_labelled(criteria), self._narrowest(criteria)
         candidates, latest = labelled, None
-        if labelled is None and lead == "plan_id":
+        if "plan_id" in criteria.equal:
             candidates = [stored_id(str(criteria.equal["plan_id"]))]
         elif labelled is None and (lead or criteria.since is not None or criteria.until is not None):
             matches = sa.select(_fact.plan_id, _fact.happened_at).where(*_leading(criteria, lead))
@@ -74,7 +86,7 @@ class FactQueries:
             query = query.where(sa.tuple_(*order) < sa.tuple_(_value(before.started_at), stored_id(before.plan_id)))
         elif latest is not None:
             query = query.where(_plan.started_at <= latest)
-        rows = self._sql.rows(query.order_by(*(column.desc() for column in order)).limit(_value(limit)))
+        rows = self._rows(query.order_by(*(column.desc() for column in order)).limit(_value(limit)), criteria)
         return [PlanKey(row.started_at, plan_id_of(row.plan_id)) for row in rows]
 
     def tallies(self, criteria: Criteria, grouping: Grouping) -> list[Tally]:
@@ -101,19 +113,23 @@ class FactQueries:
                 cost=int(row.cost or 0),
                 unpriced_calls=row.decisions - row.priced,
             )
-            for row in self._sql.rows(query)
+            for row in self._rows(query, criteria)
             if row.key is not None
         ]
 
     def count_plans(self, criteria: Criteria, grouping: Grouping) -> Counter[str | int]:
         members = _members(grouping).where(*self._in_a_group(criteria, grouping)).subquery()
-        rows = self._sql.rows(sa.select(members.c.key, sa.func.count().label("plans")).group_by(members.c.key))
+        rows = self._rows(sa.select(members.c.key, sa.func.count().label("plans")).group_by(members.c.key), criteria)
         return Counter({_key_in(row, grouping): row.plans for row in rows if row.key is not None})
 
     def members(self, criteria: Criteria, grouping: Grouping, plan_ids: Collection[str]) -> set[Member]:
         query = _members(grouping).where(*_conditions(criteria, None, AMONG))
-        rows = self._sql.rows_among(query, [*map(stored_id, plan_ids)])
+        rows = self._sql.rows_of_plans(query, plan_ids)
         return {Member(_key_in(row, grouping), plan_id_of(row.plan_id)) for row in rows if row.key is not None}
+
+    def _rows(self, query: sa.Executable, criteria: Criteria) -> Rows:
+        plan_id = criteria.equal.get("plan_id")
+        return self._sql.rows(query, **self._sql.shard_of(None if plan_id is None else str(plan_id)))
 
     def _in_a_group(self, criteria: Criteria, grouping: Grouping) -> list[Condition]:
         conditions = _conditions(criteria, self._narrowest(criteria), self._few_labelled(criteria))
@@ -128,14 +144,14 @@ class FactQueries:
 
         def matches(name: str) -> int:
             few = sa.select(number(1)).where(*_leading(criteria, name)).limit(number(_FEW_FACTS)).subquery()
-            return int(self._sql.scalars(sa.select(sa.func.count()).select_from(few))[0])
+            return int(self._rows(sa.select(sa.func.count()).select_from(few), criteria)[0][0])
 
         return min(criteria.equal, key=matches)
 
     def _while_labels_were_used(self, criteria: Criteria) -> Criteria:
         for label in criteria.labels.items():
             latest = sa.select(labels.c.active_until).where(_is_label(*label)).order_by(labels.c.active_until.desc())
-            for time in self._sql.scalars(latest.limit(number(1))):
+            for (time,) in self._rows(latest.limit(number(1)), criteria):
                 criteria = criteria._replace(
                     until=time + 1 if criteria.until is None else min(time + 1, criteria.until)
                 )
@@ -176,6 +192,7 @@ def _within(time: sa.ColumnElement[Any], criteria: Criteria) -> Iterator[Conditi
 
 def _leading(criteria: Criteria, lead: str | None) -> Iterator[Condition]:
     """What one index answers by itself."""
+    yield in_its_shard(facts)
     yield from _within(_fact.happened_at, criteria)
     if lead:
         yield _equals(_fact[lead], lead, criteria.equal[lead])
@@ -199,12 +216,12 @@ def _conditions(
 
 
 def _is_label(name: str, value: str) -> Condition:
-    return (labels.c.name == stored_id(name)) & (labels.c.value == stored_id(value))
+    return (labels.c.name == stored_id(name)) & (labels.c.value == stored_id(value)) & in_its_shard(labels)
 
 
 def _label(plan_id: sa.ColumnElement[str], name: str) -> sa.ScalarSelect[Any]:
     """A value and not EXISTS, which PostgreSQL would turn into a join and might start from."""
-    own = sa.select(labels.c.value).where(labels.c.plan_id == plan_id)
+    own = sa.select(labels.c.value).where(labels.c.plan_id == plan_id, in_its_shard(labels))
     return own.where(not_by_index(labels.c.name) == _value(stored_id(name))).limit(number(1)).scalar_subquery()
 
 
@@ -213,7 +230,7 @@ def _has_labels(plan_id: sa.ColumnElement[str], criteria: Criteria) -> Iterator[
 
 
 def _plan_has_match(criteria: Criteria) -> Condition:
-    match = sa.select(number(1)).where(_fact.plan_id == _plan.plan_id, *_others(criteria, None))
+    match = sa.select(number(1)).where(_fact.plan_id == _plan.plan_id, in_its_shard(facts), *_others(criteria, None))
     match = match.where(*_within(not_by_index(_fact.happened_at), criteria))
     return match.limit(number(1)).correlate(plan_totals).scalar_subquery().is_not(None)
 

@@ -51,8 +51,11 @@ _FIRST_STATED = (
 
 
 def _backlog(plans: sa.FromClause) -> sa.ColumnElement[int]:
-    summed_to = sa.select(_plan.position).where(_plan.plan_id == plans.c.plan_id).correlate(plans).scalar_subquery()
-    last = sa.select(sa.func.max(_entry.position)).where(_entry.plan_id == plans.c.plan_id, _IS_IN_JOURNAL)
+    totals = sa.select(_plan.position).where(_plan.plan_id == plans.c.plan_id, in_its_shard(plan_totals))
+    summed_to = totals.correlate(plans).scalar_subquery()
+    last = sa.select(sa.func.max(_entry.position)).where(
+        _entry.plan_id == plans.c.plan_id, _IS_IN_JOURNAL, in_its_shard()
+    )
     return sa.func.coalesce(last.scalar_subquery() - sa.func.coalesce(summed_to, number(-1)), number(0))
 
 
@@ -76,7 +79,7 @@ _IS_WANTED = _entry.decision_id.in_(AMONG) & is_decision() & in_its_shard()
 _BODIES = sa.select(_entry.decision_id, _entry.body).where(_IS_WANTED)
 _PLACES = sa.select(_entry.plan_id, _entry.position).where(_IS_WANTED)
 _PLACE = sa.tuple_(_fact.plan_id, _fact.position)
-_OF_DECISIONS = sa.select(facts).where(_PLACE.in_(_PLACES), IS_VALID)
+_OF_DECISIONS = sa.select(facts).where(_PLACE.in_(_PLACES), in_its_shard(facts), IS_VALID)
 _SOME_LEFT_OVER = (
     sa.select(_fact.plan_id, _fact.position)
     .where(_fact.plan_id.in_(AMONG))
@@ -88,7 +91,7 @@ _REMOVE_AT = facts.delete().where(_fact.plan_id == PLAN, _fact.position.in_(AMON
 _REMOVE_TURN = _REMOVE_BETWEEN.where((_fact.position == POSITION) | not_by_index(_fact.model).is_not(None))
 _LATEST = (
     sa.select(_fact.happened_at)
-    .where(_fact.plan_id == labels.c.plan_id)
+    .where(_fact.plan_id == labels.c.plan_id, in_its_shard(facts))
     .order_by(_fact.happened_at.desc())
     .limit(number(1))
     .scalar_subquery()
@@ -126,11 +129,11 @@ class FactRepository(FactQueries, ABC):
         return sorted(set(map(plan_id_of, self._stale_ids())))
 
     def backlogs(self, plan_ids: Collection[str]) -> dict[str, int]:
-        rows = self._sql.rows_among(_BACKLOGS_AMONG, [*map(stored_id, plan_ids)])
+        rows = self._sql.rows_of_plans(_BACKLOGS_AMONG, plan_ids)
         return {plan_id_of(plan): backlog for plan, backlog in rows if backlog > 0}
 
     def clear_some(self, plan_ids: Collection[str], limit: int) -> bool:
-        rows = self._sql.rows_among(_SOME_LEFT_OVER, [*map(stored_id, plan_ids)], limit=limit)
+        rows = self._sql.rows_of_plans(_SOME_LEFT_OVER, plan_ids, limit=limit)
         for plan, last in {row.plan_id: row.position for row in rows}.items():
             self._sql.rows(_REMOVE_BETWEEN, plan=plan, at=-1, last=last)
         return len(rows) >= limit
@@ -161,7 +164,7 @@ class FactRepository(FactQueries, ABC):
         if added:
             sql.insert(facts, [fact._asdict() | {"plan_id": stored_id(fact.plan_id)} for fact in added])
         if totals:
-            sql.rows_among(_REMOVE_TOTALS, [*map(stored_id, totals)])
+            sql.rows_of_plans(_REMOVE_TOTALS, totals)
             rows = [
                 {
                     "plan_id": stored_id(plan_id),
@@ -172,13 +175,13 @@ class FactRepository(FactQueries, ABC):
                 for plan_id, each in totals.items()
             ]
             sql.insert(plan_totals, rows)
-            sql.rows_among(_DATE_LABELS, [*map(stored_id, totals)])
+            sql.rows_of_plans(_DATE_LABELS, totals)
 
     def mark_current(self, plan_ids: Collection[str]) -> None:
-        self._sql.rows_among(_REMOVE_STALE, [*map(stored_id, plan_ids)])
+        self._sql.rows_of_plans(_REMOVE_STALE, plan_ids)
 
     def totals(self, plan_ids: Collection[str]) -> dict[str, PlanTotals]:
-        rows = self._sql.rows_among(_TOTALS, [*map(stored_id, plan_ids)])
+        rows = self._sql.rows_of_plans(_TOTALS, plan_ids)
         try:
             return {plan_id_of(plan): PlanTotals(**orjson.loads(totals)) for plan, totals in rows}
         except (ValueError, TypeError):

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from cleveragents.application.ports import PlanRow
 from cleveragents.domain.errors import CorruptRecordError
 from cleveragents.domain.labels import Label
-from cleveragents.infrastructure.database.clauses import AMONG, PLAN, POSITION, plan_id_of, stored_id
+from cleveragents.infrastructure.database.clauses import AMONG, PLAN, POSITION, in_its_shard, plan_id_of, stored_id
 from cleveragents.infrastructure.database.executor import Executor, Rows
 from cleveragents.infrastructure.database.tables import entries, labels
 
@@ -21,7 +21,7 @@ _REPLACE = labels.update().where(_label.plan_id == PLAN, _label.position == POSI
 _REMOVE_PLANS = labels.delete().where(_label.plan_id.in_(AMONG))
 _UNSTARTED = (
     sa.select(_label.plan_id, sa.func.min(_label.given_at), sa.func.max(_label.given_at))
-    .where(~sa.exists().where(entries.c.plan_id == _label.plan_id))
+    .where(~sa.exists().where(entries.c.plan_id == _label.plan_id, in_its_shard()))
     .group_by(_label.plan_id)
 )
 _UNSTARTED_AMONG = _UNSTARTED.where(_label.plan_id.in_(AMONG))
@@ -34,14 +34,14 @@ class LabelRepository:
         self._sql = sql
 
     def of(self, plan_id: str) -> Mapping[str, Label]:
-        return self.of_page([plan_id])[plan_id]
+        return self.of_each([plan_id])[plan_id]
 
     def of_page(self, plan_ids: Sequence[str]) -> Mapping[str, Mapping[str, Label]]:
         rows = self._sql.rows(_BETWEEN, first=stored_id(plan_ids[0]), last=stored_id(plan_ids[-1])) if plan_ids else []
         return self._by_plan(plan_ids, rows)
 
     def of_each(self, plan_ids: Collection[str]) -> Mapping[str, Mapping[str, Label]]:
-        return self._by_plan(plan_ids, self._sql.rows_among(_AMONG, [*map(stored_id, plan_ids)]))
+        return self._by_plan(plan_ids, self._sql.rows_of_plans(_AMONG, plan_ids))
 
     @staticmethod
     def _by_plan(plan_ids: Collection[str], rows: Rows) -> Mapping[str, Mapping[str, Label]]:
@@ -68,9 +68,9 @@ class LabelRepository:
             self._sql.insert(labels, rows)
 
     def remove_plans(self, plan_ids: Collection[str]) -> None:
-        self._sql.rows_among(_REMOVE_PLANS, [*map(stored_id, plan_ids)])
+        self._sql.rows_of_plans(_REMOVE_PLANS, plan_ids)
 
     def unstarted_plans(self, among: Collection[str] | None = None) -> list[PlanRow]:
         sql = self._sql
-        rows = sql.rows(_UNSTARTED) if among is None else sql.rows_among(_UNSTARTED_AMONG, [*map(stored_id, among)])
+        rows = sql.rows(_UNSTARTED) if among is None else sql.rows_of_plans(_UNSTARTED_AMONG, among)
         return [PlanRow(plan_id_of(plan), 0, first_at, last_at) for plan, first_at, last_at in rows]

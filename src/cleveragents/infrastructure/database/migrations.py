@@ -39,6 +39,14 @@ def upgrade(sql: Executor) -> None:
         sql.run(command.upgrade, config, "head")
 
 
+def sharded_view() -> str:
+    """The statement that makes the SQL view read each plan's own copy of a large value."""
+    from alembic.script import ScriptDirectory
+
+    latest = ScriptDirectory(str(_scripts_folder())).get_revision(LATEST)
+    return str(latest.module.postgresql_view(sharded=True))
+
+
 def _scripts_folder() -> Path:
     package = Path(__file__).resolve().parents[2]
     packaged = package / "_alembic"

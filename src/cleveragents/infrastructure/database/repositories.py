@@ -109,11 +109,12 @@ def _ancestry() -> sa.Executable:
 
 
 _on_page, _ANCESTRY = _page(), _ancestry()
-_PAGE = CHANGES.join_from(_on_page, entries, same_decision(entries, _on_page)).order_by(_entry.position)
+_OF_PAGE = same_decision(entries, _on_page) & in_its_shard()
+_PAGE = CHANGES.join_from(_on_page, entries, _OF_PAGE).order_by(_entry.position)
 _LENGTHS = [sa.func.coalesce(sa.func.length(text), _ZERO) for text in (_entry.body, _entry.data, _entry.snapshot)]
 _PAGE_SIZES = (
     sa.select(sa.func.sum(sum(_LENGTHS, _ZERO)))
-    .join_from(_on_page, entries, same_decision(entries, _on_page))
+    .join_from(_on_page, entries, _OF_PAGE)
     .group_by(_on_page.c.position)
     .order_by(_on_page.c.position)
 )
@@ -230,7 +231,7 @@ class DecisionRepository(ABC):
             StorageError: The database failed.
         """
         fact_repository.forget_plans(self._sql, plan_ids)
-        self._sql.rows_among(_REMOVE_PLANS, [*map(stored_id, plan_ids)])
+        self._sql.rows_of_plans(_REMOVE_PLANS, plan_ids)
 
     def head(self, plan_id: str) -> Head:
         """Where a plan's journal ends.
@@ -280,8 +281,7 @@ class DecisionRepository(ABC):
         Raises:
             StorageError: The database failed.
         """
-        shard = self._sql.shard_of() if plan_id is None else self._sql.shard_of(plan_id)
-        history = entries_in(self._sql.rows(_HISTORY, decision=decision_id, **shard))
+        history = entries_in(self._sql.rows(_HISTORY, decision=decision_id, **self._sql.shard_of(plan_id)))
         return history if history and plan_id in (None, history[0].plan_id) else []
 
     def changes(self, plan_id: str, start: int, end: int) -> Sequence[Change]:
@@ -314,7 +314,7 @@ class DecisionRepository(ABC):
         Raises:
             StorageError: The database failed.
         """
-        return self._sql.rows(_PAGE, plan=stored_id(plan_id), skipped=after + 1, limit=limit)
+        return self._sql.rows(_PAGE, **self._sql.in_plan(plan_id), skipped=after + 1, limit=limit)
 
     def page_sizes(self, plan_id: str, after: int, limit: int) -> list[int]:
         """How much `page` would load, without loading it.
@@ -330,7 +330,7 @@ class DecisionRepository(ABC):
         Raises:
             StorageError: The database failed.
         """
-        return self._sql.scalars(_PAGE_SIZES, plan=stored_id(plan_id), skipped=after + 1, limit=limit)
+        return self._sql.scalars(_PAGE_SIZES, **self._sql.in_plan(plan_id), skipped=after + 1, limit=limit)
 
     def changes_of(self, decisions: PlanOfEach) -> Sequence[Change]:
         """The entries of these decisions, each one's in order.

@@ -11,14 +11,21 @@ from cleveragents.infrastructure.database.executor import Executor
 
 
 class SharedTables:
-    """A table of content by key, a table of the entries that use each key, and the statements on the two."""
+    """A table of content by key, a table of the entries that use each key, and the statements on the two.
+
+    If the content has a `plan_id`, as it does when sharded, each plan has its own copy.
+    """
 
     def __init__(self, content: sa.Table, uses: sa.Table, key_name: str) -> None:
         self.content, self.uses, self.key_name = content, uses, key_name
         key, used_key = content.c[key_name], uses.c[key_name]
-        present = sa.select(key).where(key.in_(AMONG)).order_by(key)
+        self.is_by_plan = "plan_id" in content.c
+        own, own_uses = ([table.c.plan_id == PLAN] if self.is_by_plan else [] for table in (content, uses))
+        present = sa.select(key).where(key.in_(AMONG), *own).order_by(key)
         at_place, in_plans = (uses.c.plan_id == PLAN) & (uses.c.position == POSITION), uses.c.plan_id.in_(AMONG)
         self.get = sa.select(key, content.c.data).where(key.in_(AMONG))
+        if self.is_by_plan:
+            self.get = self.get.where(content.c.plan_id.in_(sa.bindparam("plans", expanding=True))).distinct(key)
         self.lock_to_use = present.with_for_update(read=True, key_share=True)
         self.lock_to_delete = present.with_for_update()
         self.uses_any = sa.select(used_key).where(uses.c.plan_id == PLAN).limit(number(1))
@@ -27,21 +34,29 @@ class SharedTables:
         at_places = (uses.c.plan_id == PLAN) & uses.c.position.in_(AMONG)
         self.end_uses_among = uses.delete().where(at_places)
         self.used_among = sa.select(used_key).where(at_places)
-        self.drop_unused = content.delete().where(key.in_(AMONG), ~sa.exists().where(used_key == key))
+        self.drop_unused = content.delete().where(key.in_(AMONG), *own, ~sa.exists().where(used_key == key, *own_uses))
 
 
 CHUNKS = SharedTables(tables.chunks, tables.chunk_uses, "chunk")
 VALUES = SharedTables(tables.values, tables.value_uses, "value")
+_WHEN_SHARDED = {
+    CHUNKS: SharedTables(tables.plan_chunks, tables.chunk_uses, "chunk"),
+    VALUES: SharedTables(tables.plan_values, tables.value_uses, "value"),
+}
 
 
 class SharedRepository:
     """See the port `SharedStore` for what each method promises."""
 
     def __init__(self, sql: Executor, shared: SharedTables) -> None:
-        self._sql, self._shared = sql, shared
+        self._sql, self._unsharded = sql, shared
+
+    @property
+    def _shared(self) -> SharedTables:
+        return _WHEN_SHARDED[self._unsharded] if self._sql.is_sharded else self._unsharded
 
     def of(self, *plan_ids: str) -> Callable[[Collection[Any]], dict[Any, Any]]:
-        return lambda keys: dict(self._sql.rows_among(self._shared.get, keys))
+        return lambda keys: dict(self._sql.rows_among(self._shared.get, keys, plans=[*map(stored_id, plan_ids)]))
 
     def use(self, plan_id: str, position: int, keys: Collection[Any], make: Callable[[Any], Any]) -> None:
         self._use(plan_id, {position: keys}, make)
@@ -53,14 +68,15 @@ class SharedRepository:
             sql.rows_among(shared.end_uses_among, keys, plan=plan)
         if any(keys.values()):
             self._use(plan_id, keys, make)
-        self._drop_unused(old)
+        self._drop_unused(old, plan)
 
     def _use(self, plan_id: str, keys: Mapping[int, Collection[Any]], make: Callable[[Any], Any]) -> None:
         sql, shared, plan = self._sql, self._shared, stored_id(plan_id)
+        owner = {"plan_id": plan} if shared.is_by_plan else {}
         # Each row is locked against another plan's delete until we commit.
         missing = {key for own in keys.values() for key in own}
-        while missing := missing - {key for (key,) in sql.rows_among(shared.lock_to_use, missing)}:
-            new = [{shared.key_name: key, "data": make(key)} for key in sorted(missing)]
+        while missing := missing - {key for (key,) in sql.rows_among(shared.lock_to_use, missing, plan=plan)}:
+            new = [{**owner, shared.key_name: key, "data": make(key)} for key in sorted(missing)]
             sql.insert(shared.content, new, unless_present=True)
         uses = [{"plan_id": plan, "position": at, shared.key_name: key} for at, own in keys.items() for key in own]
         sql.insert(shared.uses, uses)
@@ -73,16 +89,19 @@ class SharedRepository:
         sql.take_turn_to_erase()
         if keys := sql.scalars(shared.used_at, plan=plan, at=position):
             sql.rows(shared.end_uses_at, plan=plan, at=position)
-            self._drop_unused(keys)
+            self._drop_unused(keys, plan)
 
     def release_plans(self, plan_ids: Collection[str]) -> None:
         sql, shared, plans = self._sql, self._shared, [*map(stored_id, plan_ids)]
-        if keys := {key for (key,) in sql.rows_among(shared.used_by, plans)}:
+        if shared.is_by_plan:
+            sql.rows_among(shared.end_uses_by, plans)
+            sql.rows_among(shared.content.delete().where(shared.content.c.plan_id.in_(AMONG)), plans)
+        elif keys := {key for (key,) in sql.rows_among(shared.used_by, plans)}:
             sql.take_turn_to_erase()
             sql.rows_among(shared.end_uses_by, plans)
             self._drop_unused(keys)
 
-    def _drop_unused(self, keys: Collection[Any]) -> None:
+    def _drop_unused(self, keys: Collection[Any], plan: str | None = None) -> None:
         # Locked first, so that the delete sees the uses of every writer that it had to wait for.
-        self._sql.rows_among(self._shared.lock_to_delete, keys)
-        self._sql.rows_among(self._shared.drop_unused, keys)
+        self._sql.rows_among(self._shared.lock_to_delete, keys, plan=plan)
+        self._sql.rows_among(self._shared.drop_unused, keys, plan=plan)

@@ -200,4 +200,14 @@ upkeep = _on_sqlite["cleveragents_upkeep"]
 given_ids = _on_postgres["cleveragents_given_ids"]
 unindexed = _on_postgres["cleveragents_unindexed"]
 search_terms = _on_postgres["cleveragents_search"]
+# In a sharded database these take the place of `chunks` and `values`.
+plan_chunks, plan_values = (
+    sa.Table(
+        f"{PREFIX}plan_{name}s",
+        sa.MetaData(),
+        sa.Column("plan_id", sa.Text),
+        *(sa.Column(column.name, column.type) for column in shared.c),
+    )
+    for name, shared in (("chunk", chunks), ("value", values))
+)
 versions = sa.Table(VERSION_TABLE, sa.MetaData(), sa.Column("version_num", sa.Text))

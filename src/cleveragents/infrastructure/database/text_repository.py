@@ -65,11 +65,11 @@ class TextRepository:
         self._sql = sql
 
     def fields(self, plan_ids: Collection[str], clues: Clues) -> Sequence[StoredFields]:
-        rows = self._sql.rows_among(_FIELDS, [*map(stored_id, plan_ids)], escape="\\u", **clues._asdict())
+        rows = self._sql.rows_of_plans(_FIELDS, plan_ids, escape="\\u", **clues._asdict())
         return [StoredFields(plan_id_of(plan), *rest) for plan, *rest in rows]
 
     def contexts(self, plan_ids: Collection[str]) -> Sequence[StoredContext]:
-        found = list(map(StoredContext._make, self._sql.rows_among(_CONTEXTS, [*map(stored_id, plan_ids)])))
+        found = list(map(StoredContext._make, self._sql.rows_of_plans(_CONTEXTS, plan_ids)))
         if all(map(str.isprintable, plan_ids)):
             return found
         return [link._replace(plan_id=plan_id_of(link.plan_id)) for link in found]
@@ -78,5 +78,5 @@ class TextRepository:
         return self._sql.rows(_OUTLINE, plan=stored_id(plan_id))
 
     def labels(self, plan_ids: Collection[str]) -> list[tuple[str, str, str]]:
-        rows = self._sql.rows_among(_LABELS, [*map(stored_id, plan_ids)])
+        rows = self._sql.rows_of_plans(_LABELS, plan_ids)
         return [(plan_id_of(plan), plan_id_of(name), plan_id_of(value)) for plan, name, value in rows]

@@ -1,12 +1,15 @@
 """Where a service keeps its decisions, and the source of its transactions."""
 
 import os
+from typing import Any
 
 import sqlalchemy as sa
 
 from cleveragents.application.locks import no_fork
+from cleveragents.application.retries import Retrier
 from cleveragents.domain.errors import StorageError, ValidationError
 from cleveragents.infrastructure.database import hosts, urls
+from cleveragents.infrastructure.database.postgres import sharding
 from cleveragents.infrastructure.database.postgres.database import PostgresDatabase
 from cleveragents.infrastructure.database.postgres.joined import JoinedPostgresTransaction
 from cleveragents.infrastructure.database.postgres.transaction import PostgresTransaction
@@ -15,6 +18,8 @@ from cleveragents.infrastructure.database.sqlite.database import SqliteDatabase
 from cleveragents.infrastructure.database.sqlite.joined import JoinedSqliteTransaction
 from cleveragents.infrastructure.database.sqlite.transaction import SqliteTransaction
 from cleveragents.infrastructure.database.transaction import Transaction
+
+_MOST_SHARDS = 64_000  # Citus allows no more.
 
 
 class UnitOfWork:
@@ -91,6 +96,35 @@ class UnitOfWork:
         database = self._database or self._start()
         if isinstance(database, SqliteDatabase):
             scrubbing.scrub(database)
+
+    def distribute(self, shards: int | None = None) -> bool:
+        """Spread a new or existing database over a Citus cluster, by plan. Other calls wait meanwhile.
+
+        It happens whole or not at all, and running services go on afterwards.
+
+        Args:
+            shards: How many shards to make. The default is the server's `citus.shard_count`.
+
+        Returns:
+            False if the database was distributed already, and nothing was changed.
+
+        Raises:
+            ValidationError: `shards` is not a number from 1 to 64,000.
+            StorageError: The database is not on a Citus coordinator, or this role does not own its tables.
+        """
+        if shards is not None and (type(shards) is not int or not 1 <= shards <= _MOST_SHARDS):
+            raise ValidationError(f"shards must be a whole number from 1 to {_MOST_SHARDS:,}")
+        if self._is_sqlite:
+            raise StorageError(f"{self.location}: only PostgreSQL with Citus can be distributed")
+
+        def in_one_commit(transaction: Any) -> bool:
+            transaction.begin()
+            is_new = sharding.distribute(transaction.sql, shards)
+            transaction.commit()
+            transaction.sql.revision()
+            return is_new
+
+        return Retrier(self).run(in_one_commit)
 
     def tidy(self) -> None:
         """After an erasure, do as much of `compact` as holds nobody up, and log a warning if some is left."""

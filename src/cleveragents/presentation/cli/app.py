@@ -5,7 +5,19 @@ from typing import Annotated
 
 import typer
 
-from cleveragents.presentation.cli import across, audit, browse, change, correcting, demo, explain, files, questions, ui
+from cleveragents.presentation.cli import (
+    across,
+    audit,
+    browse,
+    change,
+    correcting,
+    demo,
+    explain,
+    files,
+    questions,
+    ui,
+    upkeep,
+)
 from cleveragents.presentation.cli.options import Database
 
 _COMMANDS: list[Callable[..., None]] = [
@@ -15,7 +27,8 @@ _COMMANDS: list[Callable[..., None]] = [
     *(browse.log, browse.tree, browse.show, browse.search),
     *(explain.why, explain.impact, explain.context, explain.diff),
     *(questions.waiting, questions.answer),
-    *(correcting.correct, correcting.outcome, change.delete, change.erase, change.prune, change.compact),
+    *(correcting.correct, correcting.outcome, change.delete, change.erase, change.prune),
+    *(upkeep.compact, upkeep.distribute),
     *(audit.head, audit.verify),
     *(files.report, files.export, files.import_),
 ]

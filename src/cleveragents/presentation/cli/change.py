@@ -6,14 +6,13 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import timedelta
 from getpass import getpass
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-import cleveragents
 from cleveragents.domain.times import parse_age
 from cleveragents.presentation.cli import output
 from cleveragents.presentation.cli.filters import parse_labels
@@ -168,20 +167,6 @@ def prune(
             # A plan that grew old enough while the prompt was waiting was not listed, so it must not be erased.
             erased = svc.prune(older_than + timedelta(seconds=time.time() - listed_at), progress=progress)
         _finish_erasing(svc, counted(len(erased), "plan"))
-
-
-def compact(db: Database = None) -> None:
-    """Clear erased text out of a SQLite database's files."""
-    with closing(cleveragents.UnitOfWork(db, create=False)) as database:
-        if database.location.startswith("postgresql://"):
-            output.say(
-                "Nothing was changed: on PostgreSQL the server's vacuum clears erased text. "
-                'See "Make erasure final" in the guide "Run in production".'
-            )
-            return
-        with output.working("Compacting"):
-            database.compact()
-    output.say("Compacted. Erased text has left the database's files.")
 
 
 def _finish_erasing(svc: DecisionService, erased: str) -> None:

@@ -18,7 +18,7 @@ from cleveragents.domain.errors import (
 )
 from cleveragents.infrastructure.database.connection import Connection
 from cleveragents.infrastructure.database.database import OUTDATED_VIEW, Database
-from cleveragents.infrastructure.database.postgres import watchdog
+from cleveragents.infrastructure.database.postgres import citus_errors, watchdog
 from cleveragents.infrastructure.database.tables import VERSION_TABLE
 
 T = TypeVar("T")
@@ -62,6 +62,8 @@ class PostgresDatabase(Database):
         engine = _own_engine(source, timeout) if isinstance(source, sa.URL) else source
         self.is_psycopg3 = engine.dialect.driver == "psycopg"
         self.has_connected = False
+        self.sharded_schemas: set[str | None] = set()
+        self.plan_hints: dict[str, str] = {}  # When sharded, the plan in which each id was lately seen.
         self._fell_silent = False
         super().__init__(engine, location, owned=engine is not source, create=create, timeout=timeout)
 
@@ -79,6 +81,11 @@ class PostgresDatabase(Database):
             return super().check_out(user)
         finally:
             self._pool_line.release(user)
+
+    def borrow(self, user: object) -> Connection:
+        connection = super().borrow(user)
+        connection.is_sharded = connection.schema in self.sharded_schemas
+        return connection
 
     def prepare(self, connection: Connection) -> None:
         driver = connection.driver
@@ -102,6 +109,7 @@ class PostgresDatabase(Database):
             raise self.failure(
                 "the first schema in the connection's search_path does not exist; create it, or grant USAGE on it"
             )
+        connection.is_sharded = connection.schema in self.sharded_schemas
         connection.options = {"schema_translate_map": {None: connection.schema}}
 
     def restore(self, connection: Connection) -> None:
@@ -129,10 +137,14 @@ class PostgresDatabase(Database):
         state = getattr(error, "sqlstate", None) or getattr(error, "pgcode", None) or ""
         # Only the first line: the details that follow may quote a row.
         problem = str(error).strip().partition("\n")[0]
+        state = citus_errors.true_state(state, problem)
         if connection is None and not self.has_connected:
             return self.failure(f"cannot connect ({problem}). Check the URL and that the server is running")
         if connection is None or connection.driver.closed or state.startswith(("08", "57P")):
             return self.failure(f"the connection was lost ({problem})", ConnectionLostError)
+        if not connection.is_sharded and citus_errors.suggests_sharding(state, problem):
+            self.current_schemas.discard(connection.schema)
+            return self.failure(f"its tables seem to have been distributed just now ({problem})", ConnectionLostError)
         if state == "25006":
             connection.reusable = False  # After a failover, a new one may reach the primary.
         if state == "55P03":

@@ -11,7 +11,7 @@ from cleveragents.domain.errors import ReadOnlyError
 from cleveragents.infrastructure.database import migrations
 from cleveragents.infrastructure.database.executor import Executor, Rows
 from cleveragents.infrastructure.database.postgres.database import PostgresDatabase
-from cleveragents.infrastructure.database.tables import VERSION_TABLE, entries
+from cleveragents.infrastructure.database.tables import VERSION_TABLE, entries, plan_chunks
 
 # Advisory locks belong to the whole database, so their keys hold the journal table's number to keep schemas apart.
 JOURNAL_NUMBER = sa.cast(sa.cast(sa.bindparam("journal", type_=sa.Text), postgresql.REGCLASS), sa.BigInteger)
@@ -19,7 +19,9 @@ _LOCK_ERASERS = sa.select(sa.func.pg_advisory_xact_lock(JOURNAL_NUMBER))
 # Any number that the host is unlikely to use for an advisory lock of its own.
 _MIGRATION_LOCKS = 0x636C6576
 _LOCK_MIGRATION = sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCKS, sa.func.hashtext(sa.func.current_schema())))
-_EXISTS = sa.select(sa.func.to_regclass(sa.bindparam("name", type_=sa.Text)).is_not(None))
+_WHICH_EXIST = sa.select(
+    *(sa.func.to_regclass(sa.bindparam(name, type_=sa.Text)).is_not(None) for name in ("versions", "sharded"))
+)
 _SET_PATH = sa.select(sa.func.set_config("search_path", sa.bindparam("path", type_=sa.Text), True))
 _CURRENT_PATH = sa.select(sa.func.current_setting("search_path"))
 _CURRENT_SCHEMA = sa.select(sa.func.current_schema())
@@ -36,6 +38,10 @@ class PostgresExecutor(Executor):
         self.rows(_LOCK_ERASERS, journal=self.qualified(entries.name))
 
     def insert(self, table: sa.Table, rows: Sequence[Mapping[str, Any]], *, unless_present: bool = False) -> None:
+        if len(rows) == 1 and self.is_sharded:
+            # Citus sends this straight to the shard. It would take an array apart itself, and copy the rows over.
+            self.rows(_insertion_of_one(table, unless_present), **rows[0])
+            return
         # Not executemany: an interrupt in psycopg's pipeline comes out as another error, and is lost.
         columns = {f"each_{name}": [row[name] for row in rows] for name in rows[0]}
         self.rows(_insertion(table, tuple(rows[0]), unless_present), **columns)
@@ -57,8 +63,20 @@ class PostgresExecutor(Executor):
         self.database.current_schemas.add(self.connection.schema)
 
     def revision(self) -> str | None:
-        (exists,) = self.scalars(_EXISTS, name=self.qualified(VERSION_TABLE))
+        """Also notes whether the schema is sharded."""
+        names = {"versions": self.qualified(VERSION_TABLE), "sharded": self.qualified(plan_chunks.name)}
+        ((exists, is_sharded),) = self.rows(_WHICH_EXIST, **names)
+        if is_sharded and not exists:
+            raise self.database.failure("is a Citus worker; connect to the coordinator")
+        sharded_schemas = self.database.sharded_schemas
+        (sharded_schemas.add if is_sharded else sharded_schemas.discard)(self.connection.schema)
+        self.connection.is_sharded = is_sharded
         return migrations.revision_of(self, has_version_table=exists)
+
+    def work_in_schema(self) -> None:
+        """Until the transaction ends, names without a schema mean the one that the host has chosen."""
+        if schema := self.connection.schema:
+            self.rows(_SET_PATH, path=_quoted(schema))
 
     def migrate(self, revision: str | None) -> None:
         """Inside a transaction."""
@@ -67,8 +85,7 @@ class PostgresExecutor(Executor):
         if revision is None and encoding not in ("UTF8", "SQL_ASCII"):
             raise database.failure(f"its encoding is {encoding}, which cannot hold all text; create it with UTF8")
         (path,) = self.scalars(_CURRENT_PATH)
-        if schema:
-            self.rows(_SET_PATH, path=_quoted(schema))
+        self.work_in_schema()
         if self.scalars(_CURRENT_SCHEMA) == [None]:
             raise database.failure(f"the schema {schema or path} does not exist; create it, or grant USAGE on it")
         self.rows(_LOCK_MIGRATION)
@@ -101,5 +118,10 @@ def _quoted(name: str) -> str:
 
 @cache
 def _insertion(table: sa.Table, names: tuple[str, ...], unless_present: bool) -> sa.Insert:
-    statement = postgresql.insert(table).from_select(names, unnested(table, names))
+    return _insertion_of_one(table, unless_present).from_select(names, unnested(table, names))
+
+
+@cache
+def _insertion_of_one(table: sa.Table, unless_present: bool) -> sa.Insert:
+    statement = postgresql.insert(table).inline()
     return statement.on_conflict_do_nothing() if unless_present else statement

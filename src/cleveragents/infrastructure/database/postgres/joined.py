@@ -1,6 +1,7 @@
 """A savepoint inside a host's own PostgreSQL transaction."""
 
 import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql
 
 from cleveragents.domain.journal import Entry
 from cleveragents.infrastructure.database import migrations
@@ -8,13 +9,18 @@ from cleveragents.infrastructure.database.clauses import PLAN, number, stored_id
 from cleveragents.infrastructure.database.hosts import autocommit_refused
 from cleveragents.infrastructure.database.postgres.database import PostgresDatabase
 from cleveragents.infrastructure.database.postgres.repositories import PostgresDecisionRepository
-from cleveragents.infrastructure.database.postgres.transaction import BY_INDEX, PostgresTransaction, lock_setting
+from cleveragents.infrastructure.database.postgres.transaction import (
+    BY_INDEX,
+    ON_WORKERS,
+    PostgresTransaction,
+    lock_setting,
+    set_local,
+)
 from cleveragents.infrastructure.database.tables import entries
 from cleveragents.infrastructure.database.transaction import Joined
 
-_NAMES = [*BY_INDEX, *lock_setting(1)]
-_READ_SETTINGS = sa.select(*(sa.func.current_setting(name) for name in _NAMES))
-_SET_SETTINGS = sa.select(*(sa.func.set_config(name, sa.bindparam(name, type_=sa.Text), True) for name in _NAMES))
+_names = sa.func.unnest(sa.bindparam("names", type_=postgresql.ARRAY(sa.Text))).column_valued("name")
+_READ_SETTINGS = sa.select(_names, sa.func.current_setting(_names))
 _HOLD_FIRST_ENTRY = (
     sa.select(entries.c.position)
     .where(entries.c.plan_id == PLAN, entries.c.position == number(0))
@@ -56,9 +62,10 @@ class JoinedPostgresTransaction(Joined, PostgresTransaction):
         sql.run(sql.database.find_schema, sql.connection)
         if self.schema not in sql.database.current_schemas and (revision := sql.revision()) != migrations.LATEST:
             sql.migrate(revision)
-        (found,) = sql.rows(_READ_SETTINGS)
-        self._host_settings = dict(zip(_NAMES, found, strict=True))
-        sql.rows(_SET_SETTINGS, **BY_INDEX, **lock_setting(patience))
+        ours = (ON_WORKERS if sql.is_sharded else {}) | BY_INDEX | lock_setting(patience)
+        # They go back in reverse, so that each still reaches the workers.
+        self._host_settings = dict(sql.rows(_READ_SETTINGS, names=[*reversed(ours)]))
+        sql.command(set_local(ours))
 
     def _commit(self) -> None:
         # A rollback to the savepoint puts the settings back by itself, but releasing it does not.
@@ -67,7 +74,7 @@ class JoinedPostgresTransaction(Joined, PostgresTransaction):
 
     def step_aside(self) -> None:
         if self._host_settings:
-            self.sql.rows(_SET_SETTINGS, **self._host_settings)
+            self.sql.command(set_local(self._host_settings))
             self._host_settings = {}
 
     def _restore(self) -> None:

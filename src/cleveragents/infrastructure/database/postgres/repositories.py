@@ -4,17 +4,17 @@ Every key of the journal has the plan in it, so that it can be sharded by plan. 
 unique across plans by a table of their own; those that the library makes are unique anyway.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from itertools import zip_longest
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql
 
 from cleveragents.domain.errors import DuplicateDecisionError, LockTimeoutError, duplicate
-from cleveragents.domain.journal import Entry
-from cleveragents.infrastructure.database.clauses import AMONG, is_decision, same_place, stored_id
+from cleveragents.domain.journal import RECORDED, Change, Entry
+from cleveragents.infrastructure.database.clauses import AMONG, PLAN, is_decision
 from cleveragents.infrastructure.database.executor import Precompiled
 from cleveragents.infrastructure.database.postgres.executor import PostgresExecutor, unnested
 from cleveragents.infrastructure.database.repositories import (
@@ -27,6 +27,9 @@ from cleveragents.infrastructure.database.repositories import (
 )
 from cleveragents.infrastructure.database.tables import entries, given_ids, stale_plans, unindexed
 
+EntriesT = TypeVar("EntriesT", bound=Sequence[Entry | Change])
+
+_MOST_HINTS = 50_000
 _DIALECT = postgresql.base.PGDialect(paramstyle="format")  # type: ignore[no-untyped-call]
 _ARRAYS = [f"each_{name}" for name in COLUMNS]
 _IN_USE = sa.select(entries.c.decision_id).where(entries.c.decision_id.in_(AMONG))
@@ -36,6 +39,7 @@ _FREE_GIVEN_IDS = given_ids.delete().where(
 
 
 def _append_many() -> sa.Insert:
+    """One statement, which Citus could not send to one shard."""
     added = (
         entries.insert()
         .from_select(COLUMNS, unnested(entries, COLUMNS))
@@ -60,7 +64,8 @@ def _append_if(schema: str | None, width: int) -> Precompiled:
 
 def _update_many() -> sa.Update:
     new = unnested(entries, COLUMNS).subquery("new")
-    return entries.update().where(same_place(entries, new)).values({name: new.c[name] for name in REWRITTEN_COLUMNS})
+    in_place = entries.update().where(entries.c.plan_id == PLAN, entries.c.position == new.c.position)
+    return in_place.values({name: new.c[name] for name in REWRITTEN_COLUMNS})
 
 
 _APPEND_MANY, _UPDATE_MANY = _append_many(), _update_many()
@@ -72,20 +77,48 @@ class PostgresDecisionRepository(DecisionRepository):
 
     def append_if(self, entry: Entry, previous: bytes, *, id_given: bool) -> bool:
         connection = self._sql.connection
+        if id_given and self._sql.is_sharded:
+            return False  # The id's row is on a worker, where a wait for it would know no timeout.
         schema, row = connection.schema, row_of(entry)
         try:
             rows = self._sql.precompiled(_append_if(schema, len(row)), (schema, previous, id_given, *row))
         except (LockTimeoutError, DuplicateDecisionError):
             return False  # The attempt under the plan's lock waits for the whole timeout, and names the id.
         connection.committed = rows == [(True,)]
+        self._note_plan(entry.plan_id, [entry])
         return connection.committed
 
+    def append(self, entry: Entry, *, id_given: bool) -> None:
+        super().append(entry, id_given=id_given)
+        self._note_plan(entry.plan_id, [entry])
+
+    def history(self, decision_id: str, plan_id: str | None = None) -> list[Entry]:
+        hint = self._sql.database.plan_hints.get(decision_id) if plan_id is None else None
+        history = (hint and super().history(decision_id, hint)) or super().history(decision_id, plan_id)
+        return self._note_plan(history[0].plan_id, history) if history else history
+
+    def changes(self, plan_id: str, start: int, end: int) -> Sequence[Change]:
+        return self._note_plan(plan_id, super().changes(plan_id, start, end))
+
+    def page(self, plan_id: str, after: int, limit: int) -> Sequence[Change]:
+        return self._note_plan(plan_id, super().page(plan_id, after, limit))
+
     def remove_plans(self, plan_ids: Collection[str]) -> None:
-        self._sql.rows_among(_FREE_GIVEN_IDS, [*map(stored_id, plan_ids)])
+        self._sql.rows_of_plans(_FREE_GIVEN_IDS, plan_ids)
         super().remove_plans(plan_ids)
 
+    def _note_plan(self, plan_id: str, rows: EntriesT) -> EntriesT:
+        """A lookup by one of these ids alone will try this plan's shard before it asks them all."""
+        if self._sql.is_sharded:
+            hints = self._sql.database.plan_hints
+            if len(hints) > _MOST_HINTS:
+                hints.clear()
+            hints.update({row.decision_id: plan_id for row in rows})
+        return rows
+
     def _update(self, rows: list[dict[str, Any]]) -> None:
-        self._sql.rows(_UPDATE_MANY, **{f"each_{name}": [row[name] for row in rows] for name in COLUMNS})
+        arrays = {f"each_{name}": [row[name] for row in rows] for name in COLUMNS}
+        self._sql.rows(_UPDATE_MANY, plan=rows[0]["plan_id"], **arrays)
 
     @staticmethod
     def _insert(sql: PostgresExecutor, rows: list[NewRow]) -> None:
@@ -96,4 +129,11 @@ class PostgresDecisionRepository(DecisionRepository):
             sql.insert(given_ids, [{"decision_id": decision_id} for decision_id in sorted(given)])
             if sql.rows_among(_IN_USE, given):
                 raise duplicate(None)
-        sql.rows(_APPEND_MANY, **arrays)
+        if not sql.is_sharded:
+            sql.rows(_APPEND_MANY, **arrays)
+            return
+        added = [dict(zip_longest(COLUMNS, row.values)) for row in rows]
+        sql.insert(entries, added)
+        sql.insert(stale_plans, [{"plan_id": plan} for plan in sorted({*arrays["each_plan_id"]})], unless_present=True)
+        if decisions := [row for row in added if row["kind"] == RECORDED and row["body"] is not None]:
+            sql.insert(unindexed, [{"plan_id": row["plan_id"], "position": row["position"]} for row in decisions])

@@ -1,6 +1,6 @@
 """A transaction on PostgreSQL, where a writer holds an advisory lock for each plan."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql
@@ -19,6 +19,8 @@ from cleveragents.infrastructure.database.transaction import Transaction
 BY_INDEX = dict.fromkeys(("enable_seqscan", "enable_hashjoin", "enable_mergejoin", "jit"), "off")
 # Or a client whose machine vanished would keep its plans locked for two hours.
 _KEEPALIVES = {"tcp_keepalives_idle": "5", "tcp_keepalives_interval": "2"}
+# They come first, so that the others reach the workers. One connection to a worker sees one state of it.
+ON_WORKERS = {"citus.propagate_set_commands": "local", "citus.max_adaptive_executor_pool_size": "1"}
 _plans = sa.func.unnest(sa.bindparam("plans", type_=postgresql.ARRAY(sa.Text))).column_valued("plan")
 # The same key as in cleveragents_append.
 _LOCK_PLANS = sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtextextended(_plans, JOURNAL_NUMBER)))
@@ -54,14 +56,19 @@ class PostgresTransaction(Transaction):
         self._begin("REPEATABLE READ READ ONLY", lock_setting(self.sql.database.timeout) | BY_INDEX)
 
     def _begin(self, level: str, settings: dict[str, str]) -> None:
-        local = "".join([f"; SET LOCAL {name} = {value}" for name, value in settings.items()])
-        self.sql.command(f"BEGIN ISOLATION LEVEL {level}{local}")
+        # Also with no Citus, which ignores them: the tables may be distributed while this service runs.
+        self.sql.command(f"BEGIN ISOLATION LEVEL {level}; {set_local(ON_WORKERS | settings)}")
 
     def _undo_all(self) -> None:
         sql = self.sql
         if not sql.broken and sql.connection.driver.info.transaction_status != _IDLE:
             sql.drop_batch()
             sql.command("ROLLBACK")
+
+
+def set_local(settings: Mapping[str, str]) -> str:
+    """The values are ours or the server's own, and hold no quote."""
+    return "; ".join([f"SET LOCAL {name} = '{value}'" for name, value in settings.items()])
 
 
 def lock_setting(patience: float) -> dict[str, str]:
