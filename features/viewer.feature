@@ -120,6 +120,21 @@ Feature: The viewer's server
       When the laptop buyer runs again
       Then the tab is sent only the rows 1 3 4 5 6 7, and agrees with a report
 
+    Scenario: A result that is recorded late becomes the source of a value in an earlier row
+      Given a chat whose call "lookup" has no outcome yet
+      And the reply "ORD-48213 is late" is recorded without its context
+      And a tab follows it
+      When the call returns "Order ORD-48213"
+      Then the tab is sent only the rows 1 2, and agrees with a report
+
+    Scenario: A context that changes as it grows is traced anew
+      Given a chat whose system prompt is "Our desk is DESK-1111"
+      And the model replies "Ask at DESK-1111"
+      And a tab follows it
+      When the system prompt becomes "Our desk is DESK-2222"
+      And the model replies "Ask at DESK-2222"
+      Then the tab is sent only the rows 3, and agrees with a report
+
     Scenario: Two tabs on one run each get every change
       Given a chat whose call "lookup" has no outcome yet
       And a tab follows it

@@ -216,6 +216,16 @@ def model_replies(context, text):
     context.messages.append({"role": "assistant", "content": text})
 
 
+@given('the reply "{text}" is recorded without its context')
+def bare_reply(context, text):
+    context.latest = context.svc.record_decision(PLAN, "response", "What next?", text, context.latest.decision_id)
+
+
+@when('the system prompt becomes "{prompt}"')
+def new_prompt(context, prompt):
+    context.messages[0] = {"role": "system", "content": prompt}
+
+
 @when('the reply is corrected to "{text}"')
 def reply_corrected(context, text):
     context.svc.correct_decision(context.latest.decision_id, text, reason="It made an order up")
