@@ -93,6 +93,19 @@ def fill_steps(svc, size):
             svc.delete_decision(ids[number])
 
 
+def fill_calls(svc, size):
+    """A chain of tool calls, each with a result and with an argument that `why` and `impact` trace."""
+    parent = svc.record_decision(PLAN, "prompt_definition", "What is the task?", "Look up", actor="user").decision_id
+    for batch in _batches(size - 1):
+        with svc.transaction():
+            for number, fields in batch:
+                order = f"ORD-{100_000 + number}"
+                metadata = {"tool": "look_up", "arguments": {"order": order}, "call_id": f"call_{number}"}
+                said = "tool_invocation", "What next after look_up?", f'look_up(order="{order}")'
+                parent = svc.record_decision(PLAN, *said, parent_decision_id=parent, metadata=metadata).decision_id
+                svc.record_outcome(parent, success=True, result=f"{fields['rationale']}: see ORD-{100_001 + number}")
+
+
 def _fill_linked(svc, size, links_after):
     ids = []
     for batch in _batches(size):
@@ -108,7 +121,7 @@ def _batches(size):
         yield batch
 
 
-SHAPES = {"tasks": fill, "chain": fill_chain, "wide": fill_wide, "steps": fill_steps}
+SHAPES = {"tasks": fill, "chain": fill_chain, "wide": fill_wide, "steps": fill_steps, "calls": fill_calls}
 
 
 def fill_store(store, size, shape="tasks"):
