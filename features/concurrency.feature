@@ -45,7 +45,7 @@ Feature: Many writers
     Then reading on in the block reports the duplicate, and ending it says that nothing was kept
     And the plan lists nothing
 
-  @postgres
+  @postgres @one_server
   Scenario: A lone call that the server picks to end a deadlock is made again
     Given I record the decisions "a"
     And the server undoes the next insert as a deadlock's victim

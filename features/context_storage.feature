@@ -28,6 +28,7 @@ Feature: A context costs only what is new in it
     When I record "b" with context <large>
     Then the store has grown by under 2 KB
 
+  @one_server
   Scenario Outline: <content> that many plans share is stored once, and goes with its last plan
     Given "shared" stands for 100000 characters of noise
     And "task" stands for "Task 0"

@@ -41,7 +41,7 @@ Feature: Databases as people set them up
     When a service records in a file of its own and is closed
     Then the process has no descriptor of that file's "-lock" file
 
-  @postgres
+  @postgres @own_server
   Scenario Outline: The libpq URL <url> works
     Then a decision recorded through "<url>" is on the server
 

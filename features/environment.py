@@ -17,7 +17,8 @@ from support.supplied import supplied_server
 NO_RUNS = "CLEVERAGENTS_RUNS does not name a folder of real agent runs"
 NO_POSTGRES = "no PostgreSQL server is installed (initdb was not found)"
 NOT_OUR_SERVER = "the scenario must control its server, and CLEVERAGENTS_TEST_POSTGRES names another"
-ALLOWED_SKIPS = {"all": (NOT_OUR_SERVER,), "except-runs": (NOT_OUR_SERVER, NO_RUNS)}
+NOT_ONE_SERVER = "the scenario needs content that plans share, or a trigger, and Citus has neither"
+ALLOWED_SKIPS = {"all": (NOT_OUR_SERVER, NOT_ONE_SERVER), "except-runs": (NOT_OUR_SERVER, NOT_ONE_SERVER, NO_RUNS)}
 SUPPLIED = os.environ.get("CLEVERAGENTS_TEST_POSTGRES")
 
 hypothesis.settings.register_profile(
@@ -62,6 +63,10 @@ def before_scenario(context, scenario):
         scenario.skip(NO_POSTGRES)
     elif scenario.backend == "postgres" and SUPPLIED and "own_server" in scenario.effective_tags:
         scenario.skip(NOT_OUR_SERVER)
+    elif (
+        scenario.backend == "postgres" and context.templates.server.workers and "one_server" in scenario.effective_tags
+    ):
+        scenario.skip(NOT_ONE_SERVER)
     else:
         folder = tempfile.TemporaryDirectory(prefix="cleveragents-")
         context.add_cleanup(folder.cleanup)

@@ -50,6 +50,12 @@ Feature: A database can be sharded by plan
       When 4 threads record while the database is split by plan, and its workers' connections are cut 20 times
       Then each of their plans holds exactly what its writer was told
 
+    @citus
+    Scenario: A commit that a worker finishes after it was cut off is known to be kept
+      When the database is split by plan
+      And a block records "late", and its worker is cut off and takes a second to commit
+      Then the number of decisions is 2
+
   Rule: It needs Citus
 
     @sqlite

@@ -17,6 +17,7 @@ Feature: A server that is busy or frozen
       | CREATE INDEX | SHARE            | the journal      | a psycopg2 Engine |
       | VACUUM FULL  | ACCESS EXCLUSIVE | the other tables | a URL             |
 
+  @own_server
   Scenario Outline: A write to a frozen server fails on <database>, and is safe to retry
     Given a service on <database> with a timeout of 1 s has recorded "first"
     When the server's processes are suspended
@@ -31,6 +32,7 @@ Feature: A server that is busy or frozen
       | a psycopg Engine  |
       | a psycopg2 Engine |
 
+  @own_server
   Scenario Outline: Reads from a frozen server fail on <database>, on an old connection and on a new one
     Given a service on <database> with a timeout of 1 s has recorded "first"
     When the server's processes are suspended

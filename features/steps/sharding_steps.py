@@ -5,12 +5,14 @@ import time
 from contextlib import closing
 from types import SimpleNamespace
 
+import psycopg
 from behave import given, then, when
 from support import one_plan
+from support.network import Proxy
 from support.one_plan import PAGE, PROMPT
 from support.phrases import PLAN, assert_same, assert_verifies, noise, picture, raises, record
 from support.postgres import name_of
-from support.shards import only_the_shard_of, split_by_plan
+from support.shards import only_the_shard_of, shard_of, split_by_plan
 from support.workers import PATIENCE, assert_holds_exactly, in_threads, service
 
 import cleveragents
@@ -169,6 +171,29 @@ def record_through_trouble(context, count, cuts):
 
     in_threads(count + 1, take_part)
     context.told = made
+
+
+@when('a block records "{choice}", and its worker is cut off and takes a second to commit')
+def cut_during_slow_commit(context, choice):
+    backend = context.backend
+    database, (shard, worker) = name_of(backend.url), shard_of(backend, PLAN)
+    with psycopg.connect(worker.url(database)) as connection:
+        connection.execute(f"""
+            SET citus.enable_manual_changes_to_shards = on; SET citus.enable_ddl_propagation = off;
+            CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(1); RETURN NULL; END';
+            CREATE CONSTRAINT TRIGGER dawdle AFTER INSERT ON {shard} INITIALLY DEFERRED
+                FOR EACH ROW EXECUTE FUNCTION dawdle()
+        """)
+    proxy = Proxy(worker, backend.url)
+    context.add_cleanup(proxy.close)
+    through_proxy = "INSERT INTO pg_dist_poolinfo SELECT nodeid, ? FROM pg_dist_node WHERE nodeport = ?"
+    backend.sql(through_proxy, (f"host=127.0.0.1 port={proxy.server_address[1]}", worker.port))
+    svc = backend.reopen()
+    with svc.transaction():
+        record(svc, choice)
+        svc.count_decisions(PLAN)
+        proxy.moment = "during"
+    assert proxy.settled.wait(PATIENCE), "no commit was cut; is TLS off in citus.node_conninfo?"
 
 
 @then("each of their plans holds exactly what its writer was told")

@@ -63,6 +63,13 @@ def only_the_shard_of(backend, plan_id):
         yield
 
 
+def shard_of(backend, plan_id):
+    """On Citus, the name of the journal's shard that has a plan, and its worker."""
+    own = "shardid = get_shard_id_for_distribution_column('cleveragents_entries', %s::text)"
+    [(name, port)] = backend.sql(f"SELECT shard_name, nodeport FROM citus_shards WHERE {own}", (plan_id,))
+    return name, next(worker for worker in backend.server.workers if worker.port == port)
+
+
 def _other_shards(backend, plan_id):
     if workers := backend.server.workers:
         shards = backend.sql(_OTHER_SHARDS, (plan_id,))

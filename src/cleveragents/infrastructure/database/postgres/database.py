@@ -137,7 +137,7 @@ class PostgresDatabase(Database):
         state = getattr(error, "sqlstate", None) or getattr(error, "pgcode", None) or ""
         # Only the first line: the details that follow may quote a row.
         problem = str(error).strip().partition("\n")[0]
-        state = citus_errors.true_state(state, problem)
+        state = citus_errors.true_state(state, problem, is_sharded=bool(connection and connection.is_sharded))
         if connection is None and not self.has_connected:
             return self.failure(f"cannot connect ({problem}). Check the URL and that the server is running")
         if connection is None or connection.driver.closed or state.startswith(("08", "57P")):

@@ -25,6 +25,7 @@ _WHICH_EXIST = sa.select(
 _SET_PATH = sa.select(sa.func.set_config("search_path", sa.bindparam("path", type_=sa.Text), True))
 _CURRENT_PATH = sa.select(sa.func.current_setting("search_path"))
 _CURRENT_SCHEMA = sa.select(sa.func.current_schema())
+_FEW_ROWS = 16
 _ENCODING = sa.select(sa.func.current_setting("server_encoding"))
 
 
@@ -38,9 +39,10 @@ class PostgresExecutor(Executor):
         self.rows(_LOCK_ERASERS, journal=self.qualified(entries.name))
 
     def insert(self, table: sa.Table, rows: Sequence[Mapping[str, Any]], *, unless_present: bool = False) -> None:
-        if len(rows) == 1 and self.is_sharded:
-            # Citus sends this straight to the shard. It would take an array apart itself, and copy the rows over.
-            self.rows(_insertion_of_one(table, unless_present), **rows[0])
+        if len(rows) <= _FEW_ROWS and self.is_sharded:
+            # Citus sends these straight to the shard. Rows from arrays it copies over, and commits in two phases.
+            listed = {f"{name}_{at}": value for at, row in enumerate(rows) for name, value in row.items()}
+            self.rows(_listed_insertion(table, tuple(rows[0]), len(rows), unless_present), **listed)
             return
         # Not executemany: an interrupt in psycopg's pipeline comes out as another error, and is lost.
         columns = {f"each_{name}": [row[name] for row in rows] for name in rows[0]}
@@ -118,10 +120,15 @@ def _quoted(name: str) -> str:
 
 @cache
 def _insertion(table: sa.Table, names: tuple[str, ...], unless_present: bool) -> sa.Insert:
-    return _insertion_of_one(table, unless_present).from_select(names, unnested(table, names))
+    return _insert_into(table, unless_present).from_select(names, unnested(table, names))
 
 
 @cache
-def _insertion_of_one(table: sa.Table, unless_present: bool) -> sa.Insert:
+def _listed_insertion(table: sa.Table, names: tuple[str, ...], count: int, unless_present: bool) -> sa.Insert:
+    rows = [{name: sa.bindparam(f"{name}_{at}", type_=_plain(table.c[name])) for name in names} for at in range(count)]
+    return _insert_into(table, unless_present).values(rows)
+
+
+def _insert_into(table: sa.Table, unless_present: bool) -> sa.Insert:
     statement = postgresql.insert(table).inline()
     return statement.on_conflict_do_nothing() if unless_present else statement

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql
 
-from cleveragents.infrastructure.database.clauses import stored_id
+from cleveragents.infrastructure.database.clauses import PLAN, number, stored_id
 from cleveragents.infrastructure.database.postgres.database import PostgresDatabase
 from cleveragents.infrastructure.database.postgres.executor import JOURNAL_NUMBER, PostgresExecutor
 from cleveragents.infrastructure.database.postgres.facts import PostgresFactRepository
@@ -24,6 +24,12 @@ ON_WORKERS = {"citus.propagate_set_commands": "local", "citus.max_adaptive_execu
 _plans = sa.func.unnest(sa.bindparam("plans", type_=postgresql.ARRAY(sa.Text))).column_valued("plan")
 # The same key as in cleveragents_append.
 _LOCK_PLANS = sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtextextended(_plans, JOURNAL_NUMBER)))
+# A worker may still be committing when the coordinator has gone and its lock with it. Only once that has ended can
+# the next writer tell whether it was kept. Naming the plan's rows is what sends the statement to the worker.
+_LOCK_ON_WORKER = sa.select(
+    sa.func.pg_advisory_xact_lock(sa.func.hashtextextended(sa.bindparam("key", type_=sa.Text), number(0))),
+    sa.exists().where(entries.c.plan_id == PLAN, entries.c.position == number(0)),
+)
 _IDLE = 0  # libpq's transaction status outside a transaction.
 
 
@@ -47,7 +53,10 @@ class PostgresTransaction(Transaction):
         return None if self.sql.database.owned else self.sql.connection.schema
 
     def lock(self, plan_ids: Collection[str]) -> None:
-        self.sql.rows(_LOCK_PLANS, plans=sorted(map(stored_id, plan_ids)), journal=self.sql.qualified(entries.name))
+        sql, plans = self.sql, sorted(map(stored_id, plan_ids))
+        sql.rows(_LOCK_PLANS, plans=plans, journal=sql.qualified(entries.name))
+        for plan in plans if sql.is_sharded else ():
+            sql.rows(_LOCK_ON_WORKER, plan=plan, key=f"{sql.connection.schema or 'public'} {plan}")
 
     def _begin_write(self, patience: float) -> None:
         self._begin("READ COMMITTED", lock_setting(patience) | BY_INDEX | _KEEPALIVES)
