@@ -2,15 +2,16 @@ import base64
 import gzip
 import json
 import shutil
-from pathlib import Path
 
 from behave import given, then, when
+from support import format_2
 from support.phrases import assert_same, assert_verifies
+from support.schemas import FIXTURES, checksums, migrate, schema_of
 from support.searched_fixture import as_format_1
 
 from cleveragents import DecisionService, UnitOfWork, import_file
+from cleveragents.infrastructure.database.tables import REVISIONS
 
-FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
 FIRST_BYTES = {"equal": b"", "a continuation": b"\0", "one edit": b"\2", "chunks": b"\3", "two edits": b"\4"}
 
 
@@ -56,10 +57,11 @@ def carries_on(context):
     assert_verifies(svc, plan_id, context.saved["head"])
 
 
-@when("I read the entries of the export that format {version:d} wrote")
+@when("I read the entries that format {version:d} exported")
 def read_old_entries(context, version):
-    lines = (FIXTURES / f"format-{version}" / "plan.jsonl").read_text().splitlines()
-    context.old_entries = [record for record in map(json.loads, lines) if "position" in record]
+    exports = [(FIXTURES / "format-1" / "plan.jsonl").read_bytes()] if version == 1 else format_2.exports()
+    records = (json.loads(line) for export in exports for line in export.splitlines())
+    context.old_entries = [record for record in records if "position" in record]
 
 
 @then('their kinds are "{kinds}"')
@@ -71,3 +73,19 @@ def check_kinds(context, kinds):
 def check_forms(context, forms):
     starts = {base64.b64decode(each["context_delta"])[:1] for each in context.old_entries if "context_delta" in each}
     assert starts >= {FIRST_BYTES[form] for form in forms.split(", ")}, starts
+
+
+@then('its schema is the one that today\'s migrations make up to revision "{revision}"')
+def check_schema(context, revision):
+    frozen, made = schema_of(context.backend.url), schema_of(migrate(context.backend.empty_url(), revision))
+    assert frozen
+    for name in frozen | made:
+        assert made.get(name) == frozen.get(name), f"{name} was {frozen.get(name)}, and is now {made.get(name)}"
+
+
+@then("each migration and its format's fixtures have the checksums that were saved with them")
+def check_checksums(context):
+    for version in map(int, REVISIONS):
+        saved = (FIXTURES / f"format-{version}.sha256").read_text()
+        changed = {line.split()[1] for line in {*saved.splitlines()} ^ {*checksums(version).splitlines()}}
+        assert not changed, f"{sorted(changed)} changed; see 'Changing the stored format' in docs/architecture.md"

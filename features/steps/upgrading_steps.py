@@ -2,12 +2,11 @@ import json
 import tempfile
 import uuid
 from contextlib import closing, nullcontext
-from pathlib import Path
 from threading import Barrier
 
 import sqlalchemy as sa
 from behave import given, then, when
-from support.hosts import open_service
+from support.hosts import use_database
 from support.phrases import PLAN, UNKNOWN, assert_same, noise, raises, record
 from support.searched_fixture import copy_sqlite, load_postgres
 from support.upgrades import open_together, upgrade_until_killed
@@ -16,13 +15,6 @@ from support.workers import PATIENCE, Worker, in_processes, in_threads, service
 from cleveragents import DuplicateDecisionError
 
 FORMAT_1_TABLES = ("entries", "chunks", "chunk_uses", "search", "unindexed")
-
-
-def use_database(context, url):
-    context.backend.url = url
-    if context.backend.name == "sqlite":
-        context.backend.path = Path(sa.make_url(url).database)
-    open_service(context, url)
 
 
 @given("the store is an empty database")

@@ -5,6 +5,7 @@ import sqlite3
 import threading
 import time
 from concurrent.futures import Future
+from pathlib import Path
 from unittest import mock
 
 import sqlalchemy as sa
@@ -58,6 +59,14 @@ def open_service(context, database, **options):
     context.svc = cleveragents.DecisionService(unit_of_work=context.unit_of_work)
     context.add_cleanup(context.svc.close)
     return context.svc
+
+
+def use_database(context, url):
+    """The same, and the one that steps look into."""
+    context.backend.url = url
+    if context.backend.name == "sqlite":
+        context.backend.path = Path(sa.make_url(url).database)
+    open_service(context, url)
 
 
 def days_ago(days):

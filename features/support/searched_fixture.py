@@ -12,11 +12,11 @@ from cleveragents import StorageError
 
 from .phrases import assert_same, raises, record
 from .postgres import unprivileged
+from .schemas import FIXTURES, ROOT
 from .stored import engine_for
 from .workers import service
 
-ROOT = Path(__file__).resolve().parents[2]
-FOLDER = ROOT / "features" / "fixtures" / "format-1-searched"
+FOLDER = FIXTURES / "format-1-searched"
 
 
 def _read(name):
