@@ -12,21 +12,21 @@ nav:
   - How-to:
       - how-to/frameworks.md
       - how-to/opentelemetry.md
+      - how-to/import-export.md
+      - how-to/investigate.md
+      - how-to/viewer.md
+      - how-to/report.md
       - how-to/replay.md
       - how-to/corrections.md
-      - how-to/investigate.md
-      - how-to/report.md
-      - Browse runs in the viewer: how-to/viewer.md
-      - how-to/audit.md
-      - how-to/import-export.md
       - how-to/testing.md
       - how-to/production.md
+      - how-to/audit.md
   - Reference:
       - reference/decision_service.md
       - reference/steps.md
       - reference/cli.md
-      - reference/database_schema.md
       - reference/imported_formats.md
+      - reference/database_schema.md
       - reference/performance.md
   - Design:
       - architecture.md

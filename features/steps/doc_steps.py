@@ -6,6 +6,8 @@ from pathlib import Path
 
 from behave import given, then, when
 
+from cleveragents.infrastructure.database.tables import metadata_for
+
 ROOT = Path(__file__).resolve().parents[2]
 BLOCK = re.compile(r"^(?P<left_out> *<!-- not run -->\n)? *```(?:python|py)\b.*\n(?P<code>(?s:.*?))^ *```$", re.M)
 
@@ -43,3 +45,11 @@ def run_examples(context):
 @then("no page's program ends in an error")
 def check_examples(context):
     assert not context.page_errors, "\n".join(context.page_errors)
+
+
+@then('the production guide\'s "{opening}" names every table that the library has on PostgreSQL')
+def check_tables(context, opening):
+    guide = (ROOT / "docs/how-to/production.md").read_text(encoding="utf-8")
+    statement = guide[guide.index(opening) :].partition(";")[0]
+    named, tables = set(re.findall(r"cleveragents_\w+", statement)), set(metadata_for("postgresql").tables)
+    assert named == tables, f"it differs in {sorted(named ^ tables)}"
