@@ -26,6 +26,7 @@ Feature: No stale reads
     Then a new service read something different each time
     And each way of reading always gave what the new service gave
 
+  @one_server
   Scenario: Every read sees a restored backup, also once it has grown to the same length
     Given the database is backed up as the production guide says
     And I record "c" with context [<first>, "second", "third"] and parent_decision_id <b>
@@ -36,6 +37,7 @@ Feature: No stale reads
     Then a new service read something different each time
     And each way of reading always gave what the new service gave
 
+  @one_server
   Scenario: A writer does not append after entries that a restored backup took away
     Given the database is backed up as the production guide says
     And I record "c" with context [<first>, "second", "third"]

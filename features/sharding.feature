@@ -30,6 +30,10 @@ Feature: A database can be sharded by plan
       Then an id that the library made in one plan is refused in each of the others
       And in each of 20 races for one id between two plans, one is refused as a duplicate
 
+    Scenario: A host's own transaction can be joined
+      When the database is split by plan
+      Then a decision with that prompt is undone by a host's rollback, and kept by its commit
+
     Scenario: Random calls
       When the database is split by plan
       And I delete every plan
@@ -46,15 +50,28 @@ Feature: A database can be sharded by plan
       And a service on a worker is told to connect to the coordinator
 
     @citus
+    Scenario: A dump is restored into a new database, and distributed again
+      When the database is split by plan
+      And its dump is restored into a new database
+      And I type: cleveragents distribute --shards 3
+      Then the journal has 3 shards, and the coordinator's own tables are empty
+      And each plan, context and row of the SQL view is as it was
+
+    @citus
     Scenario: Writers go on while the database is distributed and their workers' connections are cut
       When 4 threads record while the database is split by plan, and its workers' connections are cut 20 times
       Then each of their plans holds exactly what its writer was told
 
     @citus
-    Scenario: A commit that a worker finishes after it was cut off is known to be kept
+    Scenario Outline: A commit that a worker finishes after it was cut off is known to be kept
       When the database is split by plan
-      And a block records "late", and its worker is cut off and takes a second to commit
+      And <writer> records "late", and its worker is cut off and takes a second to commit
       Then the number of decisions is 2
+
+      Examples:
+        | writer      |
+        | a block     |
+        | a lone call |
 
   Rule: It needs Citus
 

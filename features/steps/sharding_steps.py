@@ -1,8 +1,9 @@
 """Steps that split a database by plan, and see which shards a call touches."""
 
+import subprocess
 import threading
 import time
-from contextlib import closing
+from contextlib import closing, nullcontext
 from types import SimpleNamespace
 
 import psycopg
@@ -11,8 +12,9 @@ from support import one_plan
 from support.network import Proxy
 from support.one_plan import PAGE, PROMPT
 from support.phrases import PLAN, assert_same, assert_verifies, noise, picture, raises, record
-from support.postgres import name_of
+from support.postgres import find_programs, name_of
 from support.shards import only_the_shard_of, shard_of, split_by_plan
+from support.stored import engine_for
 from support.workers import PATIENCE, assert_holds_exactly, in_threads, service
 
 import cleveragents
@@ -44,6 +46,24 @@ def share_content(context, count):
 @when("the database is split by plan")
 def split(context):
     split_by_plan(context.backend)
+
+
+@when("its dump is restored into a new database")
+def restore_dump(context):
+    backend, dump = context.backend, context.tmp / "dump"
+    subprocess.run([find_programs() / "pg_dump", backend.url, "--format=custom", "--file", dump], check=True)
+    backend.url = backend.empty_url()
+    subprocess.run([find_programs() / "pg_restore", "--dbname", backend.url, "--single-transaction", dump], check=True)
+
+
+@then("a decision with that prompt is undone by a host's rollback, and kept by its commit")
+def join_host(context):
+    with engine_for(context.backend.url).connect() as host, context.backend.open() as svc:
+        for end in host.rollback, host.commit:
+            with svc.transaction(connection=host):
+                decision = record_shared(svc, "hosted")
+            end()
+        assert_holds_exactly(svc, [decision], "hosted")
 
 
 @when("I delete every plan")
@@ -173,8 +193,8 @@ def record_through_trouble(context, count, cuts):
     context.told = made
 
 
-@when('a block records "{choice}", and its worker is cut off and takes a second to commit')
-def cut_during_slow_commit(context, choice):
+@when('{writer} records "{choice}", and its worker is cut off and takes a second to commit')
+def cut_during_slow_commit(context, writer, choice):
     backend = context.backend
     database, (shard, worker) = name_of(backend.url), shard_of(backend, PLAN)
     with psycopg.connect(worker.url(database)) as connection:
@@ -189,10 +209,10 @@ def cut_during_slow_commit(context, choice):
     through_proxy = "INSERT INTO pg_dist_poolinfo SELECT nodeid, ? FROM pg_dist_node WHERE nodeport = ?"
     backend.sql(through_proxy, (f"host=127.0.0.1 port={proxy.server_address[1]}", worker.port))
     svc = backend.reopen()
-    with svc.transaction():
+    svc.list_decisions(PLAN)
+    proxy.moment = "during"
+    with svc.transaction() if writer == "a block" else nullcontext():
         record(svc, choice)
-        svc.count_decisions(PLAN)
-        proxy.moment = "during"
     assert proxy.settled.wait(PATIENCE), "no commit was cut; is TLS off in citus.node_conninfo?"
 
 

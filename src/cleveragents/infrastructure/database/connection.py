@@ -11,8 +11,9 @@ class Connection:
     Transactions are begun by statement, so that a lone append or read costs one round trip.
     """
 
-    def __init__(self, core: sa.Connection) -> None:
+    def __init__(self, core: sa.Connection, *, is_joined: bool = False) -> None:
         self.core = core
+        self.is_joined = is_joined  # Whether it is in a transaction of the host's.
         self.driver: Any = core.connection.dbapi_connection
         self.cursor: Any = core.connection.cursor()
         self.schema: str | None = None  # The one that a host has chosen for this checkout.

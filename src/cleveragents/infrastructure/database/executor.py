@@ -68,7 +68,7 @@ class Executor(ABC):
     @property
     def connection(self) -> Connection:
         if self.borrowed is None and self.host is not None:
-            self.borrowed = self.database.in_use[self] = Connection(self.host)
+            self.borrowed = self.database.in_use[self] = Connection(self.host, is_joined=True)
             self.borrowed.thread = threading.get_ident()
         elif self.borrowed is None:
             self.broken = True  # Until it is known to be set up.

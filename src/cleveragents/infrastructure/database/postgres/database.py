@@ -153,6 +153,14 @@ class PostgresDatabase(Database):
             return self.failure(f"{problem}; see the grants in the production guide", ReadOnlyError)
         if state == "23505" and ("cleveragents_by_decision" in problem or "cleveragents_given_ids" in problem):
             return duplicate(None)
+        if (
+            state == "23505"
+            and "cleveragents_by_place" in problem
+            and connection.is_sharded
+            and not connection.is_joined
+        ):
+            # The plan is locked, so only a lone append whose connection was lost can have come in between.
+            return self.failure("a worker finished an earlier commit late", ConnectionLostError)
         if state == "40001" or (
             state == "23505" and ("cleveragents_by_place" in problem or "cleveragents_labels" in problem)
         ):

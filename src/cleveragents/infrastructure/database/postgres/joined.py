@@ -20,7 +20,7 @@ from cleveragents.infrastructure.database.tables import entries
 from cleveragents.infrastructure.database.transaction import Joined
 
 _names = sa.func.unnest(sa.bindparam("names", type_=postgresql.ARRAY(sa.Text))).column_valued("name")
-_READ_SETTINGS = sa.select(_names, sa.func.current_setting(_names))
+_READ_SETTINGS = sa.select(_names, sa.func.coalesce(sa.func.current_setting(_names, True), ""))
 _HOLD_FIRST_ENTRY = (
     sa.select(entries.c.position)
     .where(entries.c.plan_id == PLAN, entries.c.position == number(0))

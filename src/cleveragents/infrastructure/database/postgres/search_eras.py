@@ -15,7 +15,8 @@ _ERAS = sa.literal_column(ERAS, postgresql.ARRAY(sa.BigInteger))
 
 
 def made_since(moment: int) -> sa.ColumnElement[bool]:
-    return sa.and_(_ERAS.overlap(_eras_since(moment)), search_terms.c.created_at >= moment)
+    in_an_era: sa.ColumnElement[bool] = _ERAS.overlap(_eras_since(moment))
+    return sa.and_(in_an_era, search_terms.c.created_at >= moment)
 
 
 def _eras_since(moment: int) -> list[int]:

@@ -12,6 +12,9 @@ _RENAMED = {shared.name: own.name for shared, own in _SHARED.values()}
 BY_PLAN = [_RENAMED.get(name, name) for name in _UNSHARDED if name != tables.given_ids.name]
 
 _HAS_CITUS = sa.text("SELECT EXISTS (SELECT FROM pg_extension WHERE extname = 'citus')")
+_IS_DISTRIBUTED = sa.text(
+    "SELECT EXISTS (SELECT FROM pg_dist_partition WHERE logicalrelid = CAST(:name AS regclass) AND partmethod = 'h')"
+)
 _DISTRIBUTE = sa.text(
     "SELECT create_distributed_table(CAST(:name AS regclass), :column, colocate_with => :beside, "
     "shard_count => CAST(:shards AS integer))"
@@ -25,12 +28,13 @@ def distribute(sql: PostgresExecutor, shards: int | None) -> bool:
         raise sql.database.failure("has no Citus; run CREATE EXTENSION citus in it, and add the workers")
     sql.work_in_schema()
     sql.command(f"LOCK TABLE {tables.entries.name}")
-    sql.revision()  # Another process may have done it while this one waited.
-    if sql.is_sharded:
+    if sql.scalars(_IS_DISTRIBUTED, name=tables.entries.name) == [True]:
         return False
     # One connection to each worker, which then sees all that this transaction has made there.
     sql.command("SET LOCAL citus.multi_shard_modify_mode = sequential")
-    key_by_plan(sql)
+    sql.revision()
+    if not sql.is_sharded:  # A restored dump of a distributed database has these keys already.
+        key_by_plan(sql)
     journal, *others = BY_PLAN
     sql.rows(_DISTRIBUTE, name=journal, column="plan_id", beside="none", shards=shards)
     for name in others:
