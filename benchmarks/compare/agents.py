@@ -50,17 +50,15 @@ def record_turns(svc, plan_id, steps):
 
 def record_actions(svc, plan_id, steps):
     run = svc.run(plan_id)
-    act = _look_up_later if isinstance(svc, AsyncDecisionService) else _look_up
-    for number, step in enumerate(steps):
-        yield run.act(f"step {number}", partial(act, step))
 
+    def look_up(number):
+        return steps[number].context[-1]
 
-def _look_up(step):
-    return step.context[-1]
+    async def look_up_later(number):
+        return look_up(number)
 
-
-async def _look_up_later(step):
-    return _look_up(step)
+    for number in range(len(steps)):
+        yield run.act(f"step {number}", look_up_later if isinstance(svc, AsyncDecisionService) else look_up, number)
 
 
 def small_states(decisions):
@@ -75,7 +73,7 @@ def action_states(steps):
     """Two checkpoints, since an action commits its intent and then its outcome."""
     for number, step in enumerate(steps):
         yield {"step": f"step {number}"}
-        yield {"step": orjson.dumps(_look_up(step)).decode()}
+        yield {"step": orjson.dumps(step.context[-1]).decode()}
 
 
 # For each kind of work: our agent, and the states that LangGraph's saves.

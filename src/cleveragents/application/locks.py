@@ -10,6 +10,8 @@ from contextlib import ExitStack, suppress
 from functools import cache
 
 _FORKING = threading.RLock()
+# Whoever was about to ring a waiter's bell may have been interrupted.
+_LONGEST_SLEEP = 0.25
 
 
 class FairLock:
@@ -35,9 +37,10 @@ class FairLock:
             while not self.is_held_by(owner):
                 if owner not in self._line:
                     return False
-                if not bell.acquire(timeout=max(0, deadline - time.monotonic())):
+                if (left := deadline - time.monotonic()) <= 0:
                     self.release(owner)
                     return False
+                bell.acquire(timeout=min(left, _LONGEST_SLEEP))
             return True
         finally:
             del self._bells[owner]

@@ -430,6 +430,7 @@ class Store(Protocol):
     """A `UnitOfWork`, or its counterpart in memory. Safe to share between threads."""
 
     timeout: float
+    shares_commits: bool
 
     def transaction(self, connection: Any = None) -> Transaction:
         """With a host's connection, it is a savepoint in the host's own transaction."""

@@ -166,7 +166,7 @@ class Scribe:
 
     def _check_with_store(self) -> None:
         try:
-            self.svc._backend.read.plan(self.plan_id, self._place.check)
+            self.svc._backend.read.plan(self.plan_id, self._place.check, cache_suffices=True)
         except OutOfDate:
             self._catch_up()
         self._may_be_rolled_back = self.svc.in_transaction

@@ -18,6 +18,7 @@ class MemoryStore(ForkAware):
     timeout = 30.0
 
     def __init__(self) -> None:
+        self.shares_commits = False
         self.shared = SharedState()
         self.write_lock = FairLock()
         self.watch_forks()

@@ -100,6 +100,7 @@ class Acting(Attempt):
             self.place,
             step_worker=workers.this_worker() if self.irreversible else None,
         )
+        self.state.backend.cache.remember(decision.decision_id, plan.plan_id)
         self.scope = Scope(decision.decision_id)
         self._started_at = datetime.now(UTC)
         return decision

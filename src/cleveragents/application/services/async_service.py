@@ -23,18 +23,22 @@ from cleveragents.domain.settings import Settings
 P = ParamSpec("P")
 T = TypeVar("T")
 
+# Only writes that have a thread can share a commit. Where none do, more threads would only take more connections.
+_WRITERS, _SHARING_WRITERS = 8, 64
+
 
 class _Threads(ForkAware):
     """Shared threads for ordinary calls, and one of its own for each task that is in a transaction."""
 
-    def __init__(self) -> None:
+    def __init__(self, most_writers: int) -> None:
+        self._most_writers = most_writers
         self.after_fork_in_child()
         self.watch_forks()
 
     def after_fork_in_child(self) -> None:
         # There are two pools so that writers queued behind a transaction cannot hold up readers.
         self.readers = ThreadPoolExecutor(8, "cleveragents-read")
-        self.writers = ThreadPoolExecutor(8, "cleveragents-write")
+        self.writers = ThreadPoolExecutor(self._most_writers, "cleveragents-write")
         self.dedicated: dict[object, ThreadPoolExecutor] = {}
 
     def start(self, call: Callable[[], T], *, reading: bool = False) -> "asyncio.Future[T]":
@@ -114,7 +118,7 @@ class AsyncDecisionService:
     def __init__(self, settings: Settings | None = None, unit_of_work: Store | None = None) -> None:
         self.sync = DecisionService(settings, unit_of_work)
         self.settings = self.sync.settings
-        self._threads = _Threads()
+        self._threads = _Threads(_SHARING_WRITERS if self.sync._backend.store.shares_commits else _WRITERS)
         self.snapshots = AsyncSnapshotStore(self.sync.snapshots, self._threads)
 
     async def __aenter__(self) -> Self:

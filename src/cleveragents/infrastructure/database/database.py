@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from cleveragents.application.locks import FairLock, ForkAware, no_fork
-from cleveragents.domain.errors import CleverAgentsError, ConnectionLostError, StorageError
+from cleveragents.domain.errors import CleverAgentsError, ConnectionLostError, ServerSilentError, StorageError
 from cleveragents.infrastructure.database.connection import Connection
 
 T = TypeVar("T")
@@ -93,7 +93,7 @@ class Database(ForkAware, ABC):
         """Safe to repeat after an interrupt."""
         connection = self.in_use.get(user)
         if connection is None:
-            pass
+            self._pool_line.release(user)  # In case an interrupt came as it was leaving that line.
         elif (broken or not connection.reusable) and self.can_reconnect:
             _discard(connection)
         elif self.owned and len(self._warm) < self.most_warm and self._pool_line.is_free():
@@ -125,6 +125,10 @@ class Database(ForkAware, ABC):
     def interrupted(self) -> StorageError:
         """For a caller whose write another thread was making, and may have made."""
         return self.failure("the thread that was committing was interrupted", ConnectionLostError)
+
+    def held_up(self) -> StorageError:
+        """Likewise, when that thread is still not done."""
+        return self.failure(f"a commit shared with other writers took more than {self.timeout:g} s", ServerSilentError)
 
     def after_fork_in_child(self) -> None:
         _keep_for_ever((self, self._warm.copy(), self.in_use, self.engine.pool))

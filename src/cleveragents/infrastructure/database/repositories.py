@@ -173,10 +173,7 @@ class DecisionRepository(ABC):
         Raises:
             StorageError: The database failed.
         """
-        size = (
-            len(entry.body or "") + len(entry.data or "") + len(entry.context_delta or b"") + len(entry.native or b"")
-        )
-        self._sql.add_to_batch(self._insert, NewRow(row_of(entry, self._whole(entry)), id_given), size)
+        self._sql.add_to_batch(self._insert, NewRow(row_of(entry, self._whole(entry)), id_given), size_of(entry))
 
     def _whole(self, entry: Entry) -> Entry:
         """A decision with its large values put back, since the keys that describe its turn may be among them."""
@@ -367,6 +364,10 @@ def row_of(entry: Entry, whole: Entry | None = None) -> tuple[Any, ...]:
     stored = entry if entry.plan_id.isprintable() else entry._replace(plan_id=stored_id(entry.plan_id))
     turn = turn_columns(whole or entry)
     return stored if turn is None else stored + turn
+
+
+def size_of(entry: Entry) -> int:
+    return len(entry.body or "") + len(entry.data or "") + len(entry.context_delta or b"") + len(entry.native or b"")
 
 
 def entries_in(rows: Rows) -> list[Entry]:

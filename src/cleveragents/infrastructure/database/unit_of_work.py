@@ -40,6 +40,7 @@ class UnitOfWork:
 
     Attributes:
         location: The path or URL without its password, for messages.
+        shares_commits: Whether concurrent calls may share a commit. On a host's Engine they never do.
     """
 
     def __init__(
@@ -59,6 +60,7 @@ class UnitOfWork:
         self._is_sqlite = url.get_backend_name() == "sqlite"
         self.location = urls.location_of(url)
         self.timeout = timeout
+        self.shares_commits = not isinstance(self._source, sa.Engine)
         self._create = create
         self._scrub_on_close = scrub_on_close
         self._database: SqliteDatabase | PostgresDatabase | None = None

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
+from cleveragents.application.locks import FairLock
 from cleveragents.domain.errors import (
     CannotWriteError,
     CleverAgentsError,
@@ -23,6 +24,8 @@ from cleveragents.infrastructure.database.tables import VERSION_TABLE
 
 T = TypeVar("T")
 
+# So many appends go side by side, each as if alone. More lanes make smaller groups, and cost more in all.
+_LANES = 3
 _ADVICE: dict[str, tuple[str, type[StorageError]]] = {
     "25006": ("is read-only; nothing was changed. Connect to the primary", ReadOnlyError),
     "53100": ("the server's disk is full; nothing was changed. Free some space and try again", CannotWriteError),
@@ -65,6 +68,7 @@ class PostgresDatabase(Database):
         self.sharded_schemas: set[str | None] = set()
         self.plan_hints: dict[str, str] = {}  # When sharded, the plan in which each id was lately seen.
         self._fell_silent = False
+        self.lanes = _new_lanes()
         super().__init__(engine, location, owned=engine is not source, create=create, timeout=timeout)
 
     def check_out(self, user: object) -> sa.Connection:
@@ -172,8 +176,17 @@ class PostgresDatabase(Database):
             return self.failure(f"refused a value (SQLSTATE {state})")
         return self.failure(*_ADVICE.get(state, (problem, StorageError)))
 
+    def after_fork_in_child(self) -> None:
+        self.lanes = _new_lanes()
+        super().after_fork_in_child()
+
     def _silent(self) -> StorageError:
         return self.failure(f"the server has not answered for more than {self.timeout:g} s", ServerSilentError)
+
+
+def _new_lanes() -> list[tuple[FairLock, dict[object, Any]]]:
+    """For `GroupingDecisionRepository`: each lane's line, and the appends that wait in it."""
+    return [(FairLock(), {}) for _ in range(_LANES)]
 
 
 def _own_engine(url: sa.URL, timeout: float) -> sa.Engine:

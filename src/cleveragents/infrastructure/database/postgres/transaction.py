@@ -9,7 +9,7 @@ from cleveragents.infrastructure.database.clauses import PLAN, number, stored_id
 from cleveragents.infrastructure.database.postgres.database import PostgresDatabase
 from cleveragents.infrastructure.database.postgres.executor import JOURNAL_NUMBER, PostgresExecutor
 from cleveragents.infrastructure.database.postgres.facts import PostgresFactRepository
-from cleveragents.infrastructure.database.postgres.repositories import PostgresDecisionRepository
+from cleveragents.infrastructure.database.postgres.grouping import GroupingDecisionRepository
 from cleveragents.infrastructure.database.postgres.search import PostgresSearchRepository
 from cleveragents.infrastructure.database.tables import entries
 from cleveragents.infrastructure.database.transaction import Transaction
@@ -38,7 +38,7 @@ class PostgresTransaction(Transaction):
 
     def __init__(self, database: PostgresDatabase, host: sa.Connection | None = None) -> None:
         sql = PostgresExecutor(database, host)
-        super().__init__(sql, PostgresDecisionRepository(sql))
+        super().__init__(sql, GroupingDecisionRepository(sql))
 
     @property
     def facts(self) -> PostgresFactRepository:

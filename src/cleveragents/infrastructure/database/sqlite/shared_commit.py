@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from cleveragents.application.retries import SharedCommitUndone
-from cleveragents.domain.errors import ServerSilentError
 from cleveragents.infrastructure.database.connection import Connection
 from cleveragents.infrastructure.database.sqlite.database import SqliteDatabase
 
@@ -55,10 +54,7 @@ class SharedCommit:
             return
         if self._problem:
             raise SharedCommitUndone(self._problem)
-        if self.is_over:
-            raise self.database.interrupted()
-        seconds = self.database.timeout
-        raise self.database.failure(f"another writer has held up the commit for {seconds:g} s", ServerSilentError)
+        raise self.database.interrupted() if self.is_over else self.database.held_up()
 
     def _commit(self) -> None:
         driver = self.connection.driver
