@@ -95,6 +95,11 @@ Feature: Calls that share a commit
       | before it     | 8 MB |
 
   @postgres
+  Scenario: A call goes by itself if those ahead of it are stuck
+    When I record a decision while every lane to the server is stuck
+    Then the next sequence number is 1
+
+  @postgres
   Scenario Outline: The connection dies <moment> a shared commit
     Given my service reaches the server through a proxy
     When these calls are made while no write can go ahead, and the connection is cut <moment> the first commit:

@@ -102,6 +102,13 @@ def line_up_tasks(context, count):
     context.expected_errors = [""] * count
 
 
+@when("I record a decision while every lane to the server is stuck")
+def record_past_stuck_lanes(context):
+    context.svc.list_plans()
+    with crowds.writes_held(context.svc, lane_patience=0.01):
+        record(context.svc)
+
+
 def check_kept(context):
     with service(context.backend.url) as cold:
         for made in context.made:

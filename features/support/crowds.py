@@ -81,9 +81,10 @@ class Made(NamedTuple):
 
 
 @contextmanager
-def writes_held(svc):
+def writes_held(svc, lane_patience=PATIENCE):
     """Gives a function that waits until so many calls are in line. Nothing public tells that, so it looks inside."""
     database, holder = svc._backend.store._database, object()
+    database.lane_patience = lane_patience  # By default long, or a slow machine would see them go one by one.
     lines = [line for line, _ in database.lanes] if hasattr(database, "lanes") else [database.write_lock.line]
 
     def wait_for(count, is_done=lambda: False):

@@ -60,6 +60,7 @@ _CHOSEN_SCHEMA = sa.text(f"""
 
 class PostgresDatabase(Database):
     most_warm = 1
+    lane_patience = 0.25  # After so many seconds in a lane, an append goes alone.
 
     def __init__(self, source: sa.URL | sa.Engine, location: str, *, create: bool, timeout: float) -> None:
         engine = _own_engine(source, timeout) if isinstance(source, sa.URL) else source

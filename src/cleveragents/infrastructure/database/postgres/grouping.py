@@ -8,7 +8,7 @@ import orjson
 from sqlalchemy.dialects import postgresql
 
 from cleveragents.application.locks import FairLock
-from cleveragents.domain.errors import CleverAgentsError, ConnectionLostError, lock_timeout
+from cleveragents.domain.errors import CleverAgentsError, ConnectionLostError
 from cleveragents.domain.journal import Entry
 from cleveragents.infrastructure.database.postgres.repositories import PostgresDecisionRepository
 from cleveragents.infrastructure.database.repositories import COLUMNS, row_of, size_of
@@ -45,11 +45,12 @@ class GroupingDecisionRepository(PostgresDecisionRepository):
         line, waiting = min(database.lanes, key=lambda lane: lane[0].line_length)
         # Not `finally`: an interrupt that lands in the first release must get the second.
         try:
-            if line.is_free() and line.acquire(self, 0):
-                appended = super().append_if(entry, previous, id_given=id_given)
-            else:
+            appended = None
+            if not (line.is_free() and line.acquire(self, 0)):
                 values = zip(_FIELDS, (previous, id_given, *row_of(entry)), strict=False)
                 appended = self._wait(line, waiting, _Append({name: each for name, each in values if each is not None}))
+            if appended is None:
+                appended = super().append_if(entry, previous, id_given=id_given)
             line.release(self)
         except BaseException:
             waiting.pop(self, None)
@@ -57,15 +58,18 @@ class GroupingDecisionRepository(PostgresDecisionRepository):
             raise
         return appended
 
-    def _wait(self, line: FairLock, waiting: dict[object, _Append], own: _Append) -> bool:
+    def _wait(self, line: FairLock, waiting: dict[object, _Append], own: _Append) -> bool | None:
+        """None if the lane is stuck, as on a dead connection, and nobody has sent the append."""
         database = self._sql.database
         self._sql.close()  # Or those who wait could hold every connection, and leave their sender none.
         waiting[self] = own
-        has_turn = line.acquire(self, database.timeout)
+        has_turn = line.acquire(self, database.lane_patience)
         if waiting.pop(self, None):
             if not has_turn:
-                raise lock_timeout(database.timeout)
+                return None
             self._send(line, waiting, own)
+        elif own.outcome is None and not has_turn:
+            has_turn = line.acquire(self, database.timeout)
         if isinstance(own.outcome, ConnectionLostError):
             raise type(own.outcome)(str(own.outcome))
         if own.outcome is None:
