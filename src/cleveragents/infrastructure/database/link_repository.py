@@ -10,7 +10,7 @@ from cleveragents.infrastructure.database.clauses import (
     AMONG,
     PLAN,
     POSITION,
-    in_decision_index,
+    in_its_shard,
     not_by_index,
     number,
     stored_id,
@@ -29,8 +29,12 @@ _RECORDED = (
     .order_by(_entry.position)
 )
 _SUCCESSORS = sa.select(_entry.decision_id, _entry.link).where(*_IN_RANGE, _entry.kind == number(SUPERSEDED))
+# Of a plan that has grown since its table was last analysed, PostgreSQL would rather read every entry for each page.
 _CHANGES_BEFORE = CHANGES.where(
-    _entry.decision_id.in_(AMONG), in_decision_index(_entry.plan_id) == PLAN, not_by_index(_entry.position) < _END
+    _entry.decision_id.in_(AMONG),
+    in_its_shard(),
+    not_by_index(_entry.plan_id) == PLAN,
+    not_by_index(_entry.position) < _END,
 ).order_by(not_by_index(_entry.position))
 
 
@@ -47,4 +51,5 @@ class LinkRepository:
         return dict(self._sql.rows(_SUCCESSORS, plan=stored_id(plan_id), at=start, end=end))
 
     def changes_before(self, plan_id: str, decision_ids: Collection[str], end: int) -> Sequence[Change]:
-        return self._sql.rows_among(_CHANGES_BEFORE, decision_ids, plan=stored_id(plan_id), end=end)
+        shard = self._sql.shard_of(plan_id)
+        return self._sql.rows_among(_CHANGES_BEFORE, decision_ids, plan=stored_id(plan_id), end=end, **shard)
