@@ -66,6 +66,14 @@ Feature: Very large plans
       Given a plan of 12000 steps
       Then a new run of one more step takes under 12 MB
 
+  Rule: Going through a plan reads each entry a few times at most
+
+    @postgres
+    Scenario: A plan that the server's statistics have never seen
+      Given the server last analysed one plan of 3000 entries among 30 of 100
+      And a root with 5000 decisions under it
+      Then the server reads under 6 rows for each decision to iterate over, draw, verify or export the plan
+
   Rule: The answers are those of a plan that is held whole
 
     @memory @sqlite

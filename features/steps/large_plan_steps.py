@@ -5,6 +5,7 @@ from collections import defaultdict
 
 from behave import given, then, when
 from support.command import run_command
+from support.hosts import host_engine
 from support.model import Model
 from support.phrases import PLAN, assert_same, record
 
@@ -62,6 +63,37 @@ def record_steps(context, count):
 def check_new_run(context, limit):
     run = context.backend.reopen().run(PLAN)
     assert not within(limit, run.decide, "one more", "Go on?", lambda: "yes").reused
+
+
+@given("the server last analysed one plan of {large:d} entries among {count:d} of {small:d}")
+def analyse_other_plans(context, large, count, small):
+    """They take turns, as plans do, so that none is stored in one piece."""
+    context.backend.sql("ALTER TABLE cleveragents_entries SET (autovacuum_enabled = false)")
+    with context.svc.transaction():
+        for number in range(max(large, count * small)):
+            record(context.svc, plan_id="large")
+            record(context.svc, plan_id=f"small-{number % count}")
+    context.backend.sql("ANALYZE cleveragents_entries")
+
+
+@then("the server reads under {most:d} rows for each decision to iterate over, draw, verify or export the plan")
+def check_rows_read(context, most):
+    svc = context.svc
+    passes = {
+        "iterating": lambda: list(svc.iter_decisions(PLAN)),
+        "drawing": lambda: cleveragents.format_tree(svc, PLAN),
+        "verifying": lambda: svc.verify(PLAN),
+        "exporting": lambda: svc.dump_journal(PLAN, lambda _: None),
+    }
+    counter = "SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables"
+    # Only a transaction's own counts are up to date.
+    with host_engine(context, context.backend.url).begin() as host:
+        for name, go_through in passes.items():
+            before = host.exec_driver_sql(counter).scalar()
+            with svc.transaction(connection=host):
+                go_through()
+            each = (host.exec_driver_sql(counter).scalar() - before) / len(context.grown)
+            assert 1 <= each < most, f"{name} read {each:.1f} rows for each decision"
 
 
 @given("a tangled plan of {count:d} decisions, of which some are superseded{others}")

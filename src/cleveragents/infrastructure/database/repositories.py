@@ -35,6 +35,9 @@ _entry = entries.c
 _DECISION = sa.bindparam("decision", type_=sa.Text)
 _ZERO, _ONE, _RECORDED = number(0), number(1), number(RECORDED)
 _REWRITTEN_AT_ONCE = 1000
+# A limit that PostgreSQL's planner cannot see. With statistics that give a plan fewer rows than the limit, as they do
+# until the next ANALYZE, it would read and sort all the rest of the plan for each page.
+_NEXT_FEW = sa.select(LIMIT).scalar_subquery()
 
 COLUMNS = (*Entry._fields, *TurnColumns._fields)
 _PLACE_AND_LINKS = {
@@ -61,7 +64,7 @@ HEAD = (
     .suffix_with("LIMIT 1")
 )
 _ENTRIES_FROM = (
-    WHOLE_ENTRIES.where(_entry.plan_id == PLAN, _entry.position >= POSITION).order_by(_entry.position).limit(LIMIT)
+    WHOLE_ENTRIES.where(_entry.plan_id == PLAN, _entry.position >= POSITION).order_by(_entry.position).limit(_NEXT_FEW)
 )
 # Sorted afterwards: the order would draw PostgreSQL to the index by place, and through the whole plan.
 _IN_ORDER = not_by_index(_entry.position)
@@ -85,14 +88,16 @@ def _page() -> sa.Subquery:
         .order_by(mark.c.recorded.desc())
         .limit(_ONE)
     )
-    return (
+    found = (
         sa.select(first.c.plan_id, first.c.decision_id, first.c.position)
         .where(first.c.plan_id == PLAN, is_decision(first), not_by_index(first.c.recorded) > skipped)
         .where(first.c.position >= sa.func.coalesce(landmark.scalar_subquery(), _ZERO))
         .order_by(first.c.position)
-        .limit(LIMIT)
-        .subquery("page")
+        .limit(_NEXT_FEW)
+        .subquery("found")
     )
+    # The limit again, for the planning of the join.
+    return sa.select(found).limit(LIMIT).subquery("page")
 
 
 def _ancestry() -> sa.Executable:
