@@ -68,9 +68,9 @@ Feature: Very large plans
 
   Rule: Going through a plan reads each entry a few times at most
 
-    @postgres
+    @postgres @one_server
     Scenario: A plan that the server's statistics have never seen
-      Given the server last analysed one plan of 3000 entries among 30 of 100
+      Given the server last analysed one plan of 6000 entries among 120 of 50
       And a root with 5000 decisions under it
       Then the server reads under 6 rows for each decision to iterate over, draw, verify or export the plan
 
