@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cleveragents import Conversation, DecisionService, Reply, Settings, ToolCall, ValidationError
-from cleveragents.application.conversation.mapping import group_turns, read_reply
+from cleveragents.application.conversation.mapping import group_turns, read_text
 
 GO = [{"role": "user", "content": "Go"}]
 TOOLS = [{"type": "function", "function": {"name": "weather"}}]
@@ -36,6 +36,11 @@ def step_loop(context):
         for city in cities:
             chat.result(city, f"sunny in {city}")
             messages.append({"role": "tool", "tool_call_id": city, "content": f"sunny in {city}"})
+
+
+def read_reply(turn):
+    first, calls = turn[0], [decision.call for decision in turn if decision.call]
+    return Reply(first.rationale if calls else read_text(first), calls, first.actor_reasoning, first.usage)
 
 
 @then("the loop's replies and contexts can be read back")

@@ -57,12 +57,10 @@ class ExactText:
         self._pattern = re.compile(b"".join(map(_spellings, probe)) or rb"\\")
         self._is_only_syntax = not _ESCAPE.sub("", text).strip('{}[]:,"\\ ')
 
-    def may_be_in(self, data: Buffer, start: int = 0, end: int | None = None) -> bool:
+    def may_be_in(self, data: Buffer) -> bool:
         """False if this stretch of JSON, which may be cut anywhere, cannot hold all of the text."""
         return (
-            data.find(self._anchor, start, end) >= 0
-            and (data.find(self._usual, start, end) >= 0 or data.find(b"\\u", start, end) >= 0)
-            and self._pattern.search(data, start, len(data) if end is None else end) is not None
+            self._anchor in data and (self._usual in data or b"\\u" in data) and self._pattern.search(data) is not None
         )
 
     def is_in_json(self, data: Buffer, start: int = 0, end: int | None = None, own_keys: Container[bytes] = ()) -> bool:

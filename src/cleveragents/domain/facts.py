@@ -7,6 +7,7 @@ from hashlib import sha256
 from typing import Literal, NamedTuple
 
 from cleveragents.domain.journal import microseconds
+from cleveragents.domain.json_values import present
 from cleveragents.domain.models.core.filters import Filters
 
 DAY = 86_400_000_000
@@ -126,8 +127,7 @@ class Criteria(NamedTuple):
             "decision_type": filters.decision_type and filters.decision_type.value,
         }
         since, until = (None if time is None else microseconds(time) for time in (filters.since, filters.until))
-        given = {name: value for name, value in equal.items() if value is not None}
-        return cls(given, dict(filters.labels), since, until)
+        return cls(present(equal), dict(filters.labels), since, until)
 
     def admits(self, fact: Fact) -> bool:
         """Whether it meets all but the labels, which are its plan's."""

@@ -1,9 +1,9 @@
 """Turn any recorded value into ATIF content, which is text, or parts of text, images and audio."""
 
-import json
 import mimetypes
 from typing import Any
 
+from cleveragents.domain.json_values import as_text
 from cleveragents.domain.messages import text_of
 
 _MEDIA_TYPES = {
@@ -34,10 +34,6 @@ def as_content(value: Any) -> str | list[dict[str, Any]]:
         if any(parts):
             return [part or {"type": "text", "text": as_text(item)} for part, item in zip(parts, value, strict=True)]
     return as_text(value)
-
-
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _known_part(part: Any) -> dict[str, Any] | None:

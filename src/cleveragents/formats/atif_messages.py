@@ -5,8 +5,9 @@ from itertools import groupby
 from typing import NamedTuple
 
 from cleveragents.codec.dialects import RESPONSES, Message, ToolResult, dialect_of_messages
+from cleveragents.domain.json_values import present
 from cleveragents.formats.atif_content import as_content
-from cleveragents.formats.atif_steps import Json, present, tool_call
+from cleveragents.formats.atif_steps import Json, tool_call
 
 
 class Told(NamedTuple):

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from cleveragents.application.conversation.mapping import PROMPT_TYPES
 from cleveragents.domain.errors import ValidationError
+from cleveragents.domain.json_values import as_text
 from cleveragents.domain.messages import parse_arguments, text_of
 from cleveragents.domain.models.core.turn import Reply, ToolCall
-from cleveragents.formats.atif_content import as_text
 from cleveragents.formats.atif_extras import decision_of, ours, restore_turn, restored_result
 from cleveragents.formats.atif_schema import (
     COPIED_MESSAGES,
@@ -28,7 +29,6 @@ from cleveragents.formats.transcript import Action, Compaction, Delegation, Mess
 
 # Token ids are left out: they repeat the whole context at every step, in a form that redaction cannot see.
 _PER_TOKEN = ("prompt_token_ids", "completion_token_ids", "logprobs")
-_PROMPTS = ("prompt_definition", "user_intervention", "subplan_spawn")
 _MAPPED = ("source", "message", "timestamp", "model_name", "reasoning_content", "tool_calls", "observation")
 
 
@@ -179,7 +179,7 @@ def _add_step(transcript: Transcript, place: str, step: Step, trajectory: Trajec
     if step.source == "system" and not step.observation and _add_report(transcript, place, step):
         return None
     message = _as_message(step)
-    if step.source == "user" and decision_of(step).get("decision_type") in _PROMPTS:
+    if step.source == "user" and decision_of(step).get("decision_type") in PROMPT_TYPES:
         transcript.ask(message, Prompt(place=place, timestamp=step.timestamp, text=text_of(step.message)))
         return None
     if step.source != "agent" or step.is_copied_context:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from cleveragents.application.conversation.mapping import read_text
+from cleveragents.domain.json_values import present
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import NO_REPLY, ToolCall, TurnMetadata, Usage
 from cleveragents.formats.atif_content import as_content
@@ -132,10 +133,6 @@ def superseded_part(decisions: Sequence[Decision], counted: Collection[str]) -> 
         f"Tool calls among them that ran, or may have, and are not undone: {len(effects)}. See extra.cleveragents."
     )
     return {"notes": notes, "extra": {"cleveragents": {"superseded_effects": effects, "superseded_metrics": metrics}}}
-
-
-def present(**fields: Any) -> Json:
-    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _about_inference(reply: Decision, stored: TurnMetadata, step: Json) -> Json:

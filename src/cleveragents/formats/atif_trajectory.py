@@ -7,7 +7,9 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from cleveragents.application.context_series import ContextSeries, GrowingContext
+from cleveragents.application.conversation.mapping import PROMPT_TYPES
 from cleveragents.codec.dialects import ToolResult
+from cleveragents.domain.json_values import present
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.formats.atif_messages import Told, result_of, told_in
 from cleveragents.formats.atif_schema import COPIED_MESSAGES
@@ -18,15 +20,12 @@ from cleveragents.formats.atif_steps import (
     event_step,
     failure_step,
     is_failed_request,
-    present,
     prompt_step,
     tool_definition,
     totals,
     turn_metadata,
 )
 from cleveragents.formats.new_messages import Listener, News, messages_in
-
-_PROMPTS = ("prompt_definition", "user_intervention", "subplan_spawn")
 
 
 class TrajectoryBuilder:
@@ -65,7 +64,7 @@ class TrajectoryBuilder:
             self._compaction = self._steps[-1], first.rationale
         elif event:
             self._prompts.append(event_step(first))
-        elif first.decision_type in _PROMPTS and len(turn) == 1:
+        elif first.decision_type in PROMPT_TYPES and len(turn) == 1:
             self._prompts.append(prompt_step(first))
             # A correction's context is the original's, with the words that it replaces.
             if not (first.is_correction or self._opening):

@@ -30,6 +30,11 @@ class Document(NamedTuple):
     value: Any
 
 
+def documents_in(array: list[Any], place: str) -> Iterator[Document]:
+    """The items of an array, each with its own place."""
+    return (Document(f"{place}: [{index}]", item) for index, item in enumerate(array))
+
+
 def read_documents(path: Path, warnings: list[str] | None = None, *, lenient: bool = False) -> Iterator[Document]:
     """Yield each value of a JSON Lines file as it is read, or the one of a JSON file, with its place.
 
@@ -76,6 +81,14 @@ def utc_time(value: Any) -> str:
         return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).isoformat()
     except (ValueError, OverflowError):
         raise ValueError("is not a time that can be read in one way; write it as 2026-01-31T09:30:00Z") from None
+
+
+def utc_time_or_none(value: Any) -> str | None:
+    """The same, for a time that may be missing or unreadable."""
+    try:
+        return None if value is None else utc_time(value)
+    except ValueError:
+        return None
 
 
 class _Line(NamedTuple):

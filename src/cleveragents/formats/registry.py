@@ -8,7 +8,7 @@ from typing import Any
 from cleveragents.domain.errors import ValidationError
 from cleveragents.formats import atif_reader, chats
 from cleveragents.formats.chats.unread import described
-from cleveragents.formats.documents import Document
+from cleveragents.formats.documents import Document, documents_in
 from cleveragents.formats.format import FileFormat, Source, ValueFormat
 from cleveragents.formats.otlp.reader import OTLP
 from cleveragents.formats.session_logs import claude_code, codex, cursor, gemini_cli, pi
@@ -76,7 +76,7 @@ def _holds_runs(value: Any) -> bool:
 def _values(source: Source) -> Iterator[Document]:
     for place, value in source.documents():
         if _holds_runs(value):
-            yield from (Document(f"{place}: [{index}]", item) for index, item in enumerate(value))
+            yield from documents_in(value, place)
         else:
             yield Document(place, value)
 

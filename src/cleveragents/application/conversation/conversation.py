@@ -12,11 +12,12 @@ from pydantic import BaseModel
 from cleveragents.application.conversation import labels
 from cleveragents.application.conversation.mapping import Utterance
 from cleveragents.application.conversation.plain_loop import PlainLoop, plain_messages, read_answer
-from cleveragents.application.conversation.scribe import Occasion, given
+from cleveragents.application.conversation.scribe import Occasion
 from cleveragents.application.conversation.tool_runs import ToolRuns
 from cleveragents.codec.clients import is_omitted, request_keywords
 from cleveragents.domain.arguments import validated
 from cleveragents.domain.errors import ValidationError
+from cleveragents.domain.json_values import present
 from cleveragents.domain.models.core.continued import Continued
 from cleveragents.domain.models.core.decision import Decision, DecisionType
 from cleveragents.domain.models.core.turn import NO_REPLY, Reply, Timing, TurnMetadata
@@ -137,7 +138,7 @@ class Conversation(ToolRuns):
             )
             if (model is None or is_omitted(model)) and not isinstance(messages, Continued):
                 model = reply.served_by
-        if times := given(started_at=started_at, ended_at=ended_at):
+        if times := present(started_at=started_at, ended_at=ended_at):
             reply = reply.model_copy(update={"timing": validated(Timing, dict(reply.timing or ()) | times)})
         request = request_keywords(request, from_client=answer is not None)
         if native is not None:

@@ -1,6 +1,6 @@
 """What the decisions of a turn hold, and the way back from decisions to turns."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +10,7 @@ from cleveragents.domain.models.core.decision import Decision, DecisionType
 from cleveragents.domain.models.core.turn import Reply, ToolCall, TurnMetadata
 
 NO_TEXT = "(no text)"
-_PROMPTS = (DecisionType.PROMPT_DEFINITION, DecisionType.USER_INTERVENTION, DecisionType.SUBPLAN_SPAWN)
+PROMPT_TYPES = (DecisionType.PROMPT_DEFINITION, DecisionType.USER_INTERVENTION, DecisionType.SUBPLAN_SPAWN)
 
 
 @dataclass(frozen=True)
@@ -68,22 +68,20 @@ def earlier_call(decision: Decision) -> int | None:
     return TurnMetadata.from_metadata(decision.metadata).earlier_call
 
 
+def with_arguments(call: Decision, arguments: Any) -> Decision:
+    """A copy of the call, as if it had these arguments."""
+    return call.model_copy(update={"metadata": call.metadata | TurnMetadata(arguments=arguments).to_metadata()})
+
+
 def read_text(decision: Decision) -> str:
     """The text of a prompt or a response, as it was given."""
     blank = TurnMetadata.from_metadata(decision.metadata).blank_text if decision.chosen_option == NO_TEXT else None
     return decision.chosen_option if blank is None else blank
 
 
-def read_reply(turn: Sequence[Decision]) -> Reply:
-    """The reply that one group from `group_turns` was recorded from, less its timing and native form."""
-    first = turn[0]
-    calls = [call for decision in turn if (call := decision.call)]
-    return Reply(first.rationale if calls else read_text(first), calls, first.actor_reasoning, first.usage)
-
-
 def is_prompt(decision: Decision) -> bool:
     """Whether a model's turns may hang under it."""
-    return decision.decision_type in _PROMPTS and not is_event(decision)
+    return decision.decision_type in PROMPT_TYPES and not is_event(decision)
 
 
 def is_event(decision: Decision) -> bool:

@@ -18,6 +18,7 @@ from cleveragents.codec.dialects import last_user_text
 from cleveragents.codec.encoding import check_continued, outcome_content
 from cleveragents.domain.errors import DecisionNotFoundError, ValidationError
 from cleveragents.domain.journal import Content
+from cleveragents.domain.json_values import present
 from cleveragents.domain.models.core.continued import Continued
 from cleveragents.domain.models.core.decision import Decision, DecisionType
 from cleveragents.domain.models.core.turn import Reply, TurnMetadata
@@ -291,7 +292,7 @@ class Scribe:
     @staticmethod
     def _whole_context(messages: Any, model: str | None, request: Mapping[str, Any]) -> dict[str, Any]:
         # The part that grows goes last, so that each context begins with the one before.
-        return given(model=model, **request, messages=messages)
+        return present(model=model, **request, messages=messages)
 
     def _check_continues(self, continued: Continued, model: str | None, request: Mapping[str, Any]) -> None:
         """A continued context keeps the rest of the earlier request, so it cannot show another."""
@@ -317,7 +318,3 @@ class Scribe:
                 "no call with this id is waiting for a result; record its turn first, and its result once"
             )
         return self._place.waiting[call]
-
-
-def given(**fields: Any) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value is not None}

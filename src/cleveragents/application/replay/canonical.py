@@ -6,6 +6,7 @@ from hashlib import sha256
 from typing import Any, NamedTuple
 
 from cleveragents.codec import json_data
+from cleveragents.domain.json_values import present
 from cleveragents.domain.json_walk import map_json
 from cleveragents.domain.messages import parse_arguments
 from cleveragents.domain.sequences import shared_length
@@ -104,7 +105,7 @@ def _settings(context: Mapping[str, Any]) -> Any:
             return settings
         kept = {name: value for name, value in settings.items() if name not in _TRANSPORT}
         kept |= {name: without_transport(kept[name]) or None for name in _PASSED_ON_SETTINGS if name in kept}
-        return {name: value for name, value in kept.items() if value is not None}
+        return present(kept)
 
     return without_transport(context.get("settings"))
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from cleveragents.application.conversation.mapping import is_event
+from cleveragents.application.conversation.mapping import is_event, with_arguments
 from cleveragents.application.replay.tape import Tape
 from cleveragents.application.replay.tickets import ticket_for
 from cleveragents.domain.errors import BusinessRuleViolation
 from cleveragents.domain.models.core.decision import Decision, DecisionType
-from cleveragents.domain.models.core.turn import NOT_STARTED, STOPPED, TurnMetadata
+from cleveragents.domain.models.core.turn import NOT_STARTED, STOPPED
 
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
@@ -26,7 +26,7 @@ def obstacle_to_arguments(tape: Tape, call: Decision, arguments: Any) -> str | N
     turn = tape.turn_of(call)
     if turn is None or call not in turn.parts:
         return "the program made this call, and not the model; correct its result, or the model's call before it"
-    corrected = call.model_copy(update={"metadata": call.metadata | TurnMetadata(arguments=arguments).to_metadata()})
+    corrected = with_arguments(call, arguments)
     # Only this call is tried, since another of the turn may still wait for a better correction.
     parts = [corrected if now == call else given for given, now in zip(turn.given, turn.parts, strict=True)]
     try:

@@ -4,11 +4,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
+from cleveragents.application.conversation.mapping import with_arguments
 from cleveragents.application.originals import NotRestored, Originals
 from cleveragents.application.replay.tape import Tape, Turn
 from cleveragents.application.replay.tickets import GivenResult, Ticket, result_of, ticket_for
 from cleveragents.domain.models.core.decision import Decision
-from cleveragents.domain.models.core.turn import TurnMetadata
 
 
 class RestoredReply(NamedTuple):
@@ -87,5 +87,5 @@ class Restorer:
             "said", about.arguments if part.call else part.chosen_option, about.text_fingerprints
         )
         if part.call:
-            return part.model_copy(update={"metadata": part.metadata | TurnMetadata(arguments=said).to_metadata()})
+            return with_arguments(part, said)
         return part.model_copy(update={"chosen_option": said})

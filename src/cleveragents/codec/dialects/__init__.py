@@ -17,7 +17,7 @@ from cleveragents.codec.dialects.chat import CHAT
 from cleveragents.codec.dialects.genai import GENAI
 from cleveragents.codec.dialects.langchain import LANGCHAIN
 from cleveragents.codec.dialects.model import Answer, Approval, Dialect, Message, ToolResult, match_results
-from cleveragents.codec.dialects.parts import MessageParts, Part, is_message, read_parts
+from cleveragents.codec.dialects.parts import Part, is_message, read_parts
 from cleveragents.codec.dialects.pydantic_ai import PYDANTIC_AI
 from cleveragents.codec.dialects.responses import RESPONSES
 
@@ -32,7 +32,6 @@ __all__ = [
     "Approval",
     "Dialect",
     "Message",
-    "MessageParts",
     "Part",
     "ToolResult",
     "dialect_of_messages",

@@ -54,7 +54,7 @@ def _result(part: Data) -> ToolResult:
     result = ToolResult(call_id(part.get("toolCallId")), value, name=string(part.get("toolName")) or None)
     if form.startswith("error-") or part.get("isError") or kind(part) == "tool-error" or part.get("errorText"):
         return result._replace(success=False, error=error_text(value))
-    return result._replace(success=False, denied=True) if form == "execution-denied" else result
+    return result._replace(success=False) if form == "execution-denied" else result
 
 
 AI_SDK = Dialect.of_messages("AI SDK", _marks, _read_message)

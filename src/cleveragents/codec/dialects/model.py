@@ -22,7 +22,6 @@ class ToolResult(NamedTuple):
         success: Whether the tool succeeded. None if the dialect does not say.
         error: What went wrong, in words.
         name: The tool's name, if the result gives it.
-        denied: Whether the call was refused, so that the tool never ran.
     """
 
     call_id: str | None
@@ -30,7 +29,6 @@ class ToolResult(NamedTuple):
     success: bool | None = None
     error: str | None = None
     name: str | None = None
-    denied: bool = False
 
 
 class Approval(NamedTuple):

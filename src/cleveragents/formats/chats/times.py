@@ -8,7 +8,7 @@ import pydantic
 from cleveragents.codec.dialects.fields import Data, call_id, mapping, mappings
 from cleveragents.codec.dialects.langchain import unwrapped
 from cleveragents.domain.models.core.turn import Timing
-from cleveragents.formats.documents import utc_time
+from cleveragents.formats.documents import utc_time_or_none
 
 _TIME_KEYS = ("request_timestamp", "timestamp", "created_at", "createdAt", "created", "create_time", "createTime")
 _HOLDERS = ("response_metadata", "additional_kwargs", "extra")
@@ -18,9 +18,8 @@ _DURATION = pydantic.TypeAdapter(timedelta)
 def time_in(fields: Data, *keys: str) -> str | None:
     """The first of these fields that can be read as a time. Any other stays the producer's own data."""
     for key in keys:
-        if fields.get(key) is not None:
-            with suppress(ValueError):
-                return utc_time(fields[key])
+        if time := utc_time_or_none(fields.get(key)):
+            return time
     return None
 
 

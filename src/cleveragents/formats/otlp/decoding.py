@@ -9,6 +9,7 @@ from pydantic import AliasChoices, AliasGenerator, BaseModel, BeforeValidator, C
 from pydantic.alias_generators import to_camel
 
 from cleveragents.domain.errors import ValidationError
+from cleveragents.domain.json_values import present
 from cleveragents.formats.documents import Document, at
 from cleveragents.formats.otlp.spans import Span, SpanEvent
 
@@ -57,7 +58,7 @@ def _pairs(given: Any) -> dict[str, Any]:
 
 
 def _without_nulls(given: Any) -> Any:
-    return {key: value for key, value in given.items() if value is not None} if isinstance(given, dict) else given
+    return present(given) if isinstance(given, dict) else given
 
 
 _Id = Annotated[str, BeforeValidator(_hexadecimal)]

@@ -6,16 +6,13 @@ from typing import Any
 
 from cleveragents.codec.dialects import GENAI, Message, dialect_of_messages, read_message
 from cleveragents.codec.dialects.fields import mapping
+from cleveragents.domain.json_values import present
 
 Json = dict[str, Any]
 
 
 def as_text(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-
-
-def present(fields: Mapping[str, Any]) -> Json:
-    return {key: value for key, value in fields.items() if value is not None}
 
 
 def key_values(attributes: Mapping[str, Any]) -> list[Json]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from cleveragents.domain.errors import ValidationError
-from cleveragents.formats.documents import Document, at, reading
+from cleveragents.formats.documents import Document, at, documents_in, reading
 from cleveragents.formats.format import FileFormat, Source
 from cleveragents.formats.otlp.agents import SessionReader
 from cleveragents.formats.otlp.decoding import is_traces, read_spans
@@ -48,7 +48,7 @@ def _recognises(head: list[Any]) -> bool:
 def _documents(source: Source) -> Iterator[Document]:
     for place, value in source.documents():
         if isinstance(value, list):
-            yield from (Document(f"{place}: [{index}]", each) for index, each in enumerate(value))
+            yield from documents_in(value, place)
         elif is_traces(value) or not (isinstance(value, dict) and any(key in value for key in _OTHER_SIGNALS)):
             yield Document(place, value)
         elif (warning := f"{source.path}: its logs and metrics are not read") not in source.warnings:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from cleveragents.codec.dialects.fields import first, string
+from cleveragents.domain.journal import exact_moment
 
 Kind = Literal["model", "tool", "agent"]
 
@@ -20,7 +21,6 @@ RESULT_TYPE = "cleveragents.result_type"
 SUBAGENT = "cleveragents.subagent"
 PARTIAL = "cleveragents.partial_context"
 
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 _KIND_KEYS = ("openinference.span.kind", OPERATION, "llm.request.type", "traceloop.span.kind")
 _KINDS: dict[str, Kind] = {
@@ -158,4 +158,4 @@ class Span:
 
 
 def _time(nanoseconds: int) -> datetime | None:
-    return EPOCH + timedelta(microseconds=nanoseconds // 1000) if nanoseconds else None
+    return exact_moment(nanoseconds // 1000) if nanoseconds else None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from hashlib import sha256
 from typing import Any, BinaryIO
 
@@ -14,6 +14,8 @@ from cleveragents.application.conversation.standing import standing_turns
 from cleveragents.application.services.decision_service import DecisionService
 from cleveragents.codec.dialects import Message
 from cleveragents.domain.errors import ResourceNotFoundError
+from cleveragents.domain.journal import microseconds
+from cleveragents.domain.json_values import present
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import NO_REPLY, TurnFacts, TurnMetadata
 from cleveragents.domain.models.core.usage import cache_writes
@@ -25,11 +27,10 @@ from cleveragents.formats.otlp.encoding import (
     genai_message,
     genai_messages,
     key_values,
-    present,
     tool_definition,
 )
 from cleveragents.formats.otlp.model_calls import TOKEN_KEYS
-from cleveragents.formats.otlp.spans import EPOCH, OPERATION, PARTIAL, RESULT_TYPE, SEQUENCE, SUBAGENT, UNKNOWN
+from cleveragents.formats.otlp.spans import OPERATION, PARTIAL, RESULT_TYPE, SEQUENCE, SUBAGENT, UNKNOWN
 
 _INTERNAL, _CLIENT = 1, 3
 _OK, _ERROR = 1, 2
@@ -234,4 +235,4 @@ def _aside(decision: Decision, agent: _Span) -> _Span:
 
 
 def _nanoseconds(time: datetime) -> str:
-    return str(max(0, (time - EPOCH) // timedelta(microseconds=1) * 1000))
+    return str(max(0, microseconds(time) * 1000))

@@ -7,16 +7,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cleveragents.codec.dialects.fields import Data, blocks, first, kind, mapping, string
-from cleveragents.domain.errors import ValidationError
 from cleveragents.domain.messages import text_of
 from cleveragents.formats.format import FileFormat, Source
 from cleveragents.formats.session_logs.claude_code_agent import AgentReader
 from cleveragents.formats.session_logs.lines import (
-    DEEPEST_SUBAGENT,
     NO_PARENT_LOG,
     NO_SUBAGENT_LOG,
     Line,
     Oddities,
+    check_depth,
     first_objects,
     read_lines,
 )
@@ -144,8 +143,7 @@ class _Session:
                 self._oddities.note(line.place, NO_SUBAGENT_LOG)
 
     def _read_agent(self, lines: Sequence[Line], actor: str | None, depth: int) -> Transcript:
-        if depth > DEEPEST_SUBAGENT:
-            raise ValidationError(f"{lines[0].place}: sub-agents are nested more than {DEEPEST_SUBAGENT} deep")
+        check_depth(lines, depth)
         ids = {string(line.data.get("uuid")) for line in lines} - {""}
         # A sub-agent that was forked repeats its parent's lines.
         copied = ids & self._copied

@@ -10,11 +10,11 @@ from cleveragents.formats.format import FileFormat, Source
 from cleveragents.formats.session_logs.codex_replies import payload
 from cleveragents.formats.session_logs.codex_thread import ThreadReader
 from cleveragents.formats.session_logs.lines import (
-    DEEPEST_SUBAGENT,
     NO_PARENT_LOG,
     NO_SUBAGENT_LOG,
     Line,
     Oddities,
+    check_depth,
     first_objects,
     read_lines,
 )
@@ -109,8 +109,7 @@ class _Session:
         self.subagent_ids: list[str] = []
 
     def read(self, lines: Sequence[Line], depth: int) -> Transcript:
-        if depth > DEEPEST_SUBAGENT:
-            raise ValidationError(f"{lines[0].place}: sub-agents are nested more than {DEEPEST_SUBAGENT} deep")
+        check_depth(lines, depth)
         self.all_read += [line.data for line in lines]
         children = _children(self._source, lines)
 

@@ -5,8 +5,9 @@ from typing import Any
 
 from cleveragents.codec.dialects.fields import Data, blocks, first, kind, mapping, mappings, string
 from cleveragents.domain.errors import ValidationError
+from cleveragents.formats.documents import utc_time_or_none
 from cleveragents.formats.format import FileFormat, Source
-from cleveragents.formats.session_logs.lines import Line, Oddities, first_objects, read_lines, time_of
+from cleveragents.formats.session_logs.lines import Line, Oddities, first_objects, read_lines
 from cleveragents.formats.session_logs.restated import restated_runs, spoken
 from cleveragents.formats.transcript import Run
 
@@ -27,7 +28,7 @@ def _read(source: Source) -> Iterator[Run]:
         name = name or string(line.data.get("sessionId"))
         listed = mappings(mapping(line.data.get("$set", line.data)).get("messages"))
         held = [
-            Line(f"{line.place}: messages[{index}]", dict(each), time_of(each.get("timestamp")))
+            Line(f"{line.place}: messages[{index}]", dict(each), utc_time_or_none(each.get("timestamp")))
             for index, each in enumerate(listed)
         ]
         for each in held if "$set" in line.data or "projectHash" in line.data else [line]:

@@ -1,15 +1,15 @@
 """What the readers of session logs share: lines, their times, and the warnings about them."""
 
 import json
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from cleveragents.codec.dialects import Answer, ToolResult
 from cleveragents.codec.dialects.fields import kind
-from cleveragents.formats.documents import Document, utc_time
+from cleveragents.domain.errors import ValidationError
+from cleveragents.formats.documents import Document, documents_in, utc_time_or_none
 from cleveragents.formats.transcript import Action, ActionResult, Transcript, Turn
 
 NO_SYSTEM_PROMPT = "the log lacks the system prompt"
@@ -18,7 +18,7 @@ NO_PARENT_LOG = (
     "if you import it with its session later, delete this plan"
 )
 NO_SUBAGENT_LOG = "a sub-agent's log was not found, so its turns and tokens are missing from the plan and its totals"
-DEEPEST_SUBAGENT = 50
+_DEEPEST_SUBAGENT = 50
 _HEAD_LENGTH = 50
 
 
@@ -57,13 +57,19 @@ class Oddities:
         ]
 
 
+def check_depth(lines: Sequence[Line], depth: int) -> None:
+    """Refuse the log of a sub-agent that lies inside too many others."""
+    if depth > _DEEPEST_SUBAGENT:
+        raise ValidationError(f"{lines[0].place}: sub-agents are nested more than {_DEEPEST_SUBAGENT} deep")
+
+
 def read_lines(documents: Iterable[Document], oddities: Oddities) -> Iterator[Line]:
     """The lines of a log, which may also have been saved as one array."""
     for place, value in documents:
         if isinstance(value, list):
-            yield from read_lines((Document(f"{place}: [{n}]", item) for n, item in enumerate(value)), oddities)
+            yield from read_lines(documents_in(value, place), oddities)
         elif isinstance(value, dict):
-            time = time_of(value.get("timestamp"))
+            time = utc_time_or_none(value.get("timestamp"))
             if time is None and value.get("timestamp"):
                 oddities.note(place, "a timestamp that cannot be read in one way was left out")
             yield Line(place, _in_usual_spelling(value), time)
@@ -80,13 +86,6 @@ def first_objects(head: list[Any]) -> list[dict[str, Any]]:
 def _in_usual_spelling(line: dict[str, Any]) -> dict[str, Any]:
     """A line is of its type or role in any letter case, and with spaces around."""
     return line | {key: line[key].strip().lower() for key in ("type", "role") if isinstance(line.get(key), str)}
-
-
-def time_of(value: Any) -> str | None:
-    """A time in ISO 8601 and UTC, or None if it cannot be read."""
-    with suppress(ValueError):
-        return None if value is None else utc_time(value)
-    return None
 
 
 class Results:

@@ -1,6 +1,5 @@
 """Records LangGraph's interrupts, and the answers that a run is resumed with."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping
 from itertools import takewhile
@@ -10,6 +9,7 @@ from cleveragents.application.conversation import events
 from cleveragents.application.recent import Recent
 from cleveragents.application.redaction import Redactor
 from cleveragents.codec.storable import storable
+from cleveragents.domain.json_values import as_text
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import ToolCall, TurnMetadata
 from cleveragents.integrations.langchain.spans import Run, Span, Task
@@ -133,7 +133,7 @@ def record_answer(span: Span, task: Task) -> None:
                 span.focus()
                 record_verdicts(task)
         else:
-            text = answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)
+            text = as_text(answer)
             span.focus().happened(events.resumption(found.decision, run.root.run.person, text, {"answer": answer}))
 
 

@@ -13,6 +13,7 @@ from cleveragents.application.conversation.waiting import reviews_of
 from cleveragents.codec import json_data
 from cleveragents.codec.storable import storable
 from cleveragents.domain.errors import ValidationError
+from cleveragents.domain.json_values import present
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import ToolCall
 from cleveragents.integrations.pydantic_ai import outcomes
@@ -193,7 +194,7 @@ class Tools:
 
 
 def _noting(result: Result, notes: dict[str, Any]) -> Result:
-    notes = {key: value for key, value in notes.items() if value is not None}
+    notes = present(notes)
     return result._replace(native={**(result.native or {}), **notes}) if notes else result
 
 

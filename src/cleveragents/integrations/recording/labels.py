@@ -1,6 +1,5 @@
 """A run's user, tags and metadata as the labels of its plan."""
 
-import json
 import logging
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from cleveragents.application.services.decision_service import DecisionService
 from cleveragents.codec.credentials import without_credentials
 from cleveragents.domain.errors import ValidationError
+from cleveragents.domain.json_values import as_text
 
 logger = logging.getLogger("cleveragents")
 USER = "user"
@@ -20,7 +20,7 @@ def labels_of(
     labels, given = {str(tag): "" for tag in tags or ()}, dict(metadata or {})
     user = given.pop("user_id", None) if user is None else user
     for name, value in without_credentials(given).items():
-        labels[name] = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        labels[name] = as_text(value)
     return labels if user is None else labels | {USER: str(user)}
 
 
