@@ -6,15 +6,13 @@ import subprocess
 import sys
 
 import cleveragents
-from benchmarks.plans import PLAN, RARE_WORD, fill
+from benchmarks.plans import PLAN, RARE_WORD
 from benchmarks.suite.trial import Case, Effect
 from benchmarks.workloads import generate_run
 from cleveragents.presentation.terminal import format_tree
 
 CHAT_STEPS = 50
-# An ATIF file is one conversation, and every step's context is all of it so far: time grows with the square.
-ATIF_STEPS = 1000
-FILE_NAMES = {"jsonl": "archive.jsonl", "atif": "atif.json", "chat": "chats.jsonl"}
+FILE_NAMES = {"jsonl": "archive.jsonl", "atif": "atif.json", "chat": "chats.jsonl", "otlp": "traces.json"}
 
 
 def _input(kind):
@@ -28,10 +26,6 @@ def _input(kind):
             runs = (generate_run(CHAT_STEPS, seed, step_bytes=750) for seed in range(t.fixture.size // CHAT_STEPS))
             with path.open("w") as file:
                 file.writelines(f"{json.dumps({'messages': run.messages})}\n" for run in runs)
-        elif kind == "atif":
-            with cleveragents.DecisionService() as svc:
-                fill(svc, min(t.fixture.size, ATIF_STEPS))
-                cleveragents.export_plan(svc, PLAN, path, format=kind)
         else:
             with t.fixture.open() as svc:
                 cleveragents.export_plan(svc, PLAN, path, format=kind)
@@ -58,10 +52,12 @@ FILES = {
     "write_report, no contexts": _report(contexts=False),
     "export_plan, jsonl": _export("jsonl"),
     "export_plan, atif": _export("atif"),
+    "export_plan, otlp": _export("otlp"),
     "verify_archive": Case(lambda t: cleveragents.verify_archive(t.given), prepare=_input("jsonl")),
     "import_file, jsonl": _import("jsonl"),
+    "import_file, otlp": _import("otlp"),
     "import_file, chat": _import("chat"),
-    f"import_file, atif of up to {ATIF_STEPS:,}": _import("atif"),
+    "import_file, atif": _import("atif"),
 }
 
 
@@ -93,7 +89,11 @@ COMMANDS = dict(
     [
         *map(_command, ("--help", "plans", "log PLAN", "tree PLAN", "show ID", f"search {RARE_WORD}")),
         *map(_command, ("why LAST", "impact ROOT", "context ID", "diff ROOT ID", "head PLAN", "verify PLAN")),
-        *map(_command, ("export PLAN -o exported", "report PLAN -o report.html")),
+        *map(_command, ("plans --failed", f"find {RARE_WORD}", "stats", "diff PLAN PLAN", "waiting")),
+        *map(
+            _command, ("export PLAN -o exported", "export PLAN --format otlp -o traces", "report PLAN -o report.html")
+        ),
+        _command("erase Which --yes", Effect.ERASES),
         _command("correct LAST other --reason mistaken --yes", Effect.ERASES),
         _command("delete ID --yes", Effect.ERASES),
         _command("prune --older-than 1s --yes", Effect.ERASES),
