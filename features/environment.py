@@ -17,7 +17,7 @@ from support.supplied import supplied_server
 NO_RUNS = "CLEVERAGENTS_RUNS does not name a folder of real agent runs"
 NO_POSTGRES = "no PostgreSQL server is installed (initdb was not found)"
 NOT_OUR_SERVER = "the scenario must control its server, and CLEVERAGENTS_TEST_POSTGRES names another"
-NOT_ONE_SERVER = "the scenario needs what Citus lacks: content that plans share, triggers, or a restore in place"
+NOT_ONE_SERVER = "the scenario needs the tables as they are on one server, and they are distributed"
 ALLOWED_SKIPS = {"all": (NOT_OUR_SERVER, NOT_ONE_SERVER), "except-runs": (NOT_OUR_SERVER, NOT_ONE_SERVER, NO_RUNS)}
 SUPPLIED = os.environ.get("CLEVERAGENTS_TEST_POSTGRES")
 

@@ -99,7 +99,7 @@ Feature: Importing the package and opening a database
     And a service records without being told which database to use
     Then the database "named.db" holds that one decision
 
-  @persistent
+  @persistent @one_server
   Scenario: The migrations build exactly the tables that the code declares
     When a second database is made straight from the declared tables
     Then the migrated database has the same tables, columns, keys and indexes as that one

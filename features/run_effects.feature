@@ -91,6 +91,7 @@ Feature: An effect happens once, and its outcome is not lost
         | note   | echo  | Thanks        |              |
         | pay    | email | ada-the-payee | yes          |
 
+    @one_server
     Scenario Outline: A run that is under way when <mishap> does not pay after another worker has
       Given <beforehand>
       And a run has begun with the steps "vendor, note"

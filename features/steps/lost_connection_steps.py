@@ -52,7 +52,7 @@ def use_proxy(context, timeout=30):
 
 @given("the server takes {seconds:g} s over each commit")
 def slow_commits(context, seconds):
-    context.backend.sql(SLOW_COMMITS.format(seconds=seconds))
+    context.backend.add_trigger(SLOW_COMMITS.format(seconds=seconds))
 
 
 def described(context, words):

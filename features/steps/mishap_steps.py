@@ -136,7 +136,9 @@ def limit_pages(context):
 @when("each kind of write is tried while the server reports a full disk, and again afterwards")
 def fill_server(context):
     sql = context.backend.sql
-    try_writes(context, between(lambda: sql(DISK_FULL), lambda: sql("DROP FUNCTION full_disk CASCADE")))
+    try_writes(
+        context, between(lambda: context.backend.add_trigger(DISK_FULL), lambda: sql("DROP FUNCTION full_disk CASCADE"))
+    )
 
 
 @when("each kind of write is tried while the file is read-only for an ordinary user, and again afterwards")

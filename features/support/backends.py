@@ -136,6 +136,13 @@ class Postgres(Database):
     def empty_url(self):
         return self._database(None)
 
+    def add_trigger(self, script):
+        """Run statements that end in CREATE TRIGGER, which Citus takes only by itself and when told that it may."""
+        function, trigger = re.split(r"(?=CREATE (?:CONSTRAINT )?TRIGGER)", script)
+        with self.connect() as connection:
+            connection.execute(f"SET citus.enable_unsafe_triggers = on; {function}")
+            connection.execute(trigger)
+
     def _create(self):
         self.server = self._templates.server
         self.is_sharded = bool(self.server.workers)
