@@ -15,20 +15,21 @@ from cleveragents.domain.nodes import Gap, Stub
 class Stubs:
     """The decisions and gaps recorded from position `start` up to `end`, in order, as they stood at `end`.
 
-    Each pass reads the store again.
+    Each pass reads the store again, but for the batch with which the last one ended.
     """
 
     def __init__(self, store: Transaction, plan_id: str, start: int, end: int) -> None:
         self._store, self._plan_id = store, plan_id
         self._spans = spans(start, end)
+        self._latest: tuple[tuple[int, int], list[Stub | Gap]] | None = None
 
     def __iter__(self) -> Iterator[Stub | Gap]:
         for span in self._spans:
-            yield from self._read(*span)
+            yield from self._batch(span)
 
     def __reversed__(self) -> Iterator[Stub | Gap]:
         for span in reversed(self._spans):
-            yield from reversed(self._read(*span))
+            yield from reversed(self._batch(span))
 
     @cached_property
     def _successors(self) -> dict[str, str | None]:
@@ -36,6 +37,11 @@ class Stubs:
         for span in self._spans:
             found |= self._store.links.successors(self._plan_id, *span)
         return found
+
+    def _batch(self, span: tuple[int, int]) -> list[Stub | Gap]:
+        if self._latest is None or self._latest[0] != span:
+            self._latest = span, self._read(*span)
+        return self._latest[1]
 
     def _read(self, start: int, end: int) -> list[Stub | Gap]:
         found: list[Stub | Gap] = []

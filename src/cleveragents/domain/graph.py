@@ -64,8 +64,10 @@ def basis(decision: Decision, earlier: Reversible[Linked]) -> Iterator[Linked]:
     with_inner_steps: set[str | None] = set()
 
     def want_links_of(node: Linked) -> None:
-        wanted.update((node.parent_decision_id, *dependencies_of(node)))
-        with_inner_steps.update(dependencies_of(node))
+        dependencies = dependencies_of(node)
+        wanted.add(node.parent_decision_id)
+        wanted.update(dependencies)
+        with_inner_steps.update(dependencies)
 
     want_links_of(decision)
     enclosing = {node.decision_id: outer_id for node in earlier if (outer_id := outer_step_of(node))}
@@ -77,12 +79,13 @@ def basis(decision: Decision, earlier: Reversible[Linked]) -> Iterator[Linked]:
         return False
 
     for node in reversed(earlier):
-        if node.decision_id in wanted or is_inside_a_wanted_step(node.decision_id):
+        own = node.decision_id
+        if own in wanted or is_inside_a_wanted_step(own):
             want_links_of(node)
             yield node
-        # Nothing earlier links to it, so a long chain takes no more memory than a short one.
-        wanted.discard(node.decision_id)
-        with_inner_steps.discard(node.decision_id)
+            # Nothing earlier links to it, so a long chain takes no more memory than a short one.
+            wanted.discard(own)
+            with_inner_steps.discard(own)
 
 
 def links(nodes: Iterable[Linked]) -> dict[str, Links]:
