@@ -36,7 +36,8 @@ class Node(BaseModel):
 
     def given(self, *but: str) -> dict[str, Any]:
         """The fields that have a value."""
-        return {name: value for name, value in self if value is not None and name not in but}
+        fields = vars(self) | (self.model_extra or {})
+        return {name: value for name, value in fields.items() if value is not None and name not in but}
 
 
 class Agent(Node):

@@ -13,6 +13,7 @@ from cleveragents.domain.json_walk import SCALARS, map_json
 from cleveragents.formats.atif_schema import Node
 
 _encode = json.JSONEncoder(sort_keys=True, default=str).encode
+_NOT_TEXT = SCALARS - {str}
 
 
 def fingerprint(source: Any, redactor: Redactor) -> int:
@@ -22,10 +23,10 @@ def fingerprint(source: Any, redactor: Redactor) -> int:
         if isinstance(value, str):
             return unicodedata.normalize("NFC", redactor.whole(value))
         if isinstance(value, Node):
-            return map_json(value.given(), canonical, unchanged=())
+            return map_json(value.given(), canonical, unchanged=_NOT_TEXT)
         return int(value) if isinstance(value, float) and value.is_integer() else value
 
-    return _digest(map_json(source, canonical, unchanged=SCALARS - {str}))
+    return _digest(map_json(source, canonical, unchanged=_NOT_TEXT))
 
 
 def key(redactor: Redactor, *parts: Any) -> int:
@@ -36,7 +37,7 @@ def key(redactor: Redactor, *parts: Any) -> int:
     def redacted(value: Any) -> Any:
         return redactor.text(value) if isinstance(value, str) else value
 
-    return _digest(map_json(parts, redacted, unchanged=SCALARS - {str}))
+    return _digest(map_json(parts, redacted, unchanged=_NOT_TEXT))
 
 
 def _digest(value: Any) -> int:

@@ -1,5 +1,6 @@
 """Read JSON and JSON Lines files, and say where in them something is wrong."""
 
+import io
 import json
 import re
 from collections.abc import Iterator
@@ -103,15 +104,22 @@ class _Text:
     def __init__(self, path: Path, warnings: list[str] | None) -> None:
         self.path, self._warnings = path, warnings
 
-    def lines(self, stream: TextIO) -> Iterator[_Line]:
+    def lines(self, stream: TextIO, first_number: int = 1) -> Iterator[_Line]:
         offset = 0
-        for number, text in enumerate(stream, 1):
+        for number, text in enumerate(stream, first_number):
             line = _Line(number, offset, text)
             offset += len(text) if text.isascii() else len(_bytes_of(text))
             if "\0" in text and (kept := text.strip("\0\r\n")) != text.strip("\r\n") and "\0" not in kept:
                 is_mended = self.warn(number, "NUL bytes were left out; a crash leaves them behind")
                 line = line._replace(text=kept + "\n" * text.endswith("\n")) if is_mended else line
             yield line
+
+    def rest(self, stream: TextIO, last: _Line) -> str:
+        """All that follows the line that was read last."""
+        text = stream.read()
+        if "\0" not in text:
+            return text
+        return "".join(line.text for line in self.lines(io.StringIO(text, newline=""), last.number + 1))
 
     def value(self, line: _Line) -> Any:
         text = line.text
@@ -144,8 +152,8 @@ def _bytes_of(text: str) -> bytes:
 
 
 def _documents(text: _Text, stream: TextIO, lenient: bool) -> Iterator[Document]:
-    path, all_lines = text.path, text.lines(stream)
-    lines = (line for line in all_lines if line.text.removeprefix("\ufeff").strip())
+    path = text.path
+    lines = (line for line in text.lines(stream) if line.text.removeprefix("\ufeff").strip())
     if not (first := next(lines, None)):
         raise ValidationError(f"{path} is empty; save the run again")
     try:
@@ -154,9 +162,7 @@ def _documents(text: _Text, stream: TextIO, lenient: bool) -> Iterator[Document]
         # A large file that is no JSON is refused without reading it all.
         if not first.text.lstrip("\ufeff \t").startswith(("{", "[")):
             raise
-        yield Document(
-            str(path), text.value(first._replace(text=first.text + "".join(each.text for each in all_lines)))
-        )
+        yield Document(str(path), text.value(first._replace(text=first.text + text.rest(stream, first))))
         return
     yield Document(f"{path}, line {first.number}", value)
     for line in lines:

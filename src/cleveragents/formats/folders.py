@@ -56,15 +56,15 @@ def files_with_runs(folder: Path, skip: Callable[[SkippedFile], object]) -> list
     return [path for path in paths if path not in unknown]
 
 
-def main_file(path: Path) -> Path:
+def main_source(path: Path) -> Source:
     """The log that this one is read as part of, if that is at hand, and otherwise the file itself."""
-    own = os.path.realpath(path)
+    source, own = Source(path), os.path.realpath(path)
     # Importing the file reports whatever is wrong with it, and warns if its parent's log was not read.
     with suppress(ValidationError, RecursionError):
-        for parent in possible_parents(Source(path)):
+        for parent in possible_parents(source):
             if own in map(os.path.realpath, related_files(Source(parent))):
-                return parent
-    return path
+                return Source(parent)
+    return source
 
 
 def _files(folder: Path, skip: Callable[[SkippedFile], object]) -> Iterator[Path]:

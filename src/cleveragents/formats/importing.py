@@ -11,7 +11,7 @@ from cleveragents.application.services.decision_service import DecisionService
 from cleveragents.domain.errors import BusinessRuleViolation, ValidationError
 from cleveragents.formats.archive import Progress, is_archive, read_archive
 from cleveragents.formats.documents import reading
-from cleveragents.formats.folders import SkippedFile, files_with_runs, main_file
+from cleveragents.formats.folders import SkippedFile, files_with_runs, main_source
 from cleveragents.formats.format import Source
 from cleveragents.formats.private_file import is_database
 from cleveragents.formats.registry import read_runs
@@ -134,7 +134,7 @@ class _Importer:
             if is_archive(path):
                 self._add_archive(path)
                 return
-        source, before = Source(main_file(path)), len(self.imported)
+        source, before = main_source(path), len(self.imported)
         if (real := os.path.realpath(source.path)) in self._read:
             return
         self._read.add(real)
