@@ -2,6 +2,7 @@
 
 Both get each request, the provider's whole reply with its usage, each tool's result, and the times of every call.
 CPU time is that of all threads until everything is stored. Neither is charged for its imports or its empty tables.
+Only without its background thread is MLflow as durable as a commit for each step. In batches, a crash loses spans.
 """
 
 import json
@@ -18,7 +19,8 @@ from benchmarks.measuring import check, duration, in_turns, volume
 
 TARGET = 10
 MODEL = "gpt-4o-2024-08-06"
-# MLflow's CPU time falls as its batches grow, and is highest with no background thread.
+# MLflow's CPU time falls as its batches grow.
+DURABLE = "MLflow, a commit for each span"
 TUNED, USUAL = "MLflow, batches of 512 spans", "MLflow, its default batches of 5"
 STEPS, RUNS = "a commit for each step", "a commit for each run"
 
@@ -29,6 +31,7 @@ def ingest(place, options):
         RUNS: partial(_ours, place, True),
         TUNED: partial(_theirs, place, 512),
         USUAL: partial(_theirs, place, 5),
+        DURABLE: partial(_theirs, place, None),
     }
     for length, runs in options.runs.items():
         given = [(run, completions_of(run)) for run in runs]
@@ -37,12 +40,13 @@ def ingest(place, options):
         costs = {name: trials[name](given) for name in in_turns(trials, 0)}
         for kind, show, ours, theirs in (
             ("size", volume, STEPS, TUNED),
+            ("CPU", duration, STEPS, DURABLE),
             ("CPU", duration, RUNS, TUNED),
             ("CPU", duration, STEPS, TUNED),
             ("CPU", duration, STEPS, USUAL),
         ):
             for stage in kind, f"{kind} with both indexes":
-                measure, target = f"{len(runs)} {length} runs, {ours}: {stage}", TARGET if theirs == TUNED else None
+                measure, target = f"{len(runs)} {length} runs, {ours}: {stage}", None if theirs == USUAL else TARGET
                 yield ahead(measure, show, costs[ours][stage], theirs, costs[theirs][kind], target)
 
 
