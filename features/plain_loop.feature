@@ -163,3 +163,18 @@ Feature: A plain loop records itself with one line
       | another provider  | {"candidates": [{"content": {"parts": []}}]}       |
       | an error's body   | {"type": "error", "error": {"message": "Too busy"}} |
       | the user's words  | {"role": "user", "content": "Hello"}               |
+
+  @memory
+  Scenario Outline: Each turn keeps its request as it was sent, though the program <changes>
+    When a plain loop takes three turns with one list of messages, and before the last it <changes>
+    Then each of those turns has the very JSON that was sent for it
+
+    Examples:
+      | changes                          |
+      | only adds messages               |
+      | rewords an earlier message       |
+      | turns an earlier 1 into true     |
+      | turns an earlier 1 into 1.0      |
+      | reorders an earlier message      |
+      | drops the oldest message         |
+      | makes an earlier block a mapping |

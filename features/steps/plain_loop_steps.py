@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections import UserDict
 
 from behave import given, then, when
 from support.model_server import (
@@ -18,7 +19,7 @@ from support.model_server import (
 )
 from support.plain_loop import PLAN, SECRET, Loop
 
-from cleveragents import Conversation, ValidationError, export_plan, import_file
+from cleveragents import Conversation, DecisionService, Settings, ValidationError, export_plan, import_file
 from cleveragents.codec.dialects import read_reply
 from cleveragents.codec.storable import storable
 
@@ -290,3 +291,35 @@ def reviewed_loop(context):
 @then('both of the loop\'s reviews are by "{actor}"')
 def reviews_by(context, actor):
     assert [each.actor for each in context.svc.list_by_type(PLAN, "user_intervention")] == [actor, actor]
+
+
+CHANGES = {
+    "only adds messages": lambda messages: None,
+    "rewords an earlier message": lambda messages: messages[0]["content"][0].update(text="Reworded"),
+    "turns an earlier 1 into true": lambda messages: messages[0]["content"][0].update(weight=True),
+    "turns an earlier 1 into 1.0": lambda messages: messages[0]["content"][0].update(weight=1.0),
+    "reorders an earlier message": lambda messages: messages[0].update(role=messages[0].pop("role")),
+    "drops the oldest message": lambda messages: messages.pop(0),
+    "makes an earlier block a mapping": lambda messages: messages[0].update(content=[UserDict(text="Hi")]),
+}
+
+
+@when("a plain loop takes three turns with one list of messages, and before the last it {changes}")
+def loop_that_changes_messages(context, changes):
+    # A redactor, even one that hides nothing, takes another way to the store.
+    services = context.svc, DecisionService(Settings(redact=str))
+    chats, context.sent = [Conversation(svc, PLAN) for svc in services], []
+    messages = [{"role": "user", "content": [{"type": "text", "text": "Hi", "weight": 1}]}]
+    for number in range(3):
+        if number == 2:
+            CHANGES[changes](messages)
+        reply = {"role": "assistant", "content": f"Answer {number}"}
+        sent = json.dumps({"messages": messages}, separators=(",", ":"), default=dict)
+        context.sent += [(chat.svc, *chat.turn(messages, reply), sent) for chat in chats]
+        messages += [reply, {"role": "user", "content": f"Question {number}"}]
+
+
+@then("each of those turns has the very JSON that was sent for it")
+def turns_as_sent(context):
+    for svc, turn, sent in context.sent:
+        assert svc.get_context_bytes(turn.decision_id).decode() == sent

@@ -54,7 +54,9 @@ class Reader:
             return block.run_on_plan(plan_id, ask)
 
         def when_current(plan: CachedPlan) -> T:
-            if not (cache_suffices and plan.complete and plan.transaction.decisions.head(plan_id) == plan.head):
+            if cache_suffices and plan.complete and plan.transaction.decisions.head(plan_id) == plan.head:
+                plan.confirmed = True
+            else:
                 plan.transaction.begin_read()
                 plan.sync()
             return ask(plan)

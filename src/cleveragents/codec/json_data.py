@@ -36,7 +36,7 @@ def encode(
         data = None
         if _room_if_plain(value, settings.max_nesting, limit) is not None and settings.redact is None:
             try:  # noqa: SIM105 (suppress() costs a microsecond on every call)
-                data = orjson.dumps(value, option=option)
+                data = orjson.dumps(value if sort_keys else _with_known_json(value), option=option)
             except TypeError:
                 pass  # A huge integer, which the converter keeps, or a fault that it locates.
         if data is None:
@@ -65,18 +65,34 @@ class Checked(dict[str, Any]):
     size: int
 
 
+class CheckedList(list[Any]):
+    """Messages with their `size_if_plain` and their JSON, which `encode` takes as they are. It must not be changed."""
+
+    __slots__ = ("json", "size")
+
+    def __init__(self, items: Iterable[Any], size: int, json: bytes) -> None:
+        super().__init__(items)
+        self.size, self.json = size, json
+
+
+def _with_known_json(value: object) -> object:
+    if type(value) is dict and type(messages := value.get("messages")) is CheckedList:
+        return {**value, "messages": orjson.Fragment(messages.json)}
+    return value
+
+
 def as_checked(value: Any) -> Any:
     """The value, as a `Checked` if it can be one."""
-    room = _room_if_small_and_plain(value) if type(value) is dict else None
-    if room is None or not _is_writable(value):
+    size = size_if_plain(value) if type(value) is dict else None
+    if size is None or not _is_writable(value):
         return value
     checked = Checked(value)
-    checked.size = _SMALL_SIZE - room
+    checked.size = size
     return checked
 
 
 def is_small_and_plain(value: object) -> bool:
-    return _room_if_small_and_plain(value) is not None and _is_writable(value)
+    return size_if_plain(value) is not None and _is_writable(value)
 
 
 def _is_writable(plain: object) -> bool:
@@ -87,11 +103,13 @@ def _is_writable(plain: object) -> bool:
     return True
 
 
-def _room_if_small_and_plain(value: object) -> int | None:
+def size_if_plain(value: object, limit: int = _SMALL_SIZE) -> int | None:
+    """About how many bytes it takes. None if it is over the limit, deeply nested, or more than JSON data."""
     try:
-        return _room_if_plain(value, _SMALL_NESTING, _SMALL_SIZE)
+        room = _room_if_plain(value, _SMALL_NESTING, limit)
     except _TooLarge:
         return None
+    return None if room is None else limit - room
 
 
 def dumps(value: object, *, sort_keys: bool = False) -> bytes:
@@ -161,7 +179,7 @@ def _room_if_plain(value: object, nesting: int, room: int) -> int | None:
                 dicts.append(item)
             elif kind is list or kind is tuple:
                 lists.append(item)
-            elif kind is Checked and levels_left >= _SMALL_NESTING:
+            elif (kind is Checked or kind is CheckedList) and levels_left >= _SMALL_NESTING:
                 room -= item.size
             elif kind is Redacted:
                 room -= len(item)

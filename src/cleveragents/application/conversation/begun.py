@@ -34,14 +34,19 @@ def forget(call: Decision) -> None:
     _known.take(call.decision_id)
 
 
-def may_have_begun(svc: DecisionService, call: Decision, answer: Decision | None = None) -> bool:
-    """Whether a call with no outcome may have begun, as things stood before this process recorded `answer`."""
+def may_have_begun(
+    svc: DecisionService, call: Decision, answer: Decision | None = None, *, has_events: bool = True
+) -> bool:
+    """Whether a call with no outcome may have begun, as things stood before this process recorded `answer`.
+
+    A caller that has just seen that no event follows the call says so in `has_events`, which saves a read.
+    """
     known, first_answer = _known.get(call.decision_id), answer.sequence_number if answer else None
     if known and known.process == os.getpid():
         if known.idle_at is None:
             return True
         # Another process that took the call up has left a review, or else a further decision in its place.
-        reviews = {review.sequence_number for review in waiting.reviews_of(svc, call)} - {first_answer}
-        if max(reviews, default=0) <= known.idle_at:
+        reviews = waiting.reviews_of(svc, call) if has_events else []
+        if max({review.sequence_number for review in reviews} - {first_answer}, default=0) <= known.idle_at:
             return False
     return waiting.may_have_run(svc, call, first_answer=first_answer)

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from cleveragents.application.conversation import labels
 from cleveragents.application.conversation.mapping import Utterance
-from cleveragents.application.conversation.plain_loop import PlainLoop, plain_messages, read_answer
+from cleveragents.application.conversation.plain_loop import PlainLoop, read_answer
 from cleveragents.application.conversation.scribe import Occasion
 from cleveragents.application.conversation.tool_runs import ToolRuns
 from cleveragents.codec.clients import is_omitted, request_keywords
@@ -133,7 +133,7 @@ class Conversation(ToolRuns):
             request = {name: value for name, value in request.items() if name != "input" or value is not messages}
             reply, messages, metadata = (
                 answer.reply,
-                plain_messages(messages),
+                self._loop.as_sent(messages),
                 None if is_omitted(metadata) else metadata,
             )
             if (model is None or is_omitted(model)) and not isinstance(messages, Continued):
@@ -146,8 +146,12 @@ class Conversation(ToolRuns):
         record = partial(self._with_mending, self._record_turn, messages, model, request, reply, metadata)
         self._write_held_outcomes()
         if answer:
-            self._check_with_store()
-        decisions = self._loop.record(messages, request, answer, record) if answer else record()
+            with self.svc._backend.blocks.open(brief=True):
+                self._check_with_store()
+                decisions = self._loop.record(messages, request, answer, record)
+            self._may_be_rolled_back = self.svc.in_transaction
+        else:
+            decisions = record()
         self._last_model = model
         self._note_not_begun(decisions)
         return decisions

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, TypeVar
 
 from cleveragents.application.cached_plan import CachedPlan
 from cleveragents.application.conversation import labels
 from cleveragents.application.conversation.mapping import is_handoff
 from cleveragents.application.conversation.resuming import LeftOff, StoredConversation
 from cleveragents.application.redaction import Redactor
-from cleveragents.domain.errors import BusinessRuleViolation, DecisionNotFoundError
+from cleveragents.domain.errors import BusinessRuleViolation, DecisionNotFoundError, ValidationError
 from cleveragents.domain.models.core.decision import Decision
 
 if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
+
+T = TypeVar("T")
 
 
 class OutOfDate(BusinessRuleViolation):
@@ -63,6 +65,13 @@ class Place:
         """What the next decision rests on: the last turn, and that of each sub-agent begun since."""
         ids = self.previous + [last for child in self.subagents for last in child.dependencies()]
         return list(dict.fromkeys(ids))
+
+    def waiting_call(self, call_id: str) -> Decision:
+        if call_id not in self.waiting:
+            raise ValidationError(
+                "no call with this id is waiting for a result; record its turn first, and its result once"
+            )
+        return self.waiting[call_id]
 
     def note_prompt(self, prompt: Decision, text: str) -> None:
         self.prompt, self.answered = prompt, False
@@ -184,17 +193,31 @@ class Place:
 
     def standing(self, decision_ids: Iterable[str]) -> list[Decision]:
         """Those of the decisions that still stand, each replaced by its correction if it has one."""
-        return [now for now in map(self._as_corrected, decision_ids) if now and not now.is_superseded]
+        wanted = list(decision_ids)
+        return self.read(lambda plan: standing_in(plan, wanted)) if wanted else []
 
     def _as_corrected(self, decision_id: str) -> Decision | None:
-        """The decision as it is stored, or the last correction that replaced it. None if it is gone."""
-        try:
-            decision = self._svc.get_decision(decision_id)
-            while decision.superseded_by:
-                successor = self._svc.get_decision(decision.superseded_by)
-                if successor.corrects_decision_id != decision.decision_id:
-                    break
-                decision = successor
-        except DecisionNotFoundError:
-            return None
-        return decision
+        return self.read(lambda plan: _corrected_in(plan, decision_id))
+
+    def read(self, ask: Callable[[CachedPlan], T]) -> T:
+        """Ask the plan as it is stored. A cached one takes one statement, and in a block none."""
+        return self._svc._backend.read.plan(self._plan_id, ask, cache_suffices=True)
+
+
+def standing_in(plan: CachedPlan, decision_ids: Iterable[str]) -> list[Decision]:
+    """`Place.standing`, for a caller that has the plan at hand."""
+    return [now for each in decision_ids if (now := _corrected_in(plan, each)) and not now.is_superseded]
+
+
+def _corrected_in(plan: CachedPlan, decision_id: str) -> Decision | None:
+    """The decision as it is stored, or the last correction that replaced it. None if it is not in the plan."""
+    try:
+        decision = plan.decision(decision_id)
+        while decision.superseded_by:
+            successor = plan.decision(decision.superseded_by)
+            if successor.corrects_decision_id != decision.decision_id:
+                break
+            decision = successor
+    except (DecisionNotFoundError, ValidationError):
+        return None
+    return decision

@@ -17,6 +17,7 @@ from cleveragents.codec import dialects
 from cleveragents.codec.clients import as_sent
 from cleveragents.codec.dialects import Answer, Approval, Message, ToolResult
 from cleveragents.codec.json_data import decode
+from cleveragents.codec.sent_messages import SentMessages
 from cleveragents.domain.models.core.continued import Continued
 from cleveragents.domain.models.core.decision import Decision
 from cleveragents.domain.models.core.turn import REJECTED, Reply, ToolCall
@@ -38,7 +39,9 @@ def read_answer(reply: object) -> Answer:
     data = as_sent(reply)
     if isinstance(data, BaseModel):
         data = data.model_dump(warnings=False)
-    if isinstance(data, Mapping) and not dialects.dialect_of_reply(data):
+    if dialect := dialects.dialect_of_reply(data):
+        return dialect.read_reply(data)
+    if isinstance(data, Mapping):
         is_message = data.get("role") == "assistant" or ("role" not in data and "type" not in data)
         has_body = any(name in data for name in _CHAT_FIELDS) or data.keys() == {"role"}
         if is_message and has_body and (said := dialects.read_message({**data, "role": "assistant"})):
@@ -46,14 +49,6 @@ def read_answer(reply: object) -> Answer:
             reply = Reply(said.text, said.calls, said.reasoning or None, finish_reason=ending)
             return Answer(reply, *dialects.match_results(said.calls, said.results))
     return dialects.read_reply(data)
-
-
-def plain_messages(messages: Messages) -> Messages:
-    """The messages as JSON data. Text alone, which the Responses API takes as its input, is the user's message."""
-    if isinstance(messages, Continued):
-        return Continued(messages.decision_id, as_sent(messages.messages))
-    plain: Messages = [{"role": "user", "content": messages}] if isinstance(messages, str) else as_sent(messages)
-    return plain
 
 
 class _Request(NamedTuple):
@@ -83,26 +78,38 @@ class PlainLoop:
         self._svc, self._place, self._redactor = svc, place, redactor
         self._user, self._result, self._review = user, result, review
         self.told_prompt_id: str | None = None
+        self._sent = SentMessages()
         self._last: _Request | None = None
         self._found: dict[str, str] = {}  # The ids of the calls' decisions, by call id and by their own.
+
+    def as_sent(self, messages: Messages) -> Messages:
+        """The messages as JSON data. Text alone, which the Responses API takes as its input, is the user's message."""
+        if isinstance(messages, Continued):
+            return Continued(messages.decision_id, as_sent(messages.messages))
+        if isinstance(messages, str):
+            return [{"role": "user", "content": messages}]
+        plain: Messages = self._sent.copy_if_plain(messages, self._svc.settings) or as_sent(messages)
+        return plain
 
     def record(
         self, messages: Messages, request: Mapping[str, Any], answer: Answer, turn: Callable[[], list[Decision]]
     ) -> list[Decision]:
-        """Record in one commit what is new in the messages, the turn, and the results of the provider's own tools."""
-        with self._svc._backend.blocks.open(brief=True):
-            if self._place.task:
-                calls = self._place.standing(each.decision_id for each in self._place.turn if each.call)
-                told = _since_turn(self._unseen(messages, request), len(calls))
-                results = [result for each in told for result in each.results]
-                results += self._rejections([approval for each in told for approval in each.approvals])
-                self._settle(calls, [*results, *answer.earlier_results])
-                for text in self._new_user_turns(told):
-                    self._user(text)
-                    self.told_prompt_id = None
-            decisions = turn()
-            for index, result in answer.results.items():
-                decisions[index] = self._record_result(decisions[index], result)
+        """Record what is new in the messages, the turn, and the results of the provider's own tools.
+
+        The caller has opened a block, and checked the place in it.
+        """
+        if self._place.task:
+            calls = self._place.standing(each.decision_id for each in self._place.turn if each.call)
+            told = _since_turn(self._unseen(messages, request), len(calls))
+            results = [result for each in told for result in each.results]
+            results += self._rejections([approval for each in told for approval in each.approvals])
+            self._settle(calls, [*results, *answer.earlier_results])
+            for text in self._new_user_turns(told):
+                self._user(text)
+                self.told_prompt_id = None
+        decisions = turn()
+        for index, result in answer.results.items():
+            decisions[index] = self._record_result(decisions[index], result)
         if isinstance(messages, Sequence):
             self._last = _Request(decisions[0].decision_id, messages, request.get("previous_response_id"))
         return decisions
@@ -169,6 +176,8 @@ class PlainLoop:
 
     def _settle(self, last_turn: list[Decision], results: list[ToolResult]) -> None:
         """The calls that have a result take part too, so that calls with one id keep their order."""
+        if not (results and (self._place.waiting or any(call.outcome is None for call in last_turn))):
+            return
         given_ids = {decision.decision_id: call_id for call_id, decision in self._place.waiting.items()}
         in_turn = {decision.decision_id for decision in last_turn}
         decisions = last_turn + self._place.standing(each for each in given_ids if each not in in_turn)

@@ -9,6 +9,7 @@ from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
+from cleveragents.application.cached_plan import CachedPlan
 from cleveragents.application.conversation import events, labels
 from cleveragents.application.conversation.mapping import Utterance, utterance_of_text, utterances_of_reply
 from cleveragents.application.conversation.mending import Mender
@@ -166,11 +167,22 @@ class Scribe:
         return self._place
 
     def _check_with_store(self) -> None:
+        self._read_checked(lambda _: None)
+
+    def _read_checked(self, ask: Callable[[CachedPlan], T]) -> T:
+        """Bring the place up to date and ask the plan, mostly in one read. `ask` must not read by itself."""
+
+        def checked(plan: CachedPlan) -> T:
+            self._place.check(plan)
+            return ask(plan)
+
         try:
-            self.svc._backend.read.plan(self.plan_id, self._place.check, cache_suffices=True)
+            answer = self._place.read(checked)
         except OutOfDate:
             self._catch_up()
+            answer = self._place.read(ask)
         self._may_be_rolled_back = self.svc.in_transaction
+        return answer
 
     def _catch_up(self) -> None:
         self._place.catch_up()
@@ -313,8 +325,4 @@ class Scribe:
             return call
         if call not in self._place.waiting:
             self._check_with_store()
-        if call not in self._place.waiting:
-            raise ValidationError(
-                "no call with this id is waiting for a result; record its turn first, and its result once"
-            )
-        return self._place.waiting[call]
+        return self._place.waiting_call(call)

@@ -5,11 +5,15 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from cleveragents.application.cached_plan import CachedPlan
 from cleveragents.application.conversation import begun, events, waiting
-from cleveragents.application.conversation.mapping import earlier_call, utterances_of_reply
+from cleveragents.application.conversation.mapping import earlier_call, is_event, utterances_of_reply
 from cleveragents.application.conversation.mending import Mender
+from cleveragents.application.conversation.place import standing_in
 from cleveragents.application.conversation.scribe import Occasion, Scribe
 from cleveragents.codec.storable import storable
 from cleveragents.domain.errors import StorageError, ValidationError
@@ -21,6 +25,12 @@ if TYPE_CHECKING:
     from cleveragents.application.services.decision_service import DecisionService
 
 logger = logging.getLogger("cleveragents")
+
+
+class _CallNow(NamedTuple):
+    decision: Decision  # Its latest, as that is stored.
+    call_id: str | None  # As the program knows it.
+    has_events: bool  # Whether any has followed it. If not, it has no pause or review to look for.
 
 
 class ToolRuns(Scribe):
@@ -52,13 +62,13 @@ class ToolRuns(Scribe):
             StorageError: An outcome is held, and the store still does not take it. Do not run the tool.
         """
         self._write_held_outcomes()
-        found, call_id = self._call_now(call)
+        found, call_id, has_events = self._call_now(call)
         _call_in(found)
         edit = self._edit_of(found, arguments)
-        if not found.outcome and (pause := waiting.pause_before(self.svc, found)):
+        if has_events and not found.outcome and (pause := waiting.pause_before(self.svc, found)):
             actor = "user" if pause.chosen_option == events.WAITS_FOR_PERSON else self.actor
             self._note_answer(self._mended_event(events.resumption(pause, actor), None))
-        if edit is not None or found.outcome or begun.may_have_begun(self.svc, found):
+        if edit is not None or found.outcome or begun.may_have_begun(self.svc, found, has_events=has_events):
             found = self._record_further(found, call_id, edit)
         elif call_id:
             self._place.waiting[call_id] = found  # Of calls that share an id, it names the one that runs.
@@ -90,7 +100,7 @@ class ToolRuns(Scribe):
         if arguments is not None and not approved:
             raise ValidationError("a rejected call does not run; leave out arguments, or pass approved=True")
         self._write_held_outcomes()
-        found, call_id = self._call_now(call)
+        found, call_id, _ = self._call_now(call)
         edit = self._edit_of(found, arguments)
         verdict: events.Verdict = "rejected" if not approved else "approved" if edit is None else "edited"
         for review in waiting.same_verdicts(self.svc, found, verdict, edit):
@@ -121,7 +131,7 @@ class ToolRuns(Scribe):
             ValidationError: There is no such call.
         """
         self._write_held_outcomes()
-        found, call_id = self._call_now(call)
+        found, call_id, _ = self._call_now(call)
         with self.svc._backend.blocks.open(brief=True):
             event = self._mended_event(events.guardrail(guardrail, reason, None), found)
             if not found.outcome:
@@ -221,25 +231,28 @@ class ToolRuns(Scribe):
         self._note_not_begun([further])
         return further
 
-    def _call_now(self, call: str | Decision) -> tuple[Decision, str | None]:
-        """The latest decision of a call as it is stored, and the id that the program knows it by."""
-        self._check_with_store()
-        place, call_id = self._place, call if isinstance(call, str) else None
+    def _call_now(self, call: str | Decision) -> _CallNow:
+        place = self._place
         if isinstance(call, str):
-            ids = call, self._redactor.text(call)
-            turn = place.standing(each.decision_id for each in place.turn if each.call and each.call.id in ids)
-            # Calls that share an id are taken in their order.
-            due = [each for each in turn if not each.outcome and each.decision_id not in self._started_at]
-            call = due[0] if due else turn[-1] if turn and call not in place.waiting else self._find(call)
+            call_id: str | None = call
+            runs, has_events = self._read_checked(lambda plan: _since(plan, self._call_named(plan, call)))
         else:
+            self._check_with_store()
             named = (key for key, each in place.waiting.items() if each.decision_id == call.decision_id)
             call_id = next(named, call.call.id if call.call else None)
-        found = self.svc.get_decision(call.decision_id)
-        for later in self.svc.list_decisions(self.plan_id, after=found.sequence_number):
-            if earlier_call(later) == found.sequence_number and not later.is_superseded:
-                place.note_further(found, later, None if later.outcome else call_id)
-                found = later
-        return found, call_id
+            runs, has_events = self.svc._backend.read.plan(
+                call.plan_id, partial(_since, call=call), cache_suffices=True
+            )
+        for earlier, later in pairwise(runs):
+            place.note_further(earlier, later, None if later.outcome else call_id)
+        return _CallNow(runs[-1], call_id, has_events)
+
+    def _call_named(self, plan: CachedPlan, call_id: str) -> Decision:
+        place, ids = self._place, (call_id, self._redactor.text(call_id))
+        turn = standing_in(plan, (each.decision_id for each in place.turn if (made := each.call) and made.id in ids))
+        # Calls that share an id are taken in their order.
+        due = [each for each in turn if not each.outcome and each.decision_id not in self._started_at]
+        return due[0] if due else turn[-1] if turn and call_id not in place.waiting else place.waiting_call(call_id)
 
     def _edit_of(self, call: Decision, arguments: Any) -> Any:
         """The arguments as JSON data, or None unless they differ from the call's."""
@@ -271,6 +284,16 @@ class ToolRuns(Scribe):
         # In a transaction they would be lost with its rollback.
         if self._follows_tools and not self.svc.in_transaction:
             self.svc._backend.held_outcomes.flush()
+
+
+def _since(plan: CachedPlan, call: Decision) -> tuple[list[Decision], bool]:
+    """The call as it is stored and those that took its place in turn, and whether any event has followed it."""
+    runs = [plan.decision(call.decision_id)]
+    following = plan.recorded_from(runs[0].sequence_number + 1)
+    for later in following:
+        if earlier_call(later) == runs[-1].sequence_number and not later.is_superseded:
+            runs.append(plan.decision(later.decision_id))
+    return runs, any(map(is_event, following))
 
 
 def _call_in(decision: Decision) -> ToolCall:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from cleveragents.codec.dialects.fields import Data, blocks, call_id, error_text, kind, mapping, mappings, string
 from cleveragents.codec.dialects.model import Answer, Dialect, Message, ToolResult, role_named
 from cleveragents.domain.messages import text_of
-from cleveragents.domain.models.core.turn import Reply
+from cleveragents.domain.models.core.turn import read_chat_message
 
 
 def _is_reply(data: Data) -> bool:
@@ -53,7 +53,7 @@ def _read_message(message: Data) -> Message:
 
 
 def _read_assistant(message: Data) -> Message:
-    reply = Reply.from_chat(
+    text, calls, reasoning = read_chat_message(
         {
             **message,
             "tool_calls": [_well_typed(call) for call in mappings(message.get("tool_calls"))],
@@ -61,7 +61,7 @@ def _read_assistant(message: Data) -> Message:
         }
     )
     refused = bool(message.get("refusal")) or any(kind(part) == "refusal" for part in blocks(message.get("content")))
-    return Message("assistant", reply.text, reply.calls, reasoning=reply.reasoning or "", refused=refused)
+    return Message("assistant", text, calls, reasoning=reasoning, refused=refused)
 
 
 def _well_typed(call: Data) -> Data:

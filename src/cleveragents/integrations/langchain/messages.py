@@ -83,7 +83,7 @@ def answer_of(generation: Generation) -> Answer:
         return Answer(Reply(generation.text, finish_reason=reason if isinstance(reason, str) else None), {}, ())
     native = native_message(message_chunk_to_message(message))
     answer = LANGCHAIN.read_reply(native)
-    usage = token_usage(message.usage_metadata)
+    usage = token_usage(answer.reply.usage) if message.usage_metadata else None
     # This is the only mark that LangChain leaves on a reply from its cache.
     from_cache = native.get("usage_metadata", {}).get("total_cost") == 0
     return answer._replace(reply=answer.reply.model_copy(update={"usage": usage, "from_cache": from_cache}))

@@ -27,7 +27,6 @@ def read_request(
         "conversation_id": server and server.conversation_id,
         "previous_response_id": server and server.previous_response_id,
         "system": system,
-        # The items are JSON data already, and to compare them would cost more than to check them again.
         "messages": items,
     }
     return request_for(context, agent.name, items)

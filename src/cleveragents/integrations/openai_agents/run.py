@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agents import ItemHelpers, ModelRefusalError, ModelResponse, ToolOutputGuardrailData
@@ -11,6 +11,7 @@ from agents.tool_context import ToolContext
 
 from cleveragents.application.conversation import events
 from cleveragents.codec.dialects import last_user_text
+from cleveragents.codec.sent_messages import SentMessages
 from cleveragents.codec.storable import storable
 from cleveragents.domain.messages import parse_arguments
 from cleveragents.domain.models.core.decision import Decision
@@ -42,6 +43,7 @@ class RecordedRun:
     _executions: dict[int, Execution] = field(default_factory=dict)
     _turn: list[Decision] = field(default_factory=list)
     _has_blocked_a_tool: bool = False
+    _sent: SentMessages = field(default_factory=SentMessages)
 
     @property
     def stand_in(self) -> StandIn:
@@ -117,6 +119,8 @@ class RecordedRun:
                 attempts = [*attempts, Attempt(request.started_at)]
             attempts[-1].response = response
         self._executions, self._turn, self._has_blocked_a_tool = {}, [], False
+        if checked := self._sent.copy_if_plain(request.context["messages"], self.track.run.svc.settings):
+            request = replace(request, context=request.context | {"messages": checked})
         for attempt in attempts:
             answer = attempt.answer()
             if attempt.error or not attempt.response:

@@ -147,14 +147,19 @@ class Reply(FrozenModel):
         Raises:
             pydantic.ValidationError: A call's name or id is not text.
         """
-        fields = message.model_dump() if isinstance(message, BaseModel) else message
-        calls = [_chat_call(call) for call in fields.get("tool_calls") or ()]
-        if fields.get("function_call"):
-            calls.append(_chat_call({"function": fields["function_call"]}))
-        reasoning = text_of(fields.get("reasoning_content") or fields.get("reasoning"))
-        audio = fields.get("audio")
-        spoken = audio.get("transcript") if isinstance(audio, Mapping) else None
-        return cls(text_of(fields.get("content") or fields.get("refusal") or spoken), calls, reasoning or None, usage)
+        text, calls, reasoning = read_chat_message(message.model_dump() if isinstance(message, BaseModel) else message)
+        return cls(text, calls, reasoning or None, usage)
+
+
+def read_chat_message(fields: Mapping[str, Any]) -> tuple[str, list[ToolCall], str]:
+    """The text, calls and reasoning of an assistant message in OpenAI's chat format."""
+    calls = [_chat_call(call) for call in fields.get("tool_calls") or ()]
+    if fields.get("function_call"):
+        calls.append(_chat_call({"function": fields["function_call"]}))
+    reasoning = text_of(fields.get("reasoning_content") or fields.get("reasoning"))
+    audio = fields.get("audio")
+    spoken = audio.get("transcript") if isinstance(audio, Mapping) else None
+    return text_of(fields.get("content") or fields.get("refusal") or spoken), calls, reasoning
 
 
 def _chat_call(call: Mapping[str, Any]) -> ToolCall:
@@ -275,7 +280,8 @@ class TurnMetadata(MetadataModel):
         if reply.usage is None or reply.from_cache:
             return described
         # A provider's own object is not a dict until it has been stored, so it is not validated here.
-        return described.model_copy(update={"usage": reply.usage})
+        usage = vars(reply.usage).copy() if type(reply.usage) is Usage else reply.usage
+        return described.model_copy(update={"usage": usage})
 
     @classmethod
     def of_tool_call(cls, call: ToolCall) -> Self:
