@@ -47,6 +47,18 @@ Feature: Importing chats in every dialect
       | swe-agent.traj          |
       | tau-bench.json          |
 
+  Scenario Outline: A call that a person denied is neither a failure nor an effect: <form>
+    Given a file that holds <text>
+    When I import the file
+    Then its call was rejected, with no failure and no effect
+    And the reason "Too dear" is stored with the run
+
+    Examples:
+      | form              | text |
+      | AI SDK            | [{"role": "user", "content": "Pay"}, {"role": "assistant", "content": [{"type": "tool-call", "toolCallId": "c", "toolName": "pay", "input": {}}]}, {"role": "tool", "content": [{"type": "tool-result", "toolCallId": "c", "toolName": "pay", "output": {"type": "execution-denied", "reason": "Too dear"}}]}] |
+      | the AI SDK's page | [{"role": "user", "parts": [{"type": "text", "text": "Pay"}]}, {"role": "assistant", "parts": [{"type": "tool-pay", "toolCallId": "c", "state": "output-denied", "input": {}, "approval": {"id": "a", "approved": false, "reason": "Too dear"}}, {"type": "step-start"}, {"type": "text", "text": "Not paid"}]}] |
+      | Pydantic AI       | [{"kind": "request", "parts": [{"part_kind": "user-prompt", "content": "Pay"}]}, {"kind": "response", "parts": [{"part_kind": "tool-call", "tool_name": "pay", "args": {}, "tool_call_id": "c"}]}, {"kind": "request", "parts": [{"part_kind": "tool-return", "tool_name": "pay", "tool_call_id": "c", "content": "Too dear", "outcome": "denied"}]}] |
+
   Scenario: A message may be wrapped in another
     Given a file that holds {"messages": [{"role": "user", "message": {"content": "Hi"}}, {"role": "assistant", "text": "Hello"}]}
     When I import the file

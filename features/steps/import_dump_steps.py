@@ -77,6 +77,19 @@ def call_has_result(context, text):
     assert text in str(call.outcome.result), call.outcome
 
 
+@then("its call was rejected, with no failure and no effect")
+def call_was_rejected(context):
+    call = decisions_of(context)[1]
+    assert (call.outcome.result, call.outcome.success) == ("not run: it was rejected", None), call.outcome
+    assert not context.svc.list_effects(call.plan_id)
+    assert not context.svc.find_plans(failed=True)
+
+
+@then('the reason "{text}" is stored with the run')
+def reason_is_stored(context, text):
+    assert [plan.plan_id for plan in context.svc.find_plans(containing=text)] == [context.imported[0].plan_id]
+
+
 @then("the only source of its answer is its call")
 def result_is_source(context):
     _, call, answer = decisions_of(context)

@@ -195,7 +195,8 @@ class PlainLoop:
 
     def _record_result(self, call: Decision, result: ToolResult) -> Decision:
         self._found |= dict.fromkeys(filter(None, (result.call_id, call.decision_id)), call.decision_id)
-        return self._result(call, result.value, success=result.success, error=result.error)
+        came = result.as_outcome()
+        return self._result(call, came.value, success=came.success, error=came.error)
 
     def _new_user_turns(self, told: list[Message]) -> list[str]:
         said = [message.text for message in told if message.role == "user"]

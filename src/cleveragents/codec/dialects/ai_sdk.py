@@ -42,7 +42,7 @@ def _read_part(part: Data) -> Message:
     # A part for the page has the tool's name in its type, and holds the result beside the call.
     tool_name = tool.get("toolName") or (name.removeprefix("tool-") if "state" in tool else None)
     call = tool_call(tool_name, first(tool, "input", "args"), tool["toolCallId"])
-    has_ended = tool.get("state") in ("result", "output-available", "output-error")
+    has_ended = tool.get("state") in ("result", "output-available", "output-error", "output-denied")
     return Message("assistant", calls=[call], results=[_result(tool)] if has_ended else [])
 
 
@@ -54,7 +54,8 @@ def _result(part: Data) -> ToolResult:
     result = ToolResult(call_id(part.get("toolCallId")), value, name=string(part.get("toolName")) or None)
     if form.startswith("error-") or part.get("isError") or kind(part) == "tool-error" or part.get("errorText"):
         return result._replace(success=False, error=error_text(value))
-    return result._replace(success=False) if form == "execution-denied" else result
+    was_denied = form == "execution-denied" or part.get("state") == "output-denied"
+    return result._replace(success=False, was_denied=True) if was_denied else result
 
 
 AI_SDK = Dialect.of_messages("AI SDK", _marks, _read_message)

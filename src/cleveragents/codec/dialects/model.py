@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, Self
 
 from cleveragents.codec.dialects.fields import Data, string
-from cleveragents.domain.models.core.turn import Reply, ToolCall
+from cleveragents.domain.models.core.turn import REJECTED, Reply, ToolCall
 from cleveragents.domain.models.core.usage import usage_to_record
 from cleveragents.domain.texts import join_text
 
@@ -22,6 +22,7 @@ class ToolResult(NamedTuple):
         success: Whether the tool succeeded. None if the dialect does not say.
         error: What went wrong, in words.
         name: The tool's name, if the result gives it.
+        was_denied: Whether a person refused the call.
     """
 
     call_id: str | None
@@ -29,6 +30,11 @@ class ToolResult(NamedTuple):
     success: bool | None = None
     error: str | None = None
     name: str | None = None
+    was_denied: bool = False
+
+    def as_outcome(self) -> Self:
+        """What came of the call. One that a person refused never ran, so it neither failed nor had an effect."""
+        return self._replace(value=REJECTED, success=None, error=None) if self.was_denied else self
 
 
 class Approval(NamedTuple):

@@ -98,7 +98,7 @@ def _result(part: Data) -> ToolResult:
     content, outcome = part.get("content"), part.get("outcome") or "success"
     result = ToolResult(call_id(part.get("tool_call_id")), content, True, name=string(part.get("tool_name")) or None)
     if outcome != "success" or part.get("part_kind") == "retry-prompt":
-        return result._replace(success=False, error=error_text(content))
+        return result._replace(success=False, error=error_text(content), was_denied=outcome == "denied")
     # The outcome of a tool that the provider ran is "success" whatever the provider said, which is in the content.
     said = mapping(content) if part.get("part_kind") == "builtin-tool-return" else {}
     if said.get("error") or said.get("is_error") or said.get("return_code"):

@@ -99,7 +99,8 @@ def _add(transcript: Transcript, step: Step, request: Message, warnings: Warning
     ]
     if not all(claimed):
         warnings.add(step.path, "has a result that answers no call; it is kept only as a message")
-    if said.role == "tool" and all(claimed):
+    # The reason for a refusal is in no outcome, so its message is kept even if no turn follows.
+    if said.role == "tool" and all(claimed) and not any(result.was_denied for result in said.results):
         transcript.pass_on(step.messages[0])
     elif not step.is_turn:
         transcript.hear(step.messages[0])
@@ -138,7 +139,8 @@ def _settle(transcript: Transcript, result: ToolResult, ended_at: datetime | Non
     """Give a result to its call, and tell whether there was one."""
     call = transcript.claim(result.call_id, result.name) or _claim_by_name(transcript, result)
     if call:
-        transcript.finish(call, ActionResult(result.value, result.success, result.error, ended_at=ended_at))
+        came = result.as_outcome()
+        transcript.finish(call, ActionResult(came.value, came.success, came.error, ended_at=ended_at))
     return call is not None
 
 
