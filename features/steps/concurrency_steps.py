@@ -124,7 +124,7 @@ def check_spoiled_block(context):
 
 @given("the server undoes the next insert as a deadlock's victim")
 def pick_victim(context):
-    context.backend.sql(DEADLOCK_ONCE)
+    context.backend.add_trigger(DEADLOCK_ONCE)
 
 
 @given("a second service that waits only {seconds:g} seconds for a lock")

@@ -1,7 +1,6 @@
 """An engine: lending its connections, keeping its schema up to date, and surviving a fork."""
 
 import ctypes
-import threading
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -37,7 +36,6 @@ class Database(ForkAware, ABC):
             OSError,
         )
         self.current_schemas: set[str | None] = set()  # Those known to be at the latest revision.
-        self.upgrading = threading.Lock()
         self.in_use: dict[object, Connection | None] = {}
         # Idle connections of our own stay out of the pool: a checkout costs a tenth of a whole write.
         self._warm: list[Connection] = []
@@ -133,7 +131,7 @@ class Database(ForkAware, ABC):
     def after_fork_in_child(self) -> None:
         _keep_for_ever((self, self._warm.copy(), self.in_use, self.engine.pool))
         self._warm.clear()
-        self.in_use, self._pool_line, self.upgrading = {}, FairLock(), threading.Lock()
+        self.in_use, self._pool_line = {}, FairLock()
         self.engine.dispose(close=False)
 
 
