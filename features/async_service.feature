@@ -11,6 +11,10 @@ Feature: The async service
       When I compare its constructor and public methods with those of the plain service
       Then it has each of them, with the same parameters and defaults
 
+    @memory
+    Scenario: A conversation blocks, so it asks for the plain service within
+      Then a conversation on the async service is refused, naming "svc.sync"
+
     Scenario: Every write and read gives what the plain service gives
       When I await a decision "a" with context ["seen"]
       And I await a decision "b" with parent_decision_id <a>

@@ -79,6 +79,11 @@ Feature: A database can be sharded by plan
     Scenario: A file cannot be distributed
       Then distributing is refused, naming "only PostgreSQL with Citus"
 
+    @postgres @citus
+    Scenario: A coordinator without workers is not given the shards
+      Given a new database of the cluster, to which no worker was added
+      Then distributing is refused, naming "citus_add_node"
+
     @postgres @own_server
     Scenario: A server without Citus is left as it was
       Given I record "a"

@@ -17,7 +17,7 @@ Feature: Calls that share a commit
       | commits  |
       | 1 commit |
 
-    @postgres
+    @postgres @one_server
     Examples: PostgreSQL, in three lanes
       | commits   |
       | 3 commits |
@@ -99,7 +99,7 @@ Feature: Calls that share a commit
     When I record a decision while every lane to the server is stuck
     Then the next sequence number is 1
 
-  @postgres
+  @postgres @one_server
   Scenario Outline: The connection dies <moment> a shared commit
     Given my service reaches the server through a proxy
     When these calls are made while no write can go ahead, and the connection is cut <moment> the first commit:

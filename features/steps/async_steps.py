@@ -6,7 +6,7 @@ from itertools import groupby
 
 from behave import given, step, then, when
 from support.loops import error_of, in_loop, open_async
-from support.phrases import PLAN, assert_same, names_of, record, sha256
+from support.phrases import PLAN, assert_same, names_of, raises, record, sha256
 from support.plans import PlanRun, name_steps
 from support.values import split
 from support.vocabulary import assert_error
@@ -38,6 +38,13 @@ def compare_methods(context):
 def check_methods(context):
     for name, (awaitable, plain) in context.signatures.items():
         assert_same(awaitable, plain, name)
+
+
+@then('a conversation on the async service is refused, naming "{words}"')
+def check_conversation_refused(context, words):
+    with raises(Exception) as caught:
+        cleveragents.Conversation(context.aio, PLAN)
+    assert_error(caught[0], "ValidationError", words)
 
 
 @step("I await a decision {name:Name}")

@@ -5,6 +5,7 @@ from support.clerk import PLAN, TASK
 
 from cleveragents import Conversation, Reply, ToolCall
 from cleveragents.domain.models.core.turn import Timing
+from cleveragents.presentation.web.listing import Listing
 from cleveragents.presentation.web.times import times_of
 
 
@@ -36,11 +37,11 @@ def timed_run(context, plan, model, tool):
 @then('the page of "{plan}" dates each decision as the log does')
 def dated_as_log(context, plan):
     decisions = context.svc.list_decisions(plan)
-    assert [each.made for each in times_of(decisions)] == [each.created_at for each in decisions]
+    assert [each.made for each in times_of(Listing(decisions))] == [each.created_at for each in decisions]
 
 
 @then('the page of "{plan}" gives decision {call:d} a bar of {tool:d} seconds, and decision {reply:d} one of {model:d}')
 def bars(context, plan, call, tool, reply, model):
-    times = times_of(context.svc.list_decisions(plan))
+    times = times_of(Listing(context.svc.list_decisions(plan)))
     lengths = [(times[number].end - times[number].start).total_seconds() for number in (call, reply)]
     assert lengths == [tool, model], lengths

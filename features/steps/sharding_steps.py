@@ -131,6 +131,14 @@ def check_id_in_use(context):
             record(context.svc, plan_id=other.plan_id, decision_id=first.decision_id)
 
 
+@given("a new database of the cluster, to which no worker was added")
+def database_without_workers(context):
+    backend = context.backend
+    backend.url = backend.empty_url()
+    backend.sql("DROP EXTENSION citus; CREATE EXTENSION citus")
+    backend.sql("SELECT citus_set_coordinator_host(?, ?)", (backend.server.host, backend.server.port))
+
+
 @then('distributing is refused, naming "{words}"')
 def check_refused(context, words):
     with closing(cleveragents.UnitOfWork(context.backend.url)) as database, raises(cleveragents.StorageError) as caught:

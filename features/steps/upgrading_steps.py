@@ -73,10 +73,12 @@ def edit_old_metadata(context, metadata):
 def grant_old_rights(context):
     context.role = f"Agent %{uuid.uuid4().hex}"
     tables, role = ", ".join(f"cleveragents_{name}" for name in FORMAT_1_TABLES), f'"{context.role}"'
-    context.backend.sql(
-        f"CREATE ROLE {role} LOGIN; GRANT SELECT, INSERT, UPDATE, DELETE ON {tables} TO {role};"
-        f"GRANT SELECT ON cleveragents_alembic_version, cleveragents_decisions TO {role}"
-    )
+    # Not backend.sql, which on Citus would use the names that the tables get only once they are distributed.
+    with closing(context.backend.connect()) as connection:
+        connection.execute(
+            f"CREATE ROLE {role} LOGIN; GRANT SELECT, INSERT, UPDATE, DELETE ON {tables} TO {role};"
+            f"GRANT SELECT ON cleveragents_alembic_version, cleveragents_decisions TO {role}"
+        )
 
 
 @then("that role can record a large value under an id of its own, read it in the view, and delete the plan")

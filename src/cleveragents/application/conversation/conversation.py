@@ -36,7 +36,7 @@ class Conversation(ToolRuns):
     then says so.
 
     Args:
-        svc: The service to record with.
+        svc: The service to record with. Of an async one, pass its `sync`.
         plan_id: The plan to record in.
         actor: The agent's name.
         thread: A name that tells this conversation from others in the plan.
@@ -52,6 +52,8 @@ class Conversation(ToolRuns):
         thread: str | None = None,
         resume: bool = True,
     ) -> None:
+        if hasattr(svc, "sync"):
+            raise ValidationError("a Conversation blocks; pass svc.sync, and call it through asyncio.to_thread")
         super().__init__(svc, plan_id, actor, thread)
         self._loop = PlainLoop(svc, self._place, self._redactor, self.user, self._finish_as_told, self._record_review)
         if resume:

@@ -112,7 +112,7 @@ class UnitOfWork:
 
         Raises:
             ValidationError: `shards` is not a number from 1 to 64,000.
-            StorageError: The database is not on a Citus coordinator, or this role does not own its tables.
+            StorageError: The database is not on a Citus coordinator with workers, or this role does not own its tables.
         """
         if shards is not None and (type(shards) is not int or not 1 <= shards <= _MOST_SHARDS):
             raise ValidationError(f"shards must be a whole number from 1 to {_MOST_SHARDS:,}")

@@ -12,6 +12,8 @@ _RENAMED = {shared.name: own.name for shared, own in _SHARED.values()}
 BY_PLAN = [_RENAMED.get(name, name) for name in _UNSHARDED if name != tables.given_ids.name]
 
 _HAS_CITUS = sa.text("SELECT EXISTS (SELECT FROM pg_extension WHERE extname = 'citus')")
+# Citus would otherwise put every shard on the coordinator. One that was told to hold shards counts as a worker.
+_HAS_WORKERS = sa.text("SELECT EXISTS (SELECT FROM pg_dist_node WHERE isactive AND shouldhaveshards)")
 _IS_DISTRIBUTED = sa.text(
     "SELECT EXISTS (SELECT FROM pg_dist_partition WHERE logicalrelid = CAST(:name AS regclass) AND partmethod = 'h')"
 )
@@ -30,6 +32,8 @@ def distribute(sql: PostgresExecutor, shards: int | None) -> bool:
     sql.command(f"LOCK TABLE {tables.entries.name}")
     if sql.scalars(_IS_DISTRIBUTED, name=tables.entries.name) == [True]:
         return False
+    if sql.scalars(_HAS_WORKERS) != [True]:
+        raise sql.database.failure("has no Citus workers; add them to this database with citus_add_node")
     # One connection to each worker, which then sees all that this transaction has made there.
     sql.command("SET LOCAL citus.multi_shard_modify_mode = sequential")
     sql.revision()

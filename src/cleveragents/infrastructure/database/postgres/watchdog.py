@@ -35,6 +35,17 @@ WHERE state = 'active' AND wait_event IS DISTINCT FROM 'ClientRead' AND (
     )
 )
 """
+# Citus shows a wait for its workers as a wait for the client, so ask them too. A global pid ends in the local one.
+_PROBE_WORKERS = """
+SELECT false FROM citus_stat_activity
+WHERE is_worker_query AND datname = current_database()
+    AND (state = 'active' OR state_change > now() - %(seconds)s * interval '0.5 s')
+    AND global_pid %% 10000000000 IN (
+        SELECT pid FROM pg_stat_activity
+        WHERE state = 'active' AND query_start < now() - %(seconds)s * interval '0.5 s'
+            AND (pid = %(pid)s OR NOT EXISTS (SELECT FROM pg_stat_activity WHERE pid = %(pid)s))
+    )
+"""
 
 
 class Verdict(Enum):
@@ -128,6 +139,8 @@ class _Watchdog(ForkAware):
             wait.verdict = Verdict.LOCKED
             asked = {"pid": backend, "seconds": wait.timeout}
             rows = _within(wait.timeout, wait.context, lambda: _ask(wait.engine, _PROBE, asked))
+            if rows == []:  # Without Citus this fails, which is no sign of work either.
+                rows = _within(wait.timeout, wait.context, lambda: _ask(wait.engine, _PROBE_WORKERS, asked))
             if isinstance(rows, list) and (True,) in rows:
                 return
             if (isinstance(rows, list) and rows) or wait not in self.waits:
