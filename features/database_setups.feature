@@ -20,6 +20,12 @@ Feature: Databases as people set them up
     Then none of the noted statements has a placeholder such as "?1"
 
   @sqlite
+  Scenario: A new action goes to the database only to write its intent and its outcome
+    Given a host's SQLite Engine that notes each statement
+    When a run on that Engine takes 10 new actions after its first
+    Then the journal was written 20 times for them, and never read
+
+  @sqlite
   Scenario: Commits on a host's Engine reach the disk on macOS too
     Given a host's SQLite Engine that notes each statement
     When a service on that Engine records, reads, searches, corrects and erases

@@ -91,6 +91,13 @@ Feature: An effect happens once, and its outcome is not lost
         | note   | echo  | Thanks        |              |
         | pay    | email | ada-the-payee | yes          |
 
+    Scenario: A run that is under way does not pay after another worker has
+      Given a run has begun with the steps "vendor, note"
+      When another worker runs the steps "pay, vendor, note"
+      And the run that was under way reaches the step "pay"
+      Then the step "pay" was reused
+      And the shop has just called "email" 1 times
+
     @one_server
     Scenario Outline: A run that is under way when <mishap> does not pay after another worker has
       Given <beforehand>

@@ -78,6 +78,22 @@ def note_statements(context):
     context.engine = watched_engine(context, context.backend.empty_url(), note)
 
 
+@when("a run on that Engine takes {count:d} new actions after its first")
+def act_on_noting_engine(context, count):
+    with service(context.engine) as svc:
+        run = svc.run(PLAN)
+        step = run.act("first", abs, 0)
+        context.noted_statements.clear()
+        for number in range(count):
+            step = run.act(f"step {number}", max, step, number)
+
+
+@then("the journal was written {count:d} times for them, and never read")
+def check_only_writes(context, count):
+    texts = [text for text, _ in context.noted_statements if "cleveragents_entries" in text]
+    assert_same([text.split()[0] for text in texts], ["INSERT"] * count)
+
+
 @when("a service on that Engine records, reads, searches, corrects and erases")
 def use_noting_engine(context):
     with service(context.engine) as svc:

@@ -1,5 +1,6 @@
 """One plan as of one head: what is cached of it, and the way to the rest."""
 
+from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from operator import attrgetter
@@ -15,8 +16,11 @@ from cleveragents.domain.errors import ValidationError, not_found
 from cleveragents.domain.journal import (
     EMPTY,
     ERASED,
+    OUTCOME,
+    RECORDED,
     REWRITTEN,
     SNAPSHOT,
+    Change,
     Content,
     Entry,
     Head,
@@ -30,6 +34,7 @@ from cleveragents.domain.nodes import Gap, Linked, Listing, Node, decisions_in, 
 
 _FEW = 256
 _EMPTY_WEIGHT = 2500
+_LATEST_KEPT = 2  # An action and its outcome.
 
 
 class NeedsLock(Exception):
@@ -88,6 +93,13 @@ class CachedPlan:
 
     def contains(self, head: Head) -> bool:
         return passes_through(self.transaction.decisions, self.plan_id, head)
+
+    def changes_since(self, head: Head) -> list[Change] | None:
+        """What followed that head, if it is recent enough to be known without the store."""
+        for at, (before, _) in enumerate(self._latest):
+            if before == head:
+                return [change for _, change in islice(self._latest, at, None)]
+        return None
 
     def append(
         self, kind: Kind, decision_id: str, content: Content, *, id_given: bool = False, will_read: bool = True
@@ -251,13 +263,19 @@ class CachedPlan:
         return self.transaction.values.of(self.plan_id)(keys)
 
     def _absorb(self, entry: Entry, fetch: large_values.Fetch) -> None:
+        change = change_of(entry)
+        if entry.kind in (RECORDED, OUTCOME):
+            self._latest.append((self.head, change))
+        else:
+            self._latest.clear()  # They may hold what this entry erases.
         self.head = head_of(entry)
         self._listing = None
-        self._weight += fold(self._nodes, self.plan_id, (change_of(entry),), fetch)
+        self._weight += fold(self._nodes, self.plan_id, (change,), fetch)
 
     def _forget_decisions(self) -> None:
         self.complete = False  # Whether `_nodes` holds the whole plan.
         self._nodes = {}
+        self._latest: deque[tuple[Head, Change]] = deque(maxlen=_LATEST_KEPT)  # Each with the head before it.
         self._listing = None
         self._weight = 0
 

@@ -16,6 +16,8 @@ _MOST_TIPS = 64
 _ENTRIES_RECALLED = 512
 # So many tries at stopping a chain at a context in memory, before the rest is fetched in one go.
 _SHORT_FETCHES = 4
+# A context up to this size, such as a step's arguments, costs less to store again than to look for in the store.
+_TINY = 256
 
 
 class _Rewrite(NamedTuple):
@@ -46,7 +48,9 @@ class RecentContexts:
         if len(data) <= self._largest:
             digest = tips.digest_of(data, extended)
             twin = self._tip_with(digest)
-            holder = twin.position if twin else store.contexts.holder_of(self._plan_id, digest)
+            holder = twin.position if twin else None
+            if holder is None and len(data) > _TINY:
+                holder = store.contexts.holder_of(self._plan_id, digest)
             # A damaged twin must not take a new context down with it.
             with suppress(CorruptRecordError):
                 if holder is not None and holder < position and self.load(store, holder, digest):

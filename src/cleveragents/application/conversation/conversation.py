@@ -41,6 +41,9 @@ class Conversation(ToolRuns):
         actor: The agent's name.
         thread: A name that tells this conversation from others in the plan.
         resume: Whether to carry on after the thread's latest turn. If not, the task is a new root.
+
+    Raises:
+        ValidationError: The service is async.
     """
 
     def __init__(

@@ -88,13 +88,15 @@ class Attempt(ABC):
     def begin(self) -> Step[Any] | None:
         """The step, if it is reused. Otherwise the function is to be called."""
         self.state.backend.held_outcomes.flush()
+        if self.records_intent and self.state.seems_new(self.prints.key):
+            return self.settle(self.start)
         reuse = self.state.read(self.judge)
         if reuse and reuse.is_in_place:
             return self.hand_out(reuse.value, reuse.attempt.decision, reused=True)
         return self.settle(self.start) if reuse or self.records_intent else None
 
     def start(self, plan: CachedPlan) -> Decision | None:
-        """Under the plan's lock, once it is certain that the step is not reused."""
+        """Record the intent of a step that is not reused. It is called again if the plan has changed meanwhile."""
         return None
 
     @abstractmethod
@@ -131,6 +133,10 @@ class Attempt(ABC):
 
     def settle(self, otherwise: Callable[[CachedPlan], Decision | None]) -> Step[Any] | None:
         """Judge again under the plan's lock, as another worker may have got there first, and reuse or record."""
+        key = self.prints.key
+        if self.state.seems_new(key) and (first := self.state.record_first(key, otherwise)):
+            self.decision = first
+            return None
 
         def command(plan: CachedPlan) -> tuple[Reuse | None, Decision | None]:
             reuse = self.judge(plan)

@@ -1,6 +1,6 @@
 """The attempts at each step of a plan."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import orjson
@@ -50,21 +50,29 @@ class StepHistory:
     def catch_up(self, plan: CachedPlan) -> None:
         if self._head == plan.head:
             return None
-        if self._head != EMPTY and not plan.contains(self._head):
+        at_hand = plan.changes_since(self._head)
+        if at_hand is None and self._head != EMPTY and not plan.contains(self._head):
             self._start_again()
         start = self._head.position + 1
         try:
-            for span in spans(start, plan.head.position + 1):
-                for change in plan.transaction.decisions.changes(plan.plan_id, *span):
-                    if start and change.kind == REWRITTEN:
-                        self._start_again()
-                        return self.catch_up(plan)
-                    self._note(plan, change)
+            for change in at_hand or _stored_changes(plan, start):
+                if start and change.kind == REWRITTEN:
+                    self._start_again()
+                    return self.catch_up(plan)
+                self._note(plan, change)
         except BaseException:
             self._start_again()
             raise
         self._head = plan.head
         return None
+
+    def needs_store(self, plan: CachedPlan) -> bool:
+        """Whether catching up would read the journal."""
+        return self._head != plan.head and plan.changes_since(self._head) is None
+
+    def has_no_trace_of(self, key: int) -> bool:
+        """As of its last look. A key that text was erased from could have been any."""
+        return key not in self._newest and not self._erased_keys
 
     def attempts(self, key: int) -> list[Known]:
         """Oldest first."""
@@ -172,6 +180,11 @@ class StepHistory:
                 self._erased_keys[key] = guard["erased_key"]
             self._irreversible.add(decision_id)
             self._replace(key, sorted({*self._ids(key), decision_id}, key=lambda each: plan.node(each).sequence_number))
+
+
+def _stored_changes(plan: CachedPlan, start: int) -> Iterator[Change]:
+    for span in spans(start, plan.head.position + 1):
+        yield from plan.transaction.decisions.changes(plan.plan_id, *span)
 
 
 def _could_have_been(parts: list[str], key: str) -> bool:

@@ -89,10 +89,19 @@ class Acting(Attempt):
     def next_id(self) -> str:
         return self._own_id
 
+    def begin(self) -> Step[Any] | None:
+        step = super().begin()
+        if step is None:
+            assert self.decision
+            self.state.backend.cache.remember(self.decision.decision_id, self.state.plan_id)
+            self.scope = Scope(self.decision.decision_id)
+            self._started_at = datetime.now(UTC)
+        return step
+
     def start(self, plan: CachedPlan) -> Decision:
         # Before the commit, so that nobody can find the decision and take it for one that was cut off.
         workers.running.add(self._own_id)
-        decision = self._paused(plan) or self.record(
+        return self._paused(plan) or self.record(
             plan,
             DecisionType.TOOL_INVOCATION,
             Redacted(f"Step {self.redactor.text(self.key)}"),
@@ -100,10 +109,6 @@ class Acting(Attempt):
             self.place,
             step_worker=workers.this_worker() if self.irreversible else None,
         )
-        self.state.backend.cache.remember(decision.decision_id, plan.plan_id)
-        self.scope = Scope(decision.decision_id)
-        self._started_at = datetime.now(UTC)
-        return decision
 
     def finish(self, result: Any) -> Step[Any]:
         settings, returned = self.state.settings, list[Step[Any]]()

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from cleveragents.application import guard
 from cleveragents.application.backend import Backend
-from cleveragents.application.cached_plan import CachedPlan
+from cleveragents.application.cached_plan import CachedPlan, NeedsLock
 from cleveragents.application.runs.history import StepHistory
 from cleveragents.application.runs.scope import Scope, current_scope
 from cleveragents.application.runs.stored import StoredAttempt
@@ -31,6 +31,7 @@ class RunState:
         self.in_transaction: Callable[[], bool] = lambda: backend.blocks.current() is not None
         self.used_keys: dict[str, object] = {}
         self.history = StepHistory()
+        self._has_looked = False
         # Two runs of one plan share their scopes, so a sub-plan that makes its own run still nests.
         self.scope_name = (id(backend), plan_id)
         self._root = Scope()
@@ -48,6 +49,22 @@ class RunState:
     def write(self, command: Callable[[CachedPlan], T]) -> T:
         with self._mutex:
             return self.backend.write.change(self.plan_id, lambda plan: self._caught_up(plan, command), brief=True)
+
+    def seems_new(self, key: int) -> bool:
+        """Whether the step had no attempt when this run last looked at the plan."""
+        return self._has_looked and self.history.has_no_trace_of(key)
+
+    def record_first(self, key: int, record: Callable[[CachedPlan], Decision | None]) -> Decision | None:
+        """Append a step's first attempt, mostly in one statement. None if another worker has got there first."""
+
+        def if_new(plan: CachedPlan) -> Decision | None:
+            if not plan.locked and self.history.needs_store(plan):
+                raise NeedsLock
+            self.history.catch_up(plan)
+            return record(plan) if self.history.has_no_trace_of(key) else None
+
+        with self._mutex:
+            return self.backend.write.change(self.plan_id, if_new, one_entry=True)
 
     def note_given(self, key: int, decision: Decision, rests_on: list[str]) -> None:
         self._given[key] = _Given(decision, rests_on)
@@ -85,6 +102,7 @@ class RunState:
 
     def _caught_up(self, plan: CachedPlan, work: Callable[[CachedPlan], T]) -> T:
         self.history.catch_up(plan)
+        self._has_looked = True
         return work(plan)
 
     def _was_reverted(self, plan: CachedPlan, decision: Decision) -> bool:
