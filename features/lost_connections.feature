@@ -29,6 +29,16 @@ Feature: Losing the connection to PostgreSQL
       | during   | 0.1   |
       | after    | 0     |
 
+  Scenario Outline: The connection dies <moment> the commit of an action's intent
+    Given the server takes <delay> s over each commit
+    Then with the connection cut <moment> its commit, a run's second action is recorded and carried out once
+
+    Examples:
+      | moment | delay |
+      | before | 0     |
+      | during | 0.1   |
+      | after  | 0     |
+
   Scenario Outline: A transaction whose connection dies <moment> its commit is <fate>
     Given the server takes 0.1 s over each commit
     When I enter a transaction block

@@ -93,7 +93,9 @@ Feature: Reading a plan's page in a browser
       Then the page's theme is dark
       When I click "#theme" on the page
       Then the page's theme is light
-      When I reload the page
+      When I open the page's address in a new tab
+      And the system turns dark
+      And I reload the page
       Then the page's theme is light
       And the theme was set before the page had a body
 

@@ -72,6 +72,21 @@ def check_once(context, moment):
         assert_cache_is_true(context.svc, context.backend.url)
 
 
+@then("with the connection cut {moment} its commit, a run's second action is recorded and carried out once")
+def check_action_once(context, moment):
+    run, paid = context.svc.run("shop"), []
+
+    def pay(amount):
+        paid.append(amount)
+        return run.act("receipt", str, amount)
+
+    amount = run.act("price", abs, 5)
+    step = cut(context, moment, lambda: run.act("pay", pay, amount, irreversible=True))
+    _, payment, receipt = context.svc.list_decisions("shop")
+    assert_same((paid, step.reused, payment.outcome.result), ([5], False, "5"))
+    assert_same(receipt.parent_decision_id, payment.decision_id)
+
+
 @then("with the connection cut {moment} its commit, ending the block succeeds")
 def check_block_kept(context, moment):
     cut(context, moment, lambda: end_block(context))
