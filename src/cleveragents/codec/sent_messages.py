@@ -12,6 +12,8 @@ from cleveragents.domain.settings import Settings
 class SentMessages:
     """A copy of the latest messages, since a program may change its own in place."""
 
+    _known: CheckedList
+
     def __init__(self) -> None:
         self._forget()
 
