@@ -65,7 +65,9 @@ class Server:
         return self.url(name)
 
     def create_database(self, name, source, encoding):
-        self.execute(f"CREATE DATABASE {name} TEMPLATE {source} ENCODING '{encoding}' {self._quickest_copy}")
+        # A server's own locale may allow no other encoding.
+        locale = "" if encoding == "UTF8" else "LC_COLLATE 'C' LC_CTYPE 'C'"
+        self.execute(f"CREATE DATABASE {name} TEMPLATE {source} ENCODING '{encoding}' {locale} {self._quickest_copy}")
 
     def prepare(self, url):
         """Do what this kind of server needs to a database that has the library's tables."""
