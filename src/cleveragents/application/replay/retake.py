@@ -98,12 +98,10 @@ class Retake:
             about, parent = TurnMetadata.from_metadata(step.metadata), self.taken.get(step.parent_decision_id or "")
             # An answer must stay after its pause.
             answered = parent.sequence_number if parent and about.event == "review" else about.answers_pause
-            if answered not in answerable and moved.keys().isdisjoint([step.parent_decision_id, *step.depends_on]):
+            linked = (step.parent_decision_id or "", *step.depends_on)
+            if answered not in answerable and moved.keys().isdisjoint(linked):
                 continue
-            parent_id, *depends_on = (
-                moved[link].decision_id if link in moved else link
-                for link in (step.parent_decision_id or "", *step.depends_on)
-            )
+            parent_id, *depends_on = (moved[link].decision_id if link in moved else link for link in linked)
             links = TurnMetadata(
                 waiting_calls=about.waiting_calls and [numbers.get(each, each) for each in about.waiting_calls],
                 answers_pause=about.answers_pause and numbers.get(about.answers_pause, about.answers_pause),
