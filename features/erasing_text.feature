@@ -193,7 +193,7 @@ Feature: Erase a text wherever it is stored
       Then that step keeps its fingerprints
       And running it again reuses it and fetches nothing
 
-    @memory @slow
+    @memory @slow @frameworks
     Scenario Outline: A re-run after <part> is erased
       Given a buyer on Pydantic AI
       And the buyer has ordered
@@ -209,7 +209,7 @@ Feature: Erase a text wherever it is stored
         | a result        | asks 100    | , telling it "Order paper", "Bye" | RepeatedEffectError   | redacted or partial result | 0     |
         | a tool's name   | pick_vendor |                                   | RepeatedEffectError   | may have run before        | 1     |
 
-    @memory @slow
+    @memory @slow @frameworks
     Scenario: An erased user's turn is not sent to the model
       Given a buyer on Pydantic AI
       And the buyer was told "Call ada"
@@ -218,7 +218,7 @@ Feature: Erase a text wherever it is stored
       Then the block raises a BusinessRuleViolation that says "Pass the agent the real text"
       And that took 0 model call(s) and ran nothing
 
-    @memory @slow
+    @memory @slow @frameworks
     Scenario: A text that redaction kept out loses its fingerprints, and no other does
       Given a service that hides card numbers
       And a buyer on Pydantic AI

@@ -1,4 +1,4 @@
-@memory @slow
+@memory @slow @frameworks
 Feature: Any corrected agent ends as a fresh run with that correction would
   A random agent makes parallel calls, runs sub-agents, has tools that raise and hears up to three user turns. It is
   recorded, re-run and replayed, each sync, async or streaming, with a real client over any API that its framework has.

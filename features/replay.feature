@@ -1,4 +1,4 @@
-@memory @slow
+@memory @slow @frameworks
 Feature: Replay an agent, and redo a corrected step
   The buyer picks Acme; in parallel it sends an email and has a helper look up the rules; it gets a quote; it answers.
   That takes six calls of a real client to a scripted server, which words the email anew each time.

@@ -156,6 +156,7 @@ Feature: A plan's page says what the command line and the Python API say
       When I type: cleveragents why order-17:4
       Then its output has "it was not redone"
 
+    @frameworks
     Scenario: A framework's re-run
       Given the paper order on Pydantic AI was corrected by dana and re-run, keeping its email
       And its page is open
